@@ -1,0 +1,1 @@
+"""Finds neighbours: model runtime, encoders, vector and lexical search within time windows."""

@@ -1,0 +1,2 @@
+class ModelError(Exception):
+    """A model cannot be found, loaded or used. The message gives the cause and the remedy."""

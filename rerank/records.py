@@ -1,0 +1,2 @@
+LEVEL = "\x1f"
+"""Joins the levels of a funcloc path."""

@@ -1,0 +1,37 @@
+"""The `recommender` command. Each subcommand imports its heavy parts when it runs, so `--help` is instant."""
+
+import logging
+import sys
+
+import typer
+
+from recommender import InputError, ModelError
+from ui.cli.console import err
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback()
+def recommender() -> None:
+    """Link the solutions in a shift log to their problems."""
+
+
+class _Notices(logging.Handler):
+    """Shows what the library logs, above any progress bars."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = record.levelno >= logging.WARNING
+        err.print(("Warning: " if warning else "") + record.getMessage(), style="yellow" if warning else None)
+
+
+def main() -> None:
+    """Run a command. The exit status is 2 for bad input or usage and 1 for any other failure."""
+    for package in ("index", "rerank", "recommender"):
+        logger = logging.getLogger(package)
+        logger.setLevel(logging.INFO)
+        logger.handlers, logger.propagate = [_Notices()], False
+    try:
+        app(prog_name="recommender")
+    except (InputError, ModelError, OSError) as error:
+        err.print(f"Error: {error}", style="red")
+        sys.exit(1 if isinstance(error, OSError) else 2)
