@@ -1,0 +1,116 @@
+"""Sentence encoders: ONNX int8 on the processor, and sentence-transformers as its reference and on the GPU."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from index.cache import exported, first_line, locate
+from index.errors import ModelError
+from index.progress import Progress, silent
+from index.runtime import Inputs, Network, has_gpu, padded
+
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+STAGE = "embed"
+
+_REFERENCE_CHUNK = 2048
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        """One float32 unit vector per text."""
+        ...
+
+
+def load_encoder(model: str = DEFAULT_ENCODER) -> Encoder:
+    """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
+    return Remembering(ReferenceEncoder.load(model, "cuda") if has_gpu() else OnnxEncoder.load(model))
+
+
+class Remembering:
+    """Passes each distinct text to another encoder once, in an order that does not depend on the caller's."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._vectors: dict[str, np.ndarray] = {}
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        if len(texts) == 0:
+            return self._encoder.encode([""])[:0]
+        if new := sorted({text for text in texts if text not in self._vectors}):
+            self._vectors.update(zip(new, self._encoder.encode(new, progress), strict=True))
+        return np.stack([self._vectors[text] for text in texts])
+
+
+class OnnxEncoder:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+
+    @staticmethod
+    def load(model: str = DEFAULT_ENCODER) -> "OnnxEncoder":
+        return OnnxEncoder(_network(exported(model, "encoder", _export)))
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        tokens = [text.ids for text in self._network.tokenizer.encode_batch_fast([text.strip() for text in texts])]
+
+        def inputs(positions: np.ndarray) -> Inputs:
+            rows = [tokens[position] for position in positions]
+            return {"input_ids": padded(rows), "attention_mask": padded([[1] * len(row) for row in rows])}
+
+        vectors = self._network.run([len(row) for row in tokens], inputs, lambda n: progress(STAGE, n, len(texts)))
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+class ReferenceEncoder:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    @staticmethod
+    def load(model: str = DEFAULT_ENCODER, device: str = "cpu") -> "ReferenceEncoder":
+        return ReferenceEncoder(_sentence_transformer(locate(model), device))
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        chunks = []
+        for start in range(0, len(texts), _REFERENCE_CHUNK):
+            chunk = list(texts[start : start + _REFERENCE_CHUNK])
+            chunks.append(self._model.encode(chunk, normalize_embeddings=True, show_progress_bar=False))
+            progress(STAGE, start + len(chunk), len(texts))
+        return np.concatenate(chunks).astype(np.float32)
+
+
+_network = lru_cache(maxsize=1)(Network.load)
+
+
+def _sentence_transformer(folder: Path, device: str, **model_options: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    from index.export import quietly
+
+    try:
+        with quietly():
+            return SentenceTransformer(str(folder), device=device, model_kwargs=model_options)
+    except Exception as error:  # Each kind of bad folder fails in another library.
+        raise ModelError(
+            f"{folder} holds no usable sentence encoder ({first_line(error)}). "
+            f"Give a sentence-transformers model, such as {DEFAULT_ENCODER}."
+        ) from error
+
+
+def _export(source: Path, target: Path) -> None:
+    import torch
+
+    from index.export import example_tokens, export_network, export_tokenizer
+
+    class Pooled(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = _sentence_transformer(source, "cpu", attn_implementation="eager")
+
+        def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+            return self.model({"input_ids": input_ids, "attention_mask": attention_mask})["sentence_embedding"]
+
+    pooled = Pooled()
+    export_network(pooled, example_tokens(), target)
+    export_tokenizer(pooled.model.tokenizer.backend_tokenizer, pooled.model.max_seq_length, target)

@@ -1,0 +1,101 @@
+"""Runs exported networks on ONNX Runtime, in batches of like length, one per core."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+from index.cache import first_line
+from index.errors import ModelError
+
+NETWORK_FILE = "model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
+
+BATCH_TOKENS = 512
+"""Enough for full-speed matrix products, and few enough for the activations to stay in one core's cache."""
+
+Inputs = Mapping[str, np.ndarray]
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_gpu() -> bool:
+    """Whether PyTorch can use a GPU. It is slow to import, so it is asked only where that is possible."""
+    if metadata.version("torch").endswith("+cpu") or not (os.name == "nt" or _has_gpu_driver()):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _has_gpu_driver() -> bool:
+    return any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd"))
+
+
+def batches(lengths: Sequence[int] | np.ndarray, budget: int = BATCH_TOKENS) -> list[np.ndarray]:
+    """Positions grouped by like length, so that no padded batch of several items exceeds `budget` tokens."""
+    order = np.argsort(lengths, kind="stable")
+    starts = [0]
+    for end, length in enumerate(np.asarray(lengths)[order]):
+        if end > starts[-1] and (end + 1 - starts[-1]) * length > budget:
+            starts.append(end)
+    return np.split(order, starts[1:]) if len(order) else []
+
+
+def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
+    """Rows of unequal length as one matrix, filled up with zeros."""
+    matrix = np.zeros((len(rows), max(map(len, rows))), np.int64)
+    for target, row in zip(matrix, rows, strict=True):
+        target[: len(row)] = row
+    return matrix
+
+
+class Network:
+    """An exported network with its tokenizer."""
+
+    def __init__(self, session: onnxruntime.InferenceSession, tokenizer: Tokenizer) -> None:
+        self._session = session
+        self.tokenizer = tokenizer
+
+    @classmethod
+    def load(cls, folder: Path, remedy: str = "Delete that folder, and it will be made again.") -> Self:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            session = onnxruntime.InferenceSession(folder / NETWORK_FILE, options, ["CPUExecutionProvider"])
+            return cls(session, Tokenizer.from_file(str(folder / TOKENIZER_FILE)))
+        except Exception as error:  # Neither library has a narrower base class.
+            raise ModelError(f"The model in {folder} is damaged ({first_line(error)}). {remedy}") from error
+
+    def run(
+        self, lengths: Sequence[int], inputs: Callable[[np.ndarray], Inputs], done: Callable[[int], None]
+    ) -> np.ndarray:
+        """One output per item, in order. `inputs` builds a batch from its positions; `done` hears the count so far.
+
+        Dynamic quantisation makes an output depend slightly on its batch, so callers give items in a canonical order.
+        """
+        names = [node.name for node in self._session.get_inputs()]
+
+        def run_batch(positions: np.ndarray) -> np.ndarray:
+            batch = inputs(positions)
+            return self._session.run(None, {name: batch[name] for name in names})[0]
+
+        groups, outputs, count = batches(lengths), [], 0
+        pool = ThreadPoolExecutor(cores())
+        try:
+            for output in pool.map(run_batch, groups):
+                outputs.append(output)
+                done(count := count + len(output))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return np.concatenate(outputs)[np.argsort(np.concatenate(groups))]
