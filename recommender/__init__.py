@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from recommender.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    pass
+    from recommender.logs import Profile
 
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "Profile": "recommender.logs.profile",
+}
 
-__all__ = ["InputError", "ModelError"]
+__all__ = ["InputError", "ModelError", "Profile"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,33 @@
 """A log as the rest of the product sees it, whatever file it came from."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
 LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected")
+TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a delimited file is written."""
+
+    separator: str = ","
+    encoding: str = "utf-8"
+
+
+@dataclass(frozen=True)
+class Source:
+    """How one file, sheet or frame was understood."""
+
+    name: str
+    format: str
+    rows: int
+    columns: Mapping[str, str]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,7 @@ class Log:
     text, and blank where it is absent:
 
     - `record_id`, never blank and unique within its tenant, and `tenant_id`, `chain_id`, `text`, `shift_id`;
+    - `source_record_id`, the id that the source knows the record by, where `record_id` had to differ from it;
     - `type`, one of `TYPES`, or blank until the entry classifier has run;
     - `funcloc` as written, and `funcloc_path`, its levels from the top down, joined by `rerank.records.LEVEL`;
     - `original_chain_id`, `link_status`, `linked_to` and `candidate_id`, when the input is an earlier output;
@@ -27,3 +49,15 @@ class Log:
 
     table: pd.DataFrame
     records: pd.DataFrame
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The column of `table` that holds each field. A field that no column holds is absent."""
+    added: Mapping[str, str] = field(default_factory=dict)
+    """The fields that an output must take from `records` to be read again, and the title for each."""
+    titles: Mapping[str, Hashable] = field(default_factory=dict)
+    """The input's own title for the columns that `table` renames because theirs is blank, repeated or no text."""
+    in_utc: bool = False
+    """Whether the times had a known zone. If not, they are as written."""
+    dialect: Dialect = Dialect()
+    """How to write a CSV for whoever made the input."""
+    sources: tuple[Source, ...] = ()
+    doubts: tuple[str, ...] = ()

@@ -1,0 +1,123 @@
+"""Cells of any type as text, and that text without the debris that exports leave in it."""
+
+import datetime as dt
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# "NA" is missing on purpose: it is a plant, a region and a code.
+PLACEHOLDERS = ("-", "--", "---", "–", "—", "?", "n/a", "#n/a", "#nv", "null", "(null)", "none", "nan", "nat", "<na>",
+                r"\n", "(empty)", "(leer)")  # fmt: skip
+
+_INVISIBLE = "\x1b\\[[0-9;]*m|_x000[dD]_|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\ufeff]"
+_ODD_SPACE = "[\u00a0\u2007\u2009\u202f\u3000]"
+_TAGS = "a|b|br|div|em|font|h[1-6]|html|body|i|img|li|ol|p|pre|span|strong|sub|sup|table|tbody|td|th|tr|u|ul"
+_MARKUP = rf"(?is)<!--.*?-->|</?(?:{_TAGS})(?:\s+[a-z-]+=[^<>]*)?\s*/?>"
+_ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[0-9a-fA-F]{2,5});"
+
+# A spreadsheet computes a cell that starts like this, unless it is a plain number or only dashes.
+_FORMULA = r"'*[=+\-@\t\r]"
+_HARMLESS = r"'*(?:[+-]\d[\d.,]*|-+|\+)"
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column of any type as text, blank where it is missing. The number 12.0 is `12`, and times are ISO 8601."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.astype("str").fillna("")
+    if column.dtype.kind in "iu":
+        return pd.Series(pc.cast(pa.array(column), pa.string()), index=column.index, dtype="str").fillna("")
+    cells = column.astype(object).where(column.notna(), "")
+    return pd.Series([cell_text(cell) for cell in cells], index=column.index, dtype="str")
+
+
+def cell_text(cell: Any) -> str:
+    """One cell as text."""
+    match cell:
+        case str():
+            return cell if cell.isascii() else cell.encode("utf-8", "replace").decode()
+        case None:
+            return ""
+        case bytes():
+            return cell.decode("utf-8", "replace")
+        case float() if cell.is_integer():
+            return str(int(cell))
+        case dt.timedelta():
+            minutes, seconds = divmod(round(cell.total_seconds()), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        case dict() | list():
+            return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def blank(index: pd.Index, value: str = "") -> pd.Series:
+    """A text column with one value."""
+    return pd.Series(pa.repeat(value, len(index)), index=index, dtype="str")
+
+
+def map_distinct(column: pd.Series, function: Callable[[str], Any], dtype: str = "str") -> pd.Series:
+    """Apply a function once to each distinct value."""
+    codes, values = pd.factorize(column)
+    mapped = pd.Series([function(value) for value in values.tolist()], dtype=dtype)
+    return mapped.take(codes).set_axis(column.index)
+
+
+def tidy(text: pd.Series) -> pd.Series:
+    """Text with composed accents and plain spaces, without control characters or the apostrophe before a formula."""
+    unusual = text.str.contains(r"[^\n -~¡-¬®-ÿ]|_x000|^'")
+    if unusual.any():
+        text = text.mask(unusual, map_distinct(text[unusual], _tidy))
+    return text.str.strip()
+
+
+def _tidy(text: str) -> str:
+    text = re.sub(_ODD_SPACE, " ", re.sub(_INVISIBLE, "", text))
+    return unicodedata.normalize("NFC", re.sub(r"^'+(?=[=+\-@])", "", re.sub("\r\n?", "\n", text)))
+
+
+def prose(text: pd.Series) -> pd.Series:
+    """What a person wrote, without the HTML of a rich-text editor."""
+    marked = text.str.contains(f"{_MARKUP}|{_ENTITY}")
+    if marked.any():
+        text = text.mask(marked, map_distinct(text[marked], _without_markup))
+    return tidy(text)
+
+
+def _without_markup(text: str) -> str:
+    text = re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), re.sub(_MARKUP, " ", text))
+    return " ".join(text.split())
+
+
+def identifiers(text: pd.Series) -> pd.Series:
+    """Ids as written, except where a program turned a whole column of 12 into 12.0."""
+    text = tidy(text)
+    dotted = text[text.str.contains(".", regex=False)]
+    return text.str.removesuffix(".0") if len(dotted) and dotted.str.fullmatch(r"\d+\.0").all() else text
+
+
+def without_placeholders(text: pd.Series) -> pd.Series:
+    """Blank where a cell only says that it is empty."""
+    return text.mask(text.str.lower().isin(PLACEHOLDERS), "")
+
+
+def unpadded(ids: pd.Series) -> pd.Series:
+    """Numbers without the leading zeros that one export writes and the next leaves out."""
+    return ids.mask(ids.str.fullmatch(r"0\d+"), ids.str.slice(stop=-1).str.lstrip("0") + ids.str.slice(-1))
+
+
+def escape_formulas(text: pd.Series) -> pd.Series:
+    """Put an apostrophe before the cells that a spreadsheet would compute."""
+    risky = text.str.match(_FORMULA)
+    return text.mask(risky & ~text.str.fullmatch(_HARMLESS), "'" + text) if risky.any() else text
+
+
+def restore_formulas(text: pd.Series) -> pd.Series:
+    """The exact inverse of `escape_formulas`."""
+    escaped = text.str.match("'" + _FORMULA)
+    return text.mask(escaped & ~text.str.fullmatch(_HARMLESS), text.str.slice(1)) if escaped.any() else text

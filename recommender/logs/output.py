@@ -1,0 +1,74 @@
+"""The tables that linking hands back: the whole log with its links, or the new links alone."""
+
+import numpy as np
+import pandas as pd
+
+from recommender.logs.cells import as_text, blank, tidy
+from recommender.logs.log import LINK_COLUMNS, Log
+from rerank.records import LEVEL
+
+WRITTEN_LEVEL = " > "
+"""Joins the levels of a funcloc path in a file."""
+
+
+def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
+    """Every row and column of the input, with the link columns and what it takes to read the result again."""
+    table, links = log.table.copy(deep=False), links.reset_index(drop=True)
+    for field, title in log.columns.items():
+        if title == field or field == "type":
+            table[title] = _completed(log, field, title)
+    for field, title in log.added.items():
+        table[title] = _written(log, field)
+    for name in ("source_record_id", "skipped"):
+        if name in table or (log.records[name] != "").any():
+            table[name] = _stated(log, name)
+    for name in LINK_COLUMNS:
+        if name != "original_chain_id" or name in table or (links[name] != "").any():
+            table[name] = links[name]
+    return table.rename(columns=log.titles)
+
+
+def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:
+    """The links that the logbook does not have yet, by the ids it knows, for import into it."""
+    records, links = log.records, links.reset_index(drop=True)
+    source_ids = _stated(log, "source_record_id").pipe(lambda ids: ids.mask(ids == "", records["record_id"]))
+    by_id = source_ids.set_axis(pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]))
+    new = links["link_status"].isin(["linked", "accepted"])
+    problems = pd.MultiIndex.from_arrays([records["tenant_id"][new], links["linked_to"][new]])
+    frame = pd.DataFrame({"tenant_id": records["tenant_id"][new], "solution_id": source_ids[new]})
+    frame["problem_id"] = by_id.reindex(problems).fillna("").array
+    frame = frame.join(links[["chain_id", "link_status", "confidence", "reason"]]).reset_index(drop=True)
+    return frame if (records["tenant_id"] != "").any() else frame.drop(columns="tenant_id")
+
+
+def _completed(log: Log, field: str, title: str) -> pd.Series:
+    """The user's column, with its empty cells and its inferred types taken from the records."""
+    column = log.table[title]
+    if field not in log.records or field in LINK_COLUMNS:
+        return column
+    stale = column.isna() if column.dtype.kind in "iufM" else tidy(as_text(column)) == ""
+    if field == "type" and "type_source" in log.table:
+        stale |= as_text(log.table["type_source"]) == "inferred"
+    if not stale.any():
+        return column
+    values = _written(log, field)
+    stale &= values != ""
+    return as_text(column).mask(stale, values) if stale.any() else column
+
+
+def _written(log: Log, field: str) -> pd.Series:
+    """A field of the records as text that reads back as the same values."""
+    values = log.records[field]
+    if field == "funcloc_path":
+        return values.str.replace(LEVEL, WRITTEN_LEVEL)
+    if field != "datetime":
+        return values
+    dates_only = not log.in_utc and (values.dropna() == values.dropna().dt.normalize()).all()
+    text = pd.Series(np.datetime_as_string(values.to_numpy(), unit="D" if dates_only else "s"), dtype="str")
+    return (text.str.replace("T", " ") + ("Z" if log.in_utc else "")).mask(values.isna(), "")
+
+
+def _stated(log: Log, name: str) -> pd.Series:
+    """A remark on each record, which reading puts in the records and splitting in the table."""
+    in_table = as_text(log.table[name]) if name in log.table else blank(log.table.index)
+    return in_table.mask(in_table == "", log.records[name])

@@ -1,0 +1,155 @@
+"""Writing a table as CSV, Excel or Parquet, all at once or not at all."""
+
+import datetime as dt
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import xlsxwriter
+
+from recommender.errors import InputError
+from recommender.logs.cells import as_text, cell_text, escape_formulas
+from recommender.logs.log import Dialect, Log
+from recommender.logs.sheet import unique_titles
+
+EXCEL_ROWS = 1_048_576
+EXCEL_CELL_LENGTH = 32_767
+EXCEL_EXACT_INTEGERS = 10**15
+EXCEL_DATE_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
+ROWS_PER_WRITE = 100_000
+
+PathLike = str | os.PathLike[str]
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
+    """Raise now what writing would raise after the slow work. An input is replaced only with `overwrite`."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"The output {path} is a folder. Name a file, such as {path / 'linked.csv'}.")
+    _writer(path)
+    if path.exists() and not overwrite and any(Path(each).exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"The output {path} is also an input. Choose another name, or pass --overwrite.")
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it, or choose another place.")
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+        if path.exists():
+            path.open("r+b").close()
+    except OSError as error:
+        raise InputError(_unwritable(path, error)) from None
+
+
+def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
+    """Write in the format that the extension names. A CSV follows the dialect of the log's input."""
+    path = Path(path)
+    write, target = _writer(path), path.resolve()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
+            draft = Path(folder) / path.name
+            write(frame, draft, log.dialect if log else Dialect())
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(_unwritable(path, error)) from None
+
+
+def _unwritable(path: Path, error: OSError) -> str:
+    return f"Cannot write {path}: {error.strerror}. Close it if it is open in Excel, or choose another place."
+
+
+def _writer(path: Path) -> Callable[[pd.DataFrame, Path, Dialect], None]:
+    writers = {".csv": _write_csv, ".tsv": _write_tsv, ".xlsx": _write_excel, ".parquet": _write_parquet}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"Cannot tell which format {path} should have. End its name in {', '.join(writers)}.")
+    return writers[path.suffix.lower()]
+
+
+def _write_tsv(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
+    _write_csv(frame, path, Dialect("\t", dialect.encoding))
+
+
+def _write_csv(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
+    newline = "\n" if dialect.encoding == "utf-8" else "\r\n"
+    try:
+        with path.open("w", encoding=dialect.encoding, newline="") as file:
+            file.write(dialect.separator.join(_csv_cells(pd.Series(list(frame.columns)), dialect)) + newline)
+            for start in range(0, len(frame), ROWS_PER_WRITE):
+                rows = frame.iloc[start : start + ROWS_PER_WRITE]
+                columns = [_csv_cells(column, dialect) for _, column in rows.items()]
+                file.writelines(dialect.separator.join(row) + newline for row in zip(*columns, strict=True))
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"Cannot write {path.name}: {dialect.encoding} has no {error.object[error.start]!r}. "
+            "Use --output-encoding utf-8-sig."
+        ) from None
+
+
+def _csv_cells(column: pd.Series, dialect: Dialect) -> list[str]:
+    text = as_text(column)
+    if column.dtype.kind == "f" and dialect.separator == ";":
+        text = text.str.replace(".", ",")
+    text = escape_formulas(text)
+    special = text.str.contains('["\r\n]') | text.str.contains(dialect.separator, regex=False)
+    return text.mask(special, '"' + text.str.replace('"', '""') + '"').tolist()
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
+    frame = frame.set_axis(unique_titles(frame.columns), axis="columns")
+    for title in frame.columns[frame.dtypes == "object"]:
+        if frame[title].dropna().map(type).nunique() > 1 or not _fits_arrow(frame[title]):
+            frame[title] = as_text(frame[title])
+    frame.to_parquet(path, index=False)
+
+
+def _fits_arrow(column: pd.Series) -> bool:
+    try:
+        pa.array(column)
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return False
+    return True
+
+
+def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
+    if len(frame) >= EXCEL_ROWS:
+        raise InputError(f"Cannot write {path.name}: a sheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet.")
+    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": path.parent}) as book:
+        sheet, bold = book.add_worksheet("Log"), book.add_format({"bold": True})
+        formats = {kind: book.add_format({"num_format": code}) for kind, code in EXCEL_DATE_FORMATS.items()}
+        for place, (title, column) in enumerate(frame.items()):
+            sheet.write_string(0, place, cell_text(title), bold)
+            widest = max([len(cell_text(title)), *as_text(column.head(200)).str.len()])
+            sheet.set_column(place, place, min(widest + 3, 60))
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+        cells = frame.astype(object).where(frame.notna(), "")
+        for row, values in enumerate(cells.itertuples(index=False, name=None), start=1):
+            for place, value in enumerate(values):
+                _write_cell(sheet, row, place, value, formats)
+
+
+def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any]) -> None:
+    """Keep a cell's type where Excel can hold it exactly. All else is text, which Excel never computes."""
+    if isinstance(value, bool):
+        sheet.write_boolean(row, place, value)
+    elif isinstance(value, int | float) and math.fabs(value) < EXCEL_EXACT_INTEGERS:
+        sheet.write_number(row, place, value)
+    elif isinstance(value, dt.date | dt.time) and _fits_excel(value):
+        sheet.write_datetime(row, place, value, next(form for kind, form in formats.items() if isinstance(value, kind)))
+    elif len(text := cell_text(value)) > EXCEL_CELL_LENGTH:
+        raise InputError(f"Row {row + 1} has a cell of {len(text):,} characters, too long for Excel. Write a .csv.")
+    elif text:
+        sheet.write_string(row, place, text)
+
+
+def _fits_excel(value: dt.date | dt.time) -> bool:
+    return getattr(value, "tzinfo", None) is None and (isinstance(value, dt.time) or value.year > 1904)
