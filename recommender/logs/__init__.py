@@ -1,9 +1,10 @@
 """Reading logs from the files that plants have, and writing them back with their links."""
 
+from recommender.logs.describe import describe
 from recommender.logs.log import Log
 from recommender.logs.output import changes, with_links
 from recommender.logs.profile import Profile
 from recommender.logs.read import read_log
 from recommender.logs.write import check_output, write_table
 
-__all__ = ["Log", "Profile", "changes", "check_output", "read_log", "with_links", "write_table"]
+__all__ = ["Log", "Profile", "changes", "check_output", "describe", "read_log", "with_links", "write_table"]

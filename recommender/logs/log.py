@@ -27,6 +27,7 @@ class Source:
     format: str
     rows: int
     columns: Mapping[str, str]
+    other_columns: tuple[str, ...]
     notes: tuple[str, ...]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recommender.logs.cells import as_text, blank, tidy
+from recommender.logs.columns import STAND_IN
 from recommender.logs.log import LINK_COLUMNS, Log
 from rerank.records import LEVEL
 
@@ -15,13 +16,14 @@ def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
     """Every row and column of the input, with the link columns and what it takes to read the result again."""
     table, links = log.table.copy(deep=False), links.reset_index(drop=True)
     for field, title in log.columns.items():
-        if title == field or field == "type":
+        if title in (field, STAND_IN + field) or field == "type":
             table[title] = _completed(log, field, title)
     for field, title in log.added.items():
         table[title] = _written(log, field)
-    for name in ("source_record_id", "skipped"):
-        if name in table or (log.records[name] != "").any():
-            table[name] = _stated(log, name)
+    if (log.records["source_record_id"] != "").any():
+        table["source_record_id"] = _source_ids(log)
+    if (log.records["skipped"] != "").any():
+        table["skip_reason"] = log.records["skipped"]
     for name in LINK_COLUMNS:
         if name != "original_chain_id" or name in table or (links[name] != "").any():
             table[name] = links[name]
@@ -31,7 +33,7 @@ def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
 def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:
     """The links that the logbook does not have yet, by the ids it knows, for import into it."""
     records, links = log.records, links.reset_index(drop=True)
-    source_ids = _stated(log, "source_record_id").pipe(lambda ids: ids.mask(ids == "", records["record_id"]))
+    source_ids = _source_ids(log).pipe(lambda ids: ids.mask(ids == "", records["record_id"]))
     by_id = source_ids.set_axis(pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]))
     new = links["link_status"].isin(["linked", "accepted"])
     problems = pd.MultiIndex.from_arrays([records["tenant_id"][new], links["linked_to"][new]])
@@ -68,7 +70,7 @@ def _written(log: Log, field: str) -> pd.Series:
     return (text.str.replace("T", " ") + ("Z" if log.in_utc else "")).mask(values.isna(), "")
 
 
-def _stated(log: Log, name: str) -> pd.Series:
-    """A remark on each record, which reading puts in the records and splitting in the table."""
-    in_table = as_text(log.table[name]) if name in log.table else blank(log.table.index)
-    return in_table.mask(in_table == "", log.records[name])
+def _source_ids(log: Log) -> pd.Series:
+    """Reading puts these in the records, and splitting an entry puts them in the table."""
+    in_table = as_text(log.table.get("source_record_id", blank(log.table.index)))
+    return in_table.mask(in_table == "", log.records["source_record_id"])

@@ -1,36 +1,123 @@
-"""From files or a frame to a `Log`."""
+"""From files or a frame to a `Log`: one reader for the command, the Python API and the app."""
 
-import hashlib
-import os
-from collections.abc import Sequence
+import logging
 
+import numpy as np
 import pandas as pd
 
-from recommender.logs.cells import as_text, blank, restore_formulas
-from recommender.logs.log import Log
+from recommender.logs.chains import known_chains
+from recommender.logs.columns import STAND_IN
+from recommender.logs.findings import Findings
+from recommender.logs.funclocs import funcloc_paths
+from recommender.logs.ids import assign_ids, unify_tenants
+from recommender.logs.inputs import LogSource, Part, open_parts
+from recommender.logs.log import LINK_STATUSES, TYPES, Dialect, Log, Source
+from recommender.logs.output import WRITTEN_LEVEL
 from recommender.logs.profile import Profile
+from recommender.logs.roundtrip import plan_output
+from recommender.logs.shapes import one_record_a_row, pair_lists
+from recommender.logs.timeline import read_times
 from rerank.records import LEVEL
 
-PathLike = str | os.PathLike[str]
-FIELDS = ("record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "shift_id", "source_record_id",
-          "original_chain_id", "link_status", "linked_to", "candidate_id", "skipped")  # fmt: skip
+logger = logging.getLogger(__name__)
+
+RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path",
+                  "shift_id", "source_record_id", "original_chain_id", "link_status", "linked_to", "candidate_id",
+                  "skipped"]  # fmt: skip
 
 
-def read_log(source: PathLike | Sequence[PathLike] | pd.DataFrame, profile: Profile | None = None) -> Log:
-    """Read a log in the native layout."""
-    if isinstance(source, pd.DataFrame):
-        table = source.reset_index(drop=True)
-    else:
-        paths = [source] if isinstance(source, str | os.PathLike) else source
-        tables = [pd.read_csv(path, dtype=str, keep_default_na=False).apply(restore_formulas) for path in paths]
-        table = pd.concat(tables, ignore_index=True)
-    records = pd.DataFrame({name: as_text(table[name]) if name in table else blank(table.index) for name in FIELDS})
-    content = records["datetime"] + records["text"]
-    content += content.groupby(content).cumcount().astype(str)
-    derived = content.map(lambda text: "r-" + hashlib.blake2b(text.encode(), digest_size=8).hexdigest())
-    records["record_id"] = records["record_id"].mask(records["record_id"] == "", derived)
-    times = pd.to_datetime(records["datetime"], format="ISO8601", utc=True)
-    records["datetime"] = times.dt.tz_localize(None).astype("datetime64[s]")
-    records["funcloc_path"] = records["funcloc"].str.upper().str.replace("-+", LEVEL, regex=True)
-    columns = {name: name for name in FIELDS[:8] if name in table}
-    return Log(table, records, columns, {name: name for name in ("record_id", "type") if name not in table})
+def read_log(source: LogSource, profile: Profile | None = None) -> Log:
+    """Read one or more files, or a DataFrame, as one log. Doubts are logged as warnings.
+
+    Raises `InputError` for what cannot be read, naming all bad rows at once.
+    """
+    profile = profile or Profile()
+    parts, doubts = open_parts(source, profile)
+    parts = pair_lists(parts)
+    table, cells = one_record_a_row(parts)
+    findings = Findings([part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts)
+    _check_cells(cells, findings)
+    cells["tenant_id"] = unify_tenants(cells, findings)
+    cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
+    cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)
+    cells["chain_id"] = known_chains(cells, findings)
+    cells["funcloc_path"] = _paths(cells, profile)
+    cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
+    for doubt in doubts:
+        logger.warning(doubt)
+    return _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
+
+
+def _files(parts: list[Part]) -> np.ndarray:
+    return pd.factorize(pd.Series([part.sheet.file for part in parts]))[0]
+
+
+def _check_cells(cells: pd.DataFrame, findings: Findings) -> None:
+    findings.fault(
+        cells["surplus"][cells["surplus"] != ""],
+        "more cells than the header",
+        "Put quotes around a text that holds the separator, or give the last column a title.",
+    )
+    findings.fault(
+        cells["type"][~cells["type"].isin(["", *TYPES])],
+        "an unknown type",
+        f"Use {', '.join(TYPES)} or a blank, or say what the word means: --type-value WORD=TYPE.",
+    )
+    findings.fault(
+        cells["link_status"][~cells["link_status"].isin(["", *LINK_STATUSES])],
+        "an unknown link_status",
+        f"Use {', '.join(LINK_STATUSES)} or a blank.",
+    )
+
+
+def _known_words_only(records: pd.DataFrame) -> pd.DataFrame:
+    """Skipped rows too must keep to what a `Log` promises."""
+    return records.assign(
+        type=records["type"].where(records["type"].isin(TYPES), ""),
+        link_status=records["link_status"].where(records["link_status"].isin(LINK_STATUSES), ""),
+    )
+
+
+def _paths(cells: pd.DataFrame, profile: Profile) -> pd.Series:
+    """The paths by the profile's tree, or without one those that an earlier output wrote down."""
+    paths, written = funcloc_paths(cells["funcloc"], cells["tenant_id"], profile), cells["funcloc_path"]
+    return paths if _has_tree(profile) else paths.mask(written != "", written.str.replace(WRITTEN_LEVEL, LEVEL))
+
+
+def _has_tree(profile: Profile) -> bool:
+    return bool(profile.funcloc_table or profile.funcloc_separators or profile.funcloc_widths)
+
+
+def _log(
+    parts: list[Part], table: pd.DataFrame, records: pd.DataFrame, profile: Profile, in_utc: bool, doubts: list[str]
+) -> Log:
+    first = parts[0].layout
+    dates_need_options = profile.date_order or profile.timezone or profile.fill_dates
+    is_plain = (
+        len(parts) == 1 and not dates_need_options and not {"action", "action_datetime", "long_text"} & {*first.columns}
+    )
+    columns, added = plan_output(table, records, first.columns if is_plain else {})
+    if _has_tree(profile):
+        is_ours = "funcloc_path" not in table or first.is_output
+        added["funcloc_path"] = "funcloc_path" if is_ours else STAND_IN + "funcloc_path"
+    titles = {title: written for part in parts for title, written in part.sheet.titles.items()}
+    sources = tuple(map(_source, parts))
+    dialect = _output_dialect(parts[0].sheet.grid.dialect, profile)
+    return Log(table, records, columns, added, titles, in_utc, dialect, sources, tuple(doubts))
+
+
+def _source(part: Part) -> Source:
+    sheet, columns = part.sheet, part.layout.columns
+    others = tuple(title for title in sheet.table.columns if title not in columns.values())
+    return Source(sheet.name, sheet.grid.format, len(sheet.table), columns, others, sheet.notes)
+
+
+def _output_dialect(given: Dialect, profile: Profile) -> Dialect:
+    """Plain UTF-8 with commas, unless the input came from an Excel that would not open that by double-click."""
+    is_unicode_text = given.separator == "\t" and given.encoding.startswith("utf-16")
+    is_kept = given.separator == ";" or is_unicode_text or profile.separator
+    separator = profile.output_separator or (given.separator if is_kept else ",")
+    if separator == "\t" and is_unicode_text:
+        return Dialect(separator, profile.output_encoding or "utf-16")
+    needs_mark = separator == ";" or given.encoding != "utf-8"
+    return Dialect(separator, profile.output_encoding or ("utf-8-sig" if needs_mark else "utf-8"))

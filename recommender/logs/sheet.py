@@ -1,8 +1,67 @@
-"""One table of an input, with its titles found and its furniture removed."""
+"""One table of an input, with its header found and its titles, rules, page breaks and footers removed."""
 
+import operator
+import re
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import reduce
 
-from recommender.logs.cells import cell_text
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.logs.cells import as_text, cell_text
+from recommender.logs.formats import Grid
+from recommender.logs.vocabulary import count_titles, fold
+
+HEADER_SEARCH_ROWS = 60
+
+_DATE = re.compile(r"\s*\d{1,4}[./-]\d{1,2}[./-]\d{2,4}\b")
+_ROWS = "rows?|records?|entries|items|zeilen|einträge|datensätze|sätze|treffer|meldungen|aufträge"
+_FOOTER = (
+    rf"(?i)[^a-z0-9]*(?:(?:(?:grand )?total|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|anzahl|count|number of|{_ROWS})"
+    rf"[\s:]*(?:{_ROWS})?[\d\s.,:]*(?:{_ROWS})?|[\d.,]+ (?:{_ROWS})\b.*|(?:page|seite):? \d+(?: ?(?:of|von|/) ?\d+)?"
+    r"|(?:end of|ende de[rs]) (?:list|report|file|data|bericht)\w*"
+    r"|(?:exported|generated|printed|exportiert|gedruckt|erstellt)(?::| on| at| by| from| am| von| mit).*)[^a-z0-9]*"
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table under distinct text titles, indexed by the row numbers that its user sees."""
+
+    file: str
+    grid: Grid
+    table: pd.DataFrame
+    titles: dict[str, Hashable]
+    """The titles as written, where they differ from the table's."""
+    surplus: list[str] = field(default_factory=list)
+    """Columns beyond the end of the header, which only an unquoted separator fills."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, sheet {self.grid.sheet}" if self.grid.sheet else self.file
+
+
+def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
+    """The table in a grid. `expected` are titles that the user named, which help to find the header."""
+    if grid.titled or grid.cells.empty:
+        return Sheet(file, grid, *_titled(grid.cells, list(grid.cells.columns)))
+    text = pd.DataFrame({place: as_text(column) for place, column in grid.cells.items()})
+    filled = pd.DataFrame({place: _has_content(column) for place, column in text.items()})
+    header = _header_row(text.head(HEADER_SEARCH_ROWS), filled, {fold(title) for title in expected})
+    labels = text.iloc[header].tolist() if header >= 0 else [""] * text.shape[1]
+    furniture = _furniture(text, filled.sum(axis="columns"), header)
+    keep = filled.any(axis="columns") & ~furniture & (np.arange(len(text)) > header)
+    used = [place for place, label in enumerate(labels) if label.strip() or (text[place][keep].str.strip() != "").any()]
+    table, titles = _titled(grid.cells.loc[keep, used].fillna(""), [labels[place] for place in used])
+    beyond = grid.cells.iloc[header, used].isna() & (header >= 0) & grid.format.startswith(("text", "SAP"))
+    notes = (f"The header is in row {text.index[header]}.",) if header > 0 else ()
+    if furniture.any():
+        notes += (f"Left out as repeated titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.",)
+    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), notes)
 
 
 def unique_titles(labels: Iterable[Hashable]) -> list[str]:
@@ -17,3 +76,47 @@ def unique_titles(labels: Iterable[Hashable]) -> list[str]:
             name = f"{stem} ({count})"
         titles.append(name)
     return titles
+
+
+def _titled(cells: pd.DataFrame, labels: list[Hashable]) -> tuple[pd.DataFrame, dict[str, Hashable]]:
+    titles = unique_titles(labels)
+    renamed = {title: label for title, label in zip(titles, labels, strict=True) if title != label}
+    return cells.set_axis(pd.Index(titles, dtype="str"), axis="columns"), renamed
+
+
+def _has_content(text: pd.Series) -> pd.Series:
+    """Whether a cell has a letter or digit, which blanks and the dashes of a rule do not."""
+    found = pc.match_substring_regex(pa.array(text), r"[\pL\pN]")
+    return pd.Series(found.to_numpy(zero_copy_only=False), index=text.index)
+
+
+def _header_row(head: pd.DataFrame, filled: pd.DataFrame, expected: set[str]) -> int:
+    """The position of the row with the most known titles, or else of the first wide row. -1 if that is data."""
+    rows: list[list[str]] = head.to_numpy().tolist()
+    widths = filled.head(len(rows)).sum(axis="columns").tolist()
+    dated = [any(map(_DATE.match, row)) for row in rows]
+    known = [
+        0 if is_dated else count_titles(row) + len((expected - {""}) & set(map(fold, row)))
+        for row, is_dated in zip(rows, dated, strict=True)
+    ]
+    if max(known) > 1:
+        return known.index(max(known))
+    first = next(place for place, width in enumerate(widths) if width >= max(widths) * 2 / 3)
+    return -1 if dated[first] else first
+
+
+def _furniture(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Series:
+    """The rows below the header that repeat it or a title above it, or that count rows or pages."""
+    position, titles = np.arange(len(text)), text.iloc[max(header, 0)].str.strip()
+    repeated = pd.Series(header >= 0, index=text.index)
+    for place, title in titles[titles != ""].items():
+        if repeated.any():
+            repeated &= text[place].str.strip().str.removeprefix("\ufeff") == title
+    narrow = widths <= max(1, (titles != "").sum() // 3)
+    suspects = (widths > 0) & (narrow | (position < header) | (position >= len(text) - 3))
+    lines = reduce(operator.add, (column[suspects] + " " for _, column in text.items()))
+    lines = lines.str.replace(r"\s+", " ", regex=True).str.strip()
+    wording = lines.str.replace(r"[\d ]", "", regex=True)
+    above = wording[(position < header)[suspects] & wording.str.contains("[a-zA-Z]")]
+    is_furniture = (lines.str.fullmatch(_FOOTER) | wording.isin(above)).reindex(text.index, fill_value=False)
+    return (repeated | is_furniture) & (position > header)

@@ -7,6 +7,7 @@ import typer
 
 from recommender import InputError, ModelError
 from ui.cli.console import err
+from ui.cli.inspect import inspect
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -14,6 +15,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def recommender() -> None:
     """Link the solutions in a shift log to their problems."""
+
+
+app.command()(inspect)
 
 
 class _Notices(logging.Handler):

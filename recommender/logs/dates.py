@@ -1,0 +1,168 @@
+"""Dates and times as plants write them. Each distinct day and clock time is parsed once."""
+
+import datetime as dt
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recommender.logs.cells import map_distinct, tidy, without_placeholders
+
+DAY = 86_400
+EPOCH = dt.datetime(1970, 1, 1)
+EXCEL_EPOCH = (dt.datetime(1899, 12, 30) - EPOCH).total_seconds()
+
+_MONTH_NAMES = (
+    "january januar jänner", "february februar", "march märz maerz mrz", "april", "may mai", "june juni", "july juli",
+    "august", "september", "october oktober", "november", "december dezember",
+)  # fmt: skip
+_MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, start=1)
+    for name in names.split()
+    for length in (3, 4, None)
+}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "est": -5, "edt": -4, "cst": -6,
+               "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}  # fmt: skip
+
+_DAY_AND_CLOCK = (
+    r"(?is)^(?P<day>.*?\d)(?:(?:[ t,_-]+| / | um | at )"
+    r"(?P<clock>\d\d?:\d\d.*|\d\d?(?:\.\d\d)* ?(?:uhr|[ap]m)|\d\d?\.\d\d(?:\.\d\d)?|\d{6}(?:z|[+-]\d+)?))?$"
+)
+_CLOCK = re.compile(
+    r"(?P<hour>\d\d?)(?:[:.,h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.?m\.?|uhr|h)?"
+    rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)? ?(?:[\[(].*)?"
+)
+_WEEKDAY_OR_ORDINAL = re.compile(r"^(?:mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
+
+
+class AmbiguousDateError(ValueError):
+    """All dates fit more than one order. The arguments are the index of one that differs, and its readings."""
+
+
+def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -> pd.DataFrame:
+    """`seconds` since 1970 as written, NaN where unreadable, and the `offset` from UTC where one is written.
+
+    `clocks` is the separate column of times, blank where there is none.
+    """
+    days, own_clocks = _split(dates)
+    if (clocks != "").any():
+        own_clocks = _clock_column(clocks).mask(clocks == "", own_clocks)
+    codes, distinct = pd.factorize(own_clocks)
+    seconds, offsets = np.array([_clock(text) for text in distinct.tolist()]).reshape(-1, 2)[codes].T
+    return pd.DataFrame({"seconds": (_days(days, order) + seconds).round(), "offset": offsets})
+
+
+def date_text(text: pd.Series) -> pd.Series:
+    """Blank where a cell stands for no date, as `00000000` and `00.00.0000` do in SAP."""
+    text = without_placeholders(tidy(text))
+    return text.mask(text.str.fullmatch(r"0[0./: -]*"), "")
+
+
+def has_clock(dates: pd.Series) -> bool:
+    """Whether any of these dates comes with a time other than midnight."""
+    return bool(_split(dates)[1].str.contains("^[0:.]*[1-9]").any())
+
+
+def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    parts = pc.extract_regex(pa.array(text), _DAY_AND_CLOCK)
+    day, clock = (pd.Series(pc.struct_field(parts, name), index=text.index, dtype="str") for name in ("day", "clock"))
+    return day.fillna(text), clock.fillna("")
+
+
+def _days(days: pd.Series, order: str | None) -> pd.Series:
+    """Each day in seconds, under the one order that fits most of them."""
+    codes, distinct = pd.factorize(days)
+    texts = distinct.tolist()
+    orders = [order] if order else ["dmy", "mdy", "ymd"] if distinct.str.match(r"\D*\d\d?[/ -]").any() else ["dmy"]
+    readings = {each: np.array([_day(text, each, bool(order)) for text in texts])[codes] for each in orders}
+    best, *others = sorted(readings.values(), key=lambda seconds: np.isnan(seconds).sum())
+    for other in others:
+        differ = (other != best) & ~np.isnan(best)
+        if np.isnan(other).sum() == np.isnan(best).sum() and differ.any():
+            raise AmbiguousDateError(
+                days.index[differ.argmax()], [name for name in readings if _fits(readings[name], best)]
+            )
+    return pd.Series(best, index=days.index, dtype="float64")
+
+
+def _fits(reading: np.ndarray, best: np.ndarray) -> bool:
+    return bool(np.isnan(reading).sum() == np.isnan(best).sum())
+
+
+def _day(text: str, order: str, order_is_given: bool) -> float:
+    try:
+        if re.fullmatch(r"\d+(?:[.,]\d+)?", text):
+            return _number(text.replace(",", "."))
+        parts = re.findall(r"\d+|[^\W\d_]+", _WEEKDAY_OR_ORDINAL.sub("", text.lower()))
+        if len(parts[0]) == 4 and parts[0].isdecimal():
+            order = "ymd"
+        elif not all(part.isdecimal() for part in parts):
+            order = "mdy" if parts[0] in _MONTHS else "dmy"
+        elif not order_is_given and "." in text:
+            order = "dmy"
+        elif not order_is_given and order == "ymd" and "-" not in text:
+            return math.nan
+        return _calendar_day(**dict(zip(order, parts, strict=True)))
+    except (ValueError, IndexError, OverflowError):
+        return math.nan
+
+
+def _calendar_day(y: str, m: str, d: str) -> float:
+    year = dt.datetime.strptime(y, "%y" if len(y) == 2 else "%Y").year
+    return (dt.datetime(year, _MONTHS.get(m) or int(m), int(d)) - EPOCH).total_seconds()
+
+
+def _number(text: str) -> float:
+    """A date that is one number, told by its digits: an Excel serial, Unix time, or year to second run together."""
+    match len(whole := text.partition(".")[0]):
+        case 5:
+            return EXCEL_EPOCH + float(text) * DAY
+        case 10:
+            return float(text)
+        case 13:
+            return float(text) / 1000
+        case 8 | 12 | 14:
+            return _calendar_day(whole[:4], whole[4:6], whole[6:8]) + _clock(whole[8:])[0]
+    return math.nan
+
+
+def _clock_column(clocks: pd.Series) -> pd.Series:
+    """A column of times in the forms that only the whole column explains, as plain clock times."""
+    if clocks.str.fullmatch(r"0[.,]\d{3,}").any():
+        return map_distinct(clocks, _from_fraction)
+    if clocks.str.fullmatch(r"\d{5,6}").any():
+        return clocks.mask(clocks.str.fullmatch(r"\d+"), clocks.str.zfill(6))
+    after_date = clocks.str.replace(r"^\d+[./-]\d+[./-]\d+[ T]", "", regex=True)
+    start_of_span = after_date.str.replace(r"^(\d\d?[:.]\d\d) ?[-–] ?\d\d?[:.]\d\d", r"\1", regex=True)
+    return start_of_span.str.replace(r"^(\d\d?\.\d)$", r"\g<1>0", regex=True).replace(
+        r"^\d{4}-\d\d-\d\d$", "0", regex=True
+    )
+
+
+def _from_fraction(text: str) -> str:
+    if not re.fullmatch(r"0[.,]\d+", text):
+        return text
+    minutes, seconds = divmod(round(float(text.replace(",", ".")) * DAY), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def _clock(text: str) -> tuple[float, float]:
+    """The seconds since midnight, where 24:00 is the next one, and the offset from UTC."""
+    if not (found := _CLOCK.fullmatch(text.lower() or "0")):
+        return math.nan, math.nan
+    hour, minute, second = (
+        int(found["hour"]),
+        int(found["minute"] or 0),
+        float((found["second"] or "0").replace(",", ".")),
+    )
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] == "p")
+    seconds = hour * 3600 + minute * 60 + second
+    offset = _ZONE_HOURS.get(found["zone"], math.nan) * 3600
+    if found["sign"]:
+        offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
+    return seconds if minute < 60 and second < 61 and seconds <= DAY else math.nan, offset

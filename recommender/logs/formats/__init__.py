@@ -1,0 +1,89 @@
+"""From a file to its grids of cells. The format is told from the bytes, since exports lie in their extensions."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from recommender.errors import InputError
+from recommender.logs.formats import grid as limits
+from recommender.logs.formats.decoding import decode
+from recommender.logs.formats.delimited import read_delimited
+from recommender.logs.formats.grid import Grid, check_size
+from recommender.logs.formats.markup import read_markup, read_mhtml
+from recommender.logs.formats.sap_list import is_sap_list, read_sap_list
+from recommender.logs.formats.structured import is_json, read_json, read_parquet
+from recommender.logs.formats.workbook import read_workbook
+from recommender.logs.profile import Profile
+
+__all__ = ["Grid", "read_grids"]
+
+_OTHER_FILES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture", b"SQLite f": "a database"}
+_EXPORT_IT = "Export the log as CSV or Excel."
+
+
+def read_grids(path: Path, profile: Profile) -> list[Grid]:
+    """The file's tables: one, or one for each visible sheet."""
+    try:
+        if path.is_dir():
+            raise InputError(f"it is a folder. Name the files in it, such as {path / '*.csv'}.")
+        check_size(path.stat().st_size, limits.MAX_FILE_BYTES, "it holds")
+        return _from_bytes(_unpacked(path.read_bytes()), profile)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError):
+        raise InputError(f"Cannot read {path}: it is damaged or cut off. Export or copy it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+
+
+def _unpacked(data: bytes) -> bytes:
+    """What a gzip file or a zip of one file holds. Other data, and so a workbook, stays as it is."""
+    if data.startswith(b"\x1f\x8b"):
+        unpacked = bytearray()
+        with gzip.open(io.BytesIO(data)) as file:
+            while block := file.read(2**24):
+                unpacked += block
+                check_size(len(unpacked), limits.MAX_FILE_BYTES, "it unpacks to")
+        return bytes(unpacked)
+    if not data.startswith(b"PK\x03\x04"):
+        return data
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [each for each in archive.infolist() if not each.is_dir() and "__MACOSX" not in each.filename]
+        if {"[Content_Types].xml", "content.xml", "xl/workbook.xml"} & set(archive.namelist()):
+            return data
+        if len(members) != 1 or members[0].flag_bits & 1:
+            raise InputError("it is an archive of several files or has a password. Unpack it and name the files.")
+        check_size(members[0].file_size, limits.MAX_FILE_BYTES, "it unpacks to")
+        return archive.read(members[0])
+
+
+def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(data, profile.sheets)
+    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
+        return [read_parquet(data)]
+    for signature, kind in _OTHER_FILES.items():
+        if data.startswith(signature):
+            raise InputError(f"it is {kind}, not a table. {_EXPORT_IT}")
+    if re.search(rb"(?im)^MIME-Version:", data[:2048]):
+        return read_mhtml(data)
+    text, encoding, doubts = decode(data, profile.encoding)
+    if len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) / 25:
+        raise InputError(f"it is neither text nor a workbook. {_EXPORT_IT}")
+    return [replace(grid, doubts=doubts + grid.doubts) for grid in _from_text(text, encoding, profile)]
+
+
+def _from_text(text: str, encoding: str, profile: Profile) -> list[Grid]:
+    if not text or text.isspace():
+        raise InputError("it is empty. Export it again.")
+    if re.match(r"\s*<[?!a-zA-Z]", text) and re.search(r"(?i)<(\?xml|html|table)\b", text[:65536]):
+        return read_markup(text)
+    if is_json(text):
+        return [read_json(text)]
+    if is_sap_list(text):
+        return [read_sap_list(text, encoding)]
+    return [read_delimited(text, encoding, profile.separator)]

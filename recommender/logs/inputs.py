@@ -1,0 +1,161 @@
+"""From files or a frame to the parts of a log: tables whose columns are known."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from recommender.errors import InputError
+from recommender.logs.cells import as_text
+from recommender.logs.columns import OUTPUT, Layout, find_title, recognise
+from recommender.logs.formats import Grid, read_grids
+from recommender.logs.formats import grid as limits
+from recommender.logs.log import LINK_COLUMNS, TYPING_COLUMNS
+from recommender.logs.profile import Profile, matches
+from recommender.logs.sheet import Sheet, to_sheet, unique_titles
+from recommender.logs.vocabulary import fold
+
+LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
+
+SERVICENOW_EXPORT_LIMIT = 10_000
+_LOOKS = {"datetime": r"\D{0,12}\d{1,4}[./-]\w+[./-]\d+.*", "text": r"(?s).*[a-zA-Z]{3}.* .+"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, sheet or frame that holds records, with its layout and the profile as it applies to it."""
+
+    sheet: Sheet
+    layout: Layout
+    profile: Profile
+
+
+def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[str]]:
+    """The parts of a log, in order, and the doubts about them."""
+    files = [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
+    _check_profile([part for parts in files for part in parts], profile)
+    chosen, doubts = [], []
+    for parts in files:
+        usable = [part for part in parts if not _missing(part)]
+        if not usable:
+            raise InputError(_explain_missing(max(parts, key=lambda part: len(part.layout.columns))))
+        chosen += usable
+        unread = [part.sheet.name for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
+        doubts += [f"{name} was left out: it has no columns known as date and text." for name in unread]
+    for part in chosen:
+        _check_cells(part.sheet)
+        doubts += [f"{part.sheet.name}: {doubt}" for doubt in _doubts(part, chosen)]
+    if not any(len(part.sheet.table) for part in chosen):
+        raise InputError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
+    return [_make_room(part) for part in chosen], doubts
+
+
+def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
+    if isinstance(source, pd.DataFrame):
+        return [("the DataFrame", [Grid("DataFrame", source.reset_index(drop=True), titled=True)])]
+    paths = [Path(each) for each in ([source] if isinstance(source, str | os.PathLike) else source)]
+    if not paths:
+        raise InputError("There is nothing to read. Name at least one file.")
+    if twice := [path for place, path in enumerate(paths) if path.resolve() in map(Path.resolve, paths[:place])]:
+        raise InputError(f"{twice[0]} is given twice. Name each file once.")
+    files = [(str(path), read_grids(path, profile)) for path in paths]
+    return [(file, grids if len(grids) > 1 else [_only(grids)]) for file, grids in files]
+
+
+def _only(grids: list[Grid]) -> Grid:
+    """A file's only sheet needs no name."""
+    return replace(grids[0], sheet="") if grids else Grid("workbook", pd.DataFrame())
+
+
+def _names(file: str, grid: Grid) -> list[str]:
+    return [name for name in (file, Path(file).name, Path(file).stem, grid.sheet) if name]
+
+
+def _part(file: str, grid: Grid, profile: Profile) -> Part:
+    profile = profile.for_file(*_names(file, grid))
+    sheet = to_sheet(file, grid, [title for titles in profile.columns.values() for title in titles])
+    return Part(sheet, recognise(sheet.table, profile), profile)
+
+
+def _check_profile(parts: list[Part], profile: Profile) -> None:
+    """A setting that fits nothing is a typing error, unless the input is the output that it helped to make."""
+    if any(part.layout.is_output for part in parts):
+        return
+    for field, wanted in {item for part in parts for item in part.profile.columns.items()}:
+        found = any(find_title(part.sheet.table, title) for part in parts for title in wanted)
+        if not found and "" not in wanted:
+            raise InputError(
+                f"{parts[0].sheet.name} has no column {' or '.join(map(repr, wanted))} for {field}. "
+                f"Give --column {field}=TITLE one of its columns: {_listed(parts[0].sheet.table)}."
+            )
+    names = [name for part in parts for name in _names(part.sheet.file, part.sheet.grid)]
+    if profile.files and not any(matches(pattern, *names) for pattern in profile.files):
+        raise InputError(f"No file or sheet is called {' or '.join(map(repr, profile.files))}. Correct that setting.")
+
+
+def _missing(part: Part) -> list[str]:
+    return [field for field in ("datetime", "text") if field not in part.layout.columns]
+
+
+def _explain_missing(part: Part) -> str:
+    table, missing = part.sheet.table, _missing(part)
+    if table.columns.empty:
+        return f"{part.sheet.name} is empty. Export it again."
+    unclaimed = table.drop(columns=list(part.layout.columns.values())).head(200)
+    options = " ".join(f"--column {field}={_likeliest(unclaimed, field)}" for field in missing)
+    return (
+        f"{part.sheet.name} has no column known as {' or '.join(missing)}. Its columns are {_listed(table)}. "
+        f"Add what is missing, or name it: {options}"
+    )
+
+
+def _likeliest(table: pd.DataFrame, field: str) -> str:
+    shares = {title: as_text(column).str.fullmatch(_LOOKS[field]).mean() for title, column in table.items()}
+    best = max(shares, key=shares.__getitem__, default=None)
+    return repr(best) if best is not None and shares[best] > 0.5 else "TITLE"
+
+
+def _listed(table: pd.DataFrame) -> str:
+    return ", ".join(repr(title[:40]) for title in table.columns[:40]) + (", ..." if table.shape[1] > 40 else "")
+
+
+def _check_cells(sheet: Sheet) -> None:
+    for title, column in sheet.table.items():
+        lengths = as_text(column).str.len() if column.dtype.kind == "O" else pd.Series()
+        if len(lengths) and lengths.max() > limits.MAX_CELL_LENGTH:
+            raise InputError(
+                f"{sheet.name}, row {lengths.idxmax()}: the cell in {str(title)[:40]!r} has {lengths.max():,} "
+                f"characters, and the limit is {limits.MAX_CELL_LENGTH:,}. Shorten it or leave that column out."
+            )
+
+
+def _doubts(part: Part, parts: list[Part]) -> list[str]:
+    doubts = [*part.sheet.grid.doubts, *part.layout.doubts]
+    if len(part.sheet.table) == SERVICENOW_EXPORT_LIMIT and part.sheet.grid.format != "DataFrame":
+        doubts.append("it has exactly 10,000 rows, where ServiceNow cuts an export off. Check that it is complete.")
+    if not _has_tenant(part) and any(map(_has_tenant, parts)):
+        doubts.append("it names no tenant, so it cannot be linked with the other files. Give it one with --tenant.")
+    for field, wanted in part.profile.columns.items():
+        title = part.layout.columns.get(field)
+        if part.layout.is_output and title and fold(title) not in map(fold, wanted):
+            doubts.append(f"it is an earlier output, so {field} is read from its column {title!r}.")
+    return doubts
+
+
+def _has_tenant(part: Part) -> bool:
+    return "tenant_id" in part.layout.columns or bool(part.profile.tenant)
+
+
+def _make_room(part: Part) -> Part:
+    """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
+    table, columns = part.sheet.table, part.layout.columns
+    names = {}
+    for name in dict.fromkeys((*LINK_COLUMNS, *OUTPUT, *TYPING_COLUMNS)):
+        if name in table and columns.get(name) != name:
+            names[name] = unique_titles([*table.columns, f"input_{name}"])[-1]
+        if name in columns and fold(columns[name]) == fold(name):
+            names[columns[name]] = name
+    layout = replace(part.layout, columns={field: names.get(title, title) for field, title in columns.items()})
+    return replace(part, sheet=replace(part.sheet, table=table.rename(columns=names)), layout=layout)

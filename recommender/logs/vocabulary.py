@@ -1,0 +1,118 @@
+"""What columns and types are called in English and German. In each list the surer title comes first."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION
+
+
+@lru_cache(maxsize=4096)
+def fold(title: str) -> str:
+    """A title without case, spaces, punctuation and umlaut spelling: `Störung` and `STOERUNG` are one."""
+    letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", title.replace("_x000D_", "")).casefold())
+    return re.sub("(?<=[aou])e", "", letters)
+
+
+def _words(listed: str) -> tuple[str, ...]:
+    return tuple(fold(word) for word in listed.split(","))
+
+
+NOTIFICATION = _words("Notification, Notifictn, Notification no., Meldung, Meldungsnummer, Meldungsnr., QMNUM")
+ORDER = _words("Order, Order no., Work order, WONUM, Auftrag, Auftragsnummer, Auftragsnr., AUFNR")
+COUNTER = _words("Nr., No., Nummer, Lfd. Nr.")
+ID = _words("ID, Number, Record, Record no., Entry ID, Entry no., Eintrag Nr., Ticket, Ticket ID, Ticket no., Log ID")
+
+SHORT_TEXT = _words("Kurztext, Short text, Short description, Opr. short text, Kurzbeschreibung, Summary, QMTXT, KTEXT")
+DESCRIPTION = _words("Description, Beschreibung, Text, Entry, Log entry, Eintrag, Meldungstext, Ereignis, Event")
+PROBLEM_TEXT = _words(
+    "Problem, Problem description, Fault, Fault description, Issue, Defect, Störung, Störungsbeschreibung, "
+    "Beschreibung der Störung, Problembeschreibung, Fehler, Fehlerbeschreibung, Schaden, Mangel"
+)
+REMARK = _words("Message, Comment, Comments, Remark, Remarks, Note, Notes, Bemerkung, Bemerkungen, Kommentar, Meldung")
+
+TITLES = {
+    "tenant_id": _words(
+        "Tenant, MaintPlant, Maintenance plant, Standortwerk, Plant, Werk, SITEID, Site, Standort, SWERK, "
+        "Planning plant, Planungswerk, Mandant"
+    ),
+    "chain_id": _words("Chain, Kette"),
+    "type": _words("Type, Typ, Art, Record type, Entry type, Eintragsart, Eintragstyp, Kind, Category, Kategorie"),
+    "funcloc": _words(
+        "Functional Loc., Functional location, Func. loc., FLOC, Techn. Platz, Technischer Platz, TPLNR, KKS, "
+        "Location, Equipment, ASSETNUM, Asset, cmdb_ci, Configuration item, Anlage, Anlagenteil, Maschine, Machine"
+    ),
+    "shift_id": _words("Shift, Schicht"),
+    "reference": _words("Problem ID, Refers to, zu Meldung, Bezug, ORIGRECORDID, Originating record"),
+    "datetime": _words(
+        "Timestamp, Zeitstempel, Zeitpunkt, Datum/Uhrzeit, Datum/Zeit, Date and time, Datum und Uhrzeit, Notif.date, "
+        "Notification date, Meldungsdatum, Meldedatum, QMDAT, Malfunct. start, Malfunction start, Störungsbeginn, "
+        "REPORTDATE, Reported date, Date reported, Reported, Gemeldet am, opened_at, Opened, Date, Datum, Created on, "
+        "Angelegt am, Erstellt am, Erfasst am, Entered on, ERDAT, Created, created_at, sys_created_on, Start date, "
+        "Bas. start date, Basic start date, Eckstarttermin, Start, Beginn, Time, Zeit"
+    ),
+    "time": _words(
+        "Notif. Time, Notification time, Meldezeit, Meldungsuhrzeit, MZEIT, Start Malfn (T), Uhrzeit, Time, Zeit, "
+        "Start time, Beginn, Start, von"
+    ),
+    "long_text": _words("Long text, Langtext, Long description, DESCRIPTION_LONGDESCRIPTION, Details"),
+    "action": _words(
+        "Action taken, Actions taken, Corrective action, close_notes, Resolution notes, Maßnahme, Maßnahmen, "
+        "Durchgeführte Maßnahme, Maßnahmentext, Behebung, Abhilfe, Lösung, Solution, Resolution, Remedy, Fix, Action"
+    ),
+    "action_datetime": _words(
+        "Malfunct.end, Störungsende, Actual Finish, ACTFINISH, Istende, resolved_at, Resolved, Behoben am, "
+        "Erledigt am, Abschlussdatum, Completion date, Date completed, Completed, Action date, Fixed on, closed_at, "
+        "Closed, End date, End, Ende"
+    ),
+    "action_time": _words("Malfunction end, Abschlusszeit, Completion time, Action time, End time, End, Ende, bis"),
+    "record_id": ID + NOTIFICATION + ORDER + COUNTER,
+    "text": SHORT_TEXT + DESCRIPTION + PROBLEM_TEXT + REMARK,
+}
+
+TIME_OF = {
+    date: _words(times)
+    for dates, times in {
+        "Notif.date, Notification date, Meldungsdatum, Meldedatum, QMDAT": "Notif. Time, Notification time, Meldezeit, "
+        "Meldungsuhrzeit, MZEIT, Uhrzeit, Time, Zeit",
+        "Malfunct. start, Malfunction start, Störungsbeginn": "Start Malfn (T), Störungsbeginn (U), Uhrzeit, Time",
+        "Created on, Angelegt am, ERDAT": "Created at, Angelegt um, ERZEIT, Uhrzeit, Time, Zeit",
+    }.items()
+    for date in _words(dates)
+}
+"""An SAP list can have several dates, each with a time of its own."""
+
+ONLY_IN_NOTIFICATIONS = _words(
+    "Notif.date, Notif. Time, Notifictn type, Notification type, Malfunct. start, Meldungsdatum, Meldungsart, "
+    "Meldezeit, Störungsbeginn"
+)
+ONLY_IN_ORDERS = _words(
+    "Order type, Bas. start date, Basic fin. date, Actual finish, Opr. short text, Auftragsart, Eckstarttermin, Istende"
+)
+
+TYPE_WORDS = {
+    word: kind
+    for kind, words in {
+        PROBLEM: "problem, problems, fault, failure, issue, defect, malfunction, breakdown, incident, P, Störung, "
+        "Störungen, Störmeldung, Probleme, Fehler, Defekt, Schaden, Mangel, Ausfall",
+        SOLUTION: "solution, solutions, fix, action, repair, remedy, resolution, corrective action, S, Lösung, "
+        "Lösungen, Maßnahme, Maßnahmen, Reparatur, Behebung, Abhilfe, Instandsetzung",
+        INFORMATION: "information, info, note, notice, remark, comment, I, Informationen, Hinweis, Notiz, Bemerkung, "
+        "Mitteilung",
+    }.items()
+    for word in _words(words)
+}
+
+_KNOWN = {*(fold(field) for field in TITLES), *(title for titles in TITLES.values() for title in titles)}
+
+
+def key(title: str) -> str:
+    """The folded title. An unknown one is tried without its additions: `Datum (TT.MM.JJ)`, `Störung / Problem`."""
+    whole, stem = fold(title), fold(re.split(r"[(\[/]|\.\d+$", title)[0])
+    return stem if whole not in _KNOWN and stem in _KNOWN else whole
+
+
+def count_titles(cells: Iterable[str]) -> int:
+    """How many different known titles are among the cells."""
+    return len({key(cell) for cell in cells if len(cell) < 80} & _KNOWN)

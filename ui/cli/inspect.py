@@ -1,0 +1,68 @@
+"""`recommender inspect`: how files are understood, before any linking."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.table import Table
+
+from ui.cli.console import out
+from ui.cli.reading import Files, with_profile
+
+if TYPE_CHECKING:
+    from recommender import Profile
+
+SHOWN_FIELDS = ("record_id", "tenant_id", "chain_id", "datetime", "type", "funcloc_path", "text")
+
+
+@with_profile
+def inspect(
+    files: Files,
+    profile: "Profile",
+    rows: Annotated[int, typer.Option(min=0, metavar="N", help="How many records to show.")] = 5,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how files are understood: their columns, first records and any doubts."""
+    from recommender.logs import describe, read_log
+
+    report = describe(read_log(files, profile), rows)
+    if as_json:
+        out.print(json.dumps(report))
+        return
+    for source in report["sources"]:
+        _show_source(source)
+    out.print(_totals(report))
+    if report["first_records"]:
+        out.print(_records(report["first_records"]), soft_wrap=False)
+    out.print(f"Doubts: {len(report['doubts'])}, in the warnings above." if report["doubts"] else "No doubts.")
+
+
+def _show_source(source: dict[str, Any]) -> None:
+    out.print(f"{source['name']}: {source['format']}; {source['rows']:,} rows", style="bold")
+    for field, title in source["columns"].items():
+        out.print(f"  {field:<18}{title}")
+    if source["other_columns"]:
+        out.print(f"  {'(passed through)':<18}{', '.join(source['other_columns'])}")
+    for note in source["notes"]:
+        out.print(f"  {note}")
+    out.print()
+
+
+def _totals(report: dict[str, Any]) -> str:
+    types = ", ".join(f"{count:,} {name}" for name, count in report["types"].items() if count)
+    lines = [f"Records: {report['records']:,} ({types})", f"Solutions with a known link: {report['known_links']:,}"]
+    if report["tenants"]:
+        lines.append(f"Tenants: {', '.join(report['tenants'][:10])}" + (", ..." if report["tenants"][10:] else ""))
+    if report["first_time"]:
+        lines.append(f"From {report['first_time']} to {report['last_time']}" + (" UTC" if report["in_utc"] else ""))
+    return "\n".join(lines) + "\n"
+
+
+def _records(records: list[dict[str, str]]) -> Table:
+    fields = [field for field in SHOWN_FIELDS if any(record[field] for record in records)]
+    table = Table(box=None, pad_edge=False)
+    for field in fields:
+        table.add_column(field.removesuffix("_path"), overflow="fold")
+    for record in records:
+        table.add_row(*(record[field][:200] for field in fields))
+    return table
