@@ -1,2 +1,115 @@
+"""The arrays that linking works on."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
+
+import numpy as np
+
+from index.windows import Windows
+
 LEVEL = "\x1f"
 """Joins the levels of a funcloc path."""
+
+DAY = 24.0
+GRACE = 8.0
+"""Crews write up afterwards, so a solution may be saved up to a shift before its problem. In hours."""
+
+
+@dataclass(frozen=True)
+class Records:
+    """The problems or the solutions of one tenant, sorted by time."""
+
+    rows: np.ndarray
+    """The caller's number for each record."""
+    hours: np.ndarray
+    """When it was written. A date without a time stands at noon."""
+    ticks: np.ndarray
+    """How coarse its clock is, in hours: `DAY` for a date without a time."""
+    texts: np.ndarray
+    funclocs: np.ndarray
+    paths: np.ndarray
+    """The funcloc's levels, joined by `LEVEL`."""
+    vectors: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Positions of a solution and a problem in a slice. They are distinct and sorted, by solution first."""
+
+    solutions: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    problems: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+
+    @classmethod
+    def of(cls, solutions: np.ndarray, problems: np.ndarray) -> Self:
+        """Pairs from positions in any order, which may repeat."""
+        return cls(*np.divmod(np.unique(cls(solutions, problems).keys), 2**32))
+
+    @classmethod
+    def union(cls, *some: "Pairs") -> Self:
+        return cls.of(np.concatenate([p.solutions for p in some]), np.concatenate([p.problems for p in some]))
+
+    @property
+    def keys(self) -> np.ndarray:
+        return self.solutions.astype(np.int64) * 2**32 + self.problems.astype(np.int64)
+
+    def among(self, other: "Pairs") -> np.ndarray:
+        return np.isin(self.keys, other.keys)
+
+    def __len__(self) -> int:
+        return len(self.solutions)
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.solutions[chosen], self.problems[chosen])
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A stretch of one tenant's time, with what is already said about its pairs."""
+
+    tenant: str
+    solutions: Records
+    problems: Records
+    known: Pairs = field(default_factory=Pairs)
+    """At most one for each solution."""
+    rejected: Pairs = field(default_factory=Pairs)
+    cited: Pairs = field(default_factory=Pairs)
+    """The solution's text refers to the problem by its id."""
+    mentioned: Pairs = field(default_factory=Pairs)
+    """The solution's text holds the problem's id, though it might mean something else by it."""
+
+    @property
+    def open(self) -> np.ndarray:
+        """Which solutions have no known link."""
+        return np.bincount(self.known.solutions, minlength=len(self.solutions)) == 0
+
+    def windows(self, window: float) -> Windows:
+        """The problems that each solution may belong to. A date alone stands for its whole day."""
+        dated = (self.solutions.ticks == DAY) | (self.problems.ticks == DAY).any()
+        hours = self.solutions.hours
+        return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
+
+    def delays(self, pairs: Pairs) -> np.ndarray:
+        return self.solutions.hours[pairs.solutions] - self.problems.hours[pairs.problems]
+
+    def ticks(self, pairs: Pairs) -> np.ndarray:
+        return np.maximum(self.solutions.ticks[pairs.solutions], self.problems.ticks[pairs.problems])
+
+    def one_entry(self, pairs: Pairs) -> np.ndarray:
+        """Which pairs were saved in the same instant, as a problem and its fix are when they are one entry."""
+        return (self.delays(pairs) == 0) & (self.ticks(pairs) < GRACE / 2)
+
+    def take(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
+        """The part of this slice that two masks choose."""
+
+        def kept(pairs: Pairs) -> Pairs:
+            pairs = pairs[solutions[pairs.solutions] & problems[pairs.problems]]
+            return Pairs(np.cumsum(solutions)[pairs.solutions] - 1, np.cumsum(problems)[pairs.problems] - 1)
+
+        said = {name: kept(getattr(self, name)) for name in ("known", "rejected", "cited", "mentioned")}
+        return replace(self, solutions=self.solutions[solutions], problems=self.problems[problems], **said)

@@ -1,0 +1,143 @@
+"""Sparse views of a text: its spelling, its words and its equipment tags.
+
+Terms are hashed, so a fitted lexicon holds none of the log's words.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.utils import murmurhash3_32
+
+BUCKETS = 2**20
+MAX_GRAMS = 40_000
+"""The most frequent character n-grams are kept. Rarer ones belong to rare words, which match as words."""
+MAX_CHARACTERS = 4000
+"""What stands further down in an entry is pasted material, and would cost time without telling more."""
+
+_WORD = re.compile(r"[^\W_]+")
+_TAG = re.compile(r"\b([a-z]{1,4}[-_ ]?\d{2,5})(?:[-_ ]?[a-z])?\b", re.IGNORECASE)
+_CODE = re.compile(r"[^\W_]+(?:[-./][^\W_]+)*")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+
+
+def fold(text: str) -> str:
+    """A text without the differences of case and umlaut spelling."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_UMLAUTS)
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(fold(text[:MAX_CHARACTERS]))
+
+
+def written_words(text: str) -> dict[str, str]:
+    """Each word of a text, with the way it is written there."""
+    return {fold(word): word for word in _WORD.findall(text[:MAX_CHARACTERS])}
+
+
+def tags(text: str) -> dict[str, str]:
+    """The equipment tags and other codes of a text, each with the way it is written there.
+
+    `P-101A`, `P101A` and `p 101 a` all give `p101a`, and `p101`, which they share with the spare pump `P-101B`.
+    """
+    text = text[:MAX_CHARACTERS]
+    written = [part for match in _TAG.finditer(text) for part in (match[1], match[0])]
+    written += [code for code in _CODE.findall(text) if any(map(str.isdigit, code))]
+    return {"".join(words(code)): code for code in written}
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The hashed terms of some texts, one row each."""
+
+    grams: sparse.csr_array
+    words: sparse.csr_array
+    tags: sparse.csr_array
+
+    @classmethod
+    def count(cls, texts: Iterable[str]) -> Self:
+        texts = list(texts)
+        split = [words(text) for text in texts]
+        return cls(_gram_counts(split), present(split), present([list(tags(text)) for text in texts]))
+
+
+@dataclass(frozen=True)
+class Rarity:
+    """Inverse document frequencies. A term that was not seen counts as seen once."""
+
+    buckets: np.ndarray
+    frequencies: np.ndarray
+    texts: int
+
+    @classmethod
+    def fit(cls, counts: sparse.csr_array) -> Self:
+        return cls(*np.unique(counts.indices, return_counts=True), texts=counts.shape[0])
+
+    def of(self, buckets: np.ndarray) -> np.ndarray:
+        position = np.searchsorted(self.buckets, buckets)
+        seen = np.append(self.buckets, -1)[position] == buckets
+        frequency = np.where(seen, np.append(self.frequencies, 1)[position], 1)
+        return np.log((self.texts + 1) / frequency).astype(np.float32)
+
+    def of_term(self, term: str) -> float:
+        return float(self.of(np.array([abs(murmurhash3_32(term)) % BUCKETS]))[0])
+
+    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """The rarity of each term, however often it stands in its text."""
+        return sparse.csr_array((self.of(counts.indices), counts.indices, counts.indptr), counts.shape)
+
+    def unit_vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """TF-IDF vectors of length one, with a column for each term that was seen."""
+        vectors = counts[:, self.buckets]
+        vectors.data = (1 + np.log(vectors.data)) * (1 + self.of(self.buckets))[vectors.indices]
+        vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
+        return vectors
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """How rare each term is in a log."""
+
+    grams: Rarity
+    words: Rarity
+    tags: Rarity
+
+    @classmethod
+    def fit(cls, terms: list[Terms]) -> Self:
+        def rarity(view: Callable[[Terms], sparse.csr_array]) -> Rarity:
+            return Rarity.fit(sparse.vstack([view(some) for some in terms], format="csr"))
+
+        grams = rarity(lambda some: some.grams)
+        frequent = np.sort(np.argsort(-grams.frequencies, kind="stable")[:MAX_GRAMS])
+        shared = frequent[grams.frequencies[frequent] > 1]
+        kept = Rarity(grams.buckets[shared], grams.frequencies[shared], grams.texts)
+        return cls(kept, rarity(lambda some: some.words), rarity(lambda some: some.tags))
+
+    def weigh(self, terms: Terms) -> Terms:
+        """Unit TF-IDF vectors of the n-grams, and the rarity of each word and tag."""
+        return Terms(self.grams.unit_vectors(terms.grams), self.words.weigh(terms.words), self.tags.weigh(terms.tags))
+
+
+def present(documents: list[list[str]]) -> sparse.csr_array:
+    """Which hashed terms each document holds."""
+    return _hashed(documents, analyzer=list, binary=True)
+
+
+def _gram_counts(documents: list[list[str]]) -> sparse.csr_array:
+    """Each distinct word is cut into n-grams once, which is most of the work."""
+    vocabulary, position = np.unique(np.array([w for d in documents for w in d], object), return_inverse=True)
+    starts = np.cumsum([0, *map(len, documents)])
+    usage = sparse.csr_array((np.ones(len(position), np.float32), position, starts), (len(documents), len(vocabulary)))
+    return usage @ _hashed(list(vocabulary), analyzer="char_wb", ngram_range=(3, 5), lowercase=False)
+
+
+def _hashed(documents: list, **analysis: object) -> sparse.csr_array:
+    if not documents:
+        return sparse.csr_array((0, BUCKETS), dtype=np.float32)
+    hasher = HashingVectorizer(n_features=BUCKETS, norm=None, alternate_sign=False, dtype=np.float32, **analysis)
+    return sparse.csr_array(hasher.transform(documents))

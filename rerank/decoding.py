@@ -1,0 +1,74 @@
+"""Decides all links of a slice together: a solution takes one problem or none, a problem any number of solutions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from rerank.records import Pairs
+
+CERTAIN = 25.0
+"""The log-odds of a known link. No evidence counts for more."""
+TOLERANCE = 1e-3
+MAX_STEPS = 200
+NEIGHBOURS = 101
+"""Solutions over which the crews' habit of linking is measured."""
+
+
+@dataclass(frozen=True)
+class Decoding:
+    beliefs: np.ndarray
+    """The probability of each pair."""
+    room: np.ndarray
+    """The factor by which other solutions' claims on its problem lower a pair's odds."""
+
+
+def decode(
+    pairs: Pairs,
+    log_odds: np.ndarray,
+    known: np.ndarray,
+    again: float,
+    start: Decoding | None = None,
+    steps: int = MAX_STEPS,
+) -> Decoding:
+    """Loopy belief propagation. Each solution of a problem after the first multiplies the odds by `again`.
+
+    `log_odds` are those of each pair against its solution having no problem, if nothing else claimed the problem.
+    """
+    solutions, problems = pairs.solutions, pairs.problems
+    evidence = np.exp(np.where(known, CERTAIN, np.minimum(log_odds, CERTAIN)))
+    room = start.room if start else np.ones(len(pairs))
+    beliefs = start.beliefs if start else _shares(solutions, evidence)
+    for _ in range(steps):
+        odds = evidence * _unrecorded(solutions, beliefs, known) if known.any() else evidence
+        claims = odds * room
+        pull = np.log1p(again * odds / np.maximum(1 + np.bincount(solutions, claims)[solutions] - claims, 1))
+        rivals = np.exp(np.clip(np.bincount(problems, pull)[problems] - pull, 0, CERTAIN))
+        room = np.sqrt(room * rivals / (1 + (rivals - 1) / again))  # The geometric mean damps oscillation.
+        before, beliefs = beliefs, np.where(known, 1, _shares(solutions, odds * room))
+        if np.abs(beliefs - before).max(initial=0) < TOLERANCE:
+            break
+    return Decoding(beliefs, room)
+
+
+def ranks(solutions: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each pair's place among its solution's, from 0 for the highest score. `solutions` is sorted."""
+    places = np.empty(len(scores), int)
+    places[np.lexsort((-scores, solutions))] = np.arange(len(scores)) - np.searchsorted(solutions, solutions)
+    return places
+
+
+def _shares(solutions: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    return odds / (1 + np.bincount(solutions, odds)[solutions])
+
+
+def _unrecorded(solutions: np.ndarray, beliefs: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The share of links that crews left unrecorded around each pair's time.
+
+    Where they link nearly everything, a solution that they left alone more likely has no problem.
+    """
+    inferred, recorded = (
+        NEIGHBOURS * uniform_filter1d(np.bincount(solutions, weights), NEIGHBOURS, mode="constant")
+        for weights in (beliefs * ~known, known.astype(float))
+    )
+    return ((inferred + 2) / (inferred + recorded + 2))[solutions]

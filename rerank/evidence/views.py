@@ -1,0 +1,95 @@
+"""The spaces in which records are compared, fitted on a log without any links."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
+
+from index.lexical import Lexicon, Rarity, Terms, present
+from index.neighbours import Matrix
+from rerank.evidence.place import ancestry
+from rerank.records import Records
+
+MEANING_AXES, SPELLING_AXES, FUNCLOC_AXES = 64, 256, 64
+"""The size of a summary. Thousands of links can relate a few hundred axes, and no more."""
+
+
+@dataclass(frozen=True)
+class Views:
+    """Records in each space, one row each."""
+
+    hours: np.ndarray
+    meaning: np.ndarray
+    grams: sparse.csr_array
+    words: sparse.csr_array
+    tags: sparse.csr_array
+    summary: np.ndarray
+    """The main axes of meaning and spelling, which the association relates."""
+    funcloc: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.hours)
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, view.name)[chosen] for view in fields(self)))
+
+    @classmethod
+    def stack(cls, some: list[Self]) -> Self:
+        return cls(*(_stack([getattr(views, view.name) for views in some]) for view in fields(cls)))
+
+
+@dataclass(frozen=True)
+class Space:
+    centre: np.ndarray
+    lexicon: Lexicon
+    levels: Rarity
+    meaning_axes: np.ndarray
+    spelling_axes: np.ndarray
+    funcloc_axes: np.ndarray
+
+    @classmethod
+    def fit(cls, groups: list[Records], terms: list[Terms]) -> Self:
+        vectors = np.concatenate([records.vectors for records in groups])
+        centre = vectors.mean(axis=0)
+        lexicon = Lexicon.fit(terms)
+        grams = _stack([lexicon.weigh(some).grams for some in terms])
+        funclocs = _levels(np.concatenate([records.paths for records in groups]))
+        levels = Rarity.fit(funclocs)
+        return cls(
+            centre,
+            lexicon,
+            levels,
+            _main_axes(vectors - centre, MEANING_AXES),
+            _main_axes(grams, SPELLING_AXES),
+            _main_axes(levels.unit_vectors(funclocs), FUNCLOC_AXES),
+        )
+
+    def views(self, records: Records, terms: Terms | None = None) -> Views:
+        """`terms` saves counting them again."""
+        weighed = self.lexicon.weigh(terms or Terms.count(records.texts))
+        meaning = unit(records.vectors - self.centre)
+        summary = np.c_[unit(meaning @ self.meaning_axes), unit(weighed.grams @ self.spelling_axes)]
+        funcloc = unit(self.levels.unit_vectors(_levels(records.paths)) @ self.funcloc_axes)
+        return Views(records.hours, meaning, weighed.grams, weighed.words, weighed.tags, summary, funcloc)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Rows scaled to length one. A row that is no more than rounding noise stays near zero."""
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-3)).astype(np.float32)
+
+
+def _levels(paths: np.ndarray) -> sparse.csr_array:
+    return present([ancestry(path) for path in paths])
+
+
+def _main_axes(matrix: Matrix, count: int) -> np.ndarray:
+    count = min(count, *matrix.shape)
+    if count == 0:
+        return np.zeros((matrix.shape[1], 0), np.float32)
+    return np.ascontiguousarray(randomized_svd(matrix, count, n_iter=2, random_state=0)[2].T, np.float32)
+
+
+def _stack(matrices: list[Matrix]) -> Matrix:
+    return sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.concatenate(matrices)

@@ -1,0 +1,162 @@
+"""Fits the evidence model to a log by expectation-maximisation. Known links only clamp the beliefs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from index.lexical import Terms
+from index.progress import Progress, silent
+from rerank.candidates import SOURCES
+from rerank.decoding import Decoding, decode
+from rerank.evidence import association as associating
+from rerank.evidence import habits as prior
+from rerank.evidence import text
+from rerank.evidence.association import Association
+from rerank.evidence.habits import Habits
+from rerank.evidence.model import EvidenceModel, Measured, Site, Survey
+from rerank.evidence.place import Relation, Traffic
+from rerank.evidence.text import Comparison, Panel
+from rerank.evidence.views import Space, Views
+from rerank.logistic import newton_step
+from rerank.records import Pairs, Slice
+from rerank.sampling import bounded, unrelated_pairs
+
+ROUNDS = 3
+"""The first has no association. Each later one learns it from the beliefs of the one before."""
+TOLERANCE = 1e-3
+"""A round has converged when a step moves this little belief per solution."""
+MAX_STEPS = 100
+DECODING_STEPS = 4
+"""Decoding goes on from where it stood, so it converges together with the parameters."""
+
+NOISE_RATIO = 4
+"""The weight of the unrelated pairs over that of the believed links, which the text weights tell apart."""
+TEXT_PULL = 10.0
+MIN_PANEL = 32
+"""A tenant with fewer problems or solutions borrows the whole log's panel."""
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    habits: list[Habits]
+    pooled: Habits
+    text_weights: np.ndarray
+
+
+def fit(
+    slices: Sequence[Slice], window: float, sources: tuple[str, ...] = SOURCES, progress: Progress = silent
+) -> EvidenceModel:
+    """Learn from a bounded sample of `slices`, one per tenant, each with problems and solutions."""
+    progress("fit", 0, ROUNDS)
+    sample = bounded(slices, window)
+    space, views = _fit_space(sample)
+    pooled_panel = Panel.draw(*(Views.stack(list(side)) for side in zip(*views, strict=True)))
+    panels = [Panel.draw(*sides) if min(map(len, sides)) >= MIN_PANEL else pooled_panel for sides in views]
+    surveys = [
+        Survey.of(part, Comparison(*sides, panel, window), Traffic.of(whole.solutions.paths), window)
+        for whole, part, sides, panel in zip(slices, sample, views, panels, strict=True)
+    ]
+    unrelated = unrelated_pairs(sample, window)
+
+    association, estimate = None, _Estimate([prior.PRIOR] * len(sample), prior.PRIOR, text.PRIOR)
+    for done in range(1, ROUNDS + 1):
+        both = [survey.measure(association, sources, pairs) for survey, pairs in zip(surveys, unrelated, strict=True)]
+        measured = [candidates for candidates, _ in both]
+        estimate, beliefs = _converge(sample, measured, np.concatenate([noise for _, noise in both]), estimate)
+        progress("fit", done, ROUNDS)
+        if done == ROUNDS or (association := _fit_association(surveys, measured, beliefs) or association) is None:
+            break
+
+    sites = {
+        survey.part.tenant: Site(survey.texts.panel, survey.traffic, habits)
+        for survey, habits in zip(surveys, estimate.habits, strict=True)
+    }
+    any_site = Site(pooled_panel, Traffic({}, {}), estimate.pooled)
+    return EvidenceModel(window, sources, space, association, estimate.text_weights, sites, any_site)
+
+
+def _fit_space(sample: list[Slice]) -> tuple[Space, list[tuple[Views, Views]]]:
+    groups = [records for part in sample for records in (part.solutions, part.problems)]
+    terms = [Terms.count(records.texts) for records in groups]
+    space = Space.fit(groups, terms)
+    views = [space.views(records, counted) for records, counted in zip(groups, terms, strict=True)]
+    return space, list(zip(views[::2], views[1::2], strict=True))
+
+
+def _converge(
+    sample: list[Slice], measured: list[Measured], noise: np.ndarray, estimate: _Estimate
+) -> tuple[_Estimate, list[np.ndarray]]:
+    decodings: list[Decoding | None] = [None] * len(sample)
+    solutions = sum(len(part.solutions) for part in sample)
+    before = np.zeros(())
+    for step in range(MAX_STEPS):
+        beliefs = []
+        for at, (some, habits) in enumerate(zip(measured, estimate.habits, strict=True)):
+            log_odds = some.weigh(habits, estimate.text_weights).log_odds
+            steps = DECODING_STEPS if step else 4 * DECODING_STEPS
+            decodings[at] = decoding = decode(
+                some.pairs, log_odds, some.known, habits.chain_odds[1], decodings[at], steps
+            )
+            beliefs.append(decoding.beliefs)
+        counts = [_count(*each) for each in zip(sample, measured, beliefs, estimate.habits, strict=True)]
+        pooled = reduce(add, counts).smoothed(prior.PRIOR)
+        weights = _text_weights(measured, beliefs, noise, estimate.text_weights)
+        estimate = _Estimate([some.smoothed(pooled) for some in counts], pooled, weights)
+        now = np.concatenate(beliefs)
+        if np.abs(now - before).sum() < TOLERANCE * solutions:
+            break
+        before = now
+    return estimate, beliefs
+
+
+def _count(part: Slice, measured: Measured, beliefs: np.ndarray, habits: Habits) -> Habits:
+    """What the believed links say. Those written as one entry say nothing of delays and funclocs."""
+    teaching = beliefs * ~(measured.known & part.one_entry(measured.pairs))
+    delays = habits.delays * ((teaching / measured.densities(habits)).astype(np.float32) @ measured.spread)
+    relations = np.bincount(measured.relations, teaching, len(Relation))[: Relation.UNKNOWN]
+    links, solved = beliefs.sum(), np.minimum(np.bincount(measured.pairs.problems, beliefs), 1).sum()
+    return Habits(
+        delays,
+        relations,
+        np.array([links, len(part.solutions) - links]),
+        np.array([solved, len(part.problems) - solved]),
+        np.array([solved, links - solved]),
+    )
+
+
+def _text_weights(
+    measured: list[Measured], beliefs: list[np.ndarray], noise: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Telling believed links from unrelated pairs gives a calibrated likelihood ratio, so the fit cannot drift."""
+    believed = [some > 0.01 for some in beliefs]
+    links = np.concatenate([some.features[chosen] for some, chosen in zip(measured, believed, strict=True)])
+    counts = np.concatenate([some[chosen] for some, chosen in zip(beliefs, believed, strict=True)])
+    if len(noise) < MIN_PANEL or len(links) == 0:
+        return weights
+    offset = np.log(NOISE_RATIO) * (np.array(text.FEATURES) == "bias")
+    stepped, _ = newton_step(
+        np.concatenate([links, noise], dtype=float),
+        np.r_[np.ones(len(links)), np.zeros(len(noise))],
+        np.r_[counts, np.full(len(noise), NOISE_RATIO * counts.sum() / len(noise))],
+        weights - offset,
+        text.PRIOR - offset,
+        TEXT_PULL,
+    )
+    return stepped + offset
+
+
+def _fit_association(surveys: list[Survey], measured: list[Measured], beliefs: list[np.ndarray]) -> Association | None:
+    if sum(some.sum() for some in beliefs) < associating.MIN_LINKS:
+        return None
+    summaries = [s.texts.panel.summaries(s.texts.solutions, s.texts.problems) for s in surveys]
+    starts = np.cumsum([(0, 0), *((len(left), len(right)) for left, right in summaries)], axis=0)
+    pairs = Pairs(
+        np.concatenate([some.pairs.solutions + start for some, start in zip(measured, starts[:-1, 0], strict=True)]),
+        np.concatenate([some.pairs.problems + start for some, start in zip(measured, starts[:-1, 1], strict=True)]),
+    )
+    solutions, problems = (np.concatenate(side) for side in zip(*summaries, strict=True))
+    hours = np.concatenate([survey.part.solutions.hours for survey in surveys])
+    return Association.fit(solutions, problems, hours, pairs, np.concatenate(beliefs))
