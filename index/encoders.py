@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from index.cache import exported, first_line, locate
+from index.defaults import ENCODER
 from index.errors import ModelError
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, has_gpu, padded
 
-DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 STAGE = "embed"
 
 _REFERENCE_CHUNK = 2048
@@ -24,7 +24,7 @@ class Encoder(Protocol):
         ...
 
 
-def load_encoder(model: str = DEFAULT_ENCODER) -> Encoder:
+def load_encoder(model: str = ENCODER) -> Encoder:
     """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
     return Remembering(ReferenceEncoder.load(model, "cuda") if has_gpu() else OnnxEncoder.load(model))
 
@@ -49,7 +49,7 @@ class OnnxEncoder:
         self._network = network
 
     @staticmethod
-    def load(model: str = DEFAULT_ENCODER) -> "OnnxEncoder":
+    def load(model: str = ENCODER) -> "OnnxEncoder":
         return OnnxEncoder(_network(exported(model, "encoder", _export)))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
@@ -68,7 +68,7 @@ class ReferenceEncoder:
         self._model = model
 
     @staticmethod
-    def load(model: str = DEFAULT_ENCODER, device: str = "cpu") -> "ReferenceEncoder":
+    def load(model: str = ENCODER, device: str = "cpu") -> "ReferenceEncoder":
         return ReferenceEncoder(_sentence_transformer(locate(model), device))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
@@ -94,7 +94,7 @@ def _sentence_transformer(folder: Path, device: str, **model_options: str) -> An
     except Exception as error:  # Each kind of bad folder fails in another library.
         raise ModelError(
             f"{folder} holds no usable sentence encoder ({first_line(error)}). "
-            f"Give a sentence-transformers model, such as {DEFAULT_ENCODER}."
+            f"Give a sentence-transformers model, such as {ENCODER}."
         ) from error
 
 

@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, Any
 from recommender.errors import InputError, ModelError
 
 if TYPE_CHECKING:
+    from recommender.evaluation import Evaluation, evaluate
+    from recommender.linking.pipeline import link
+    from recommender.linking.result import Linking
     from recommender.logs import Profile
 
 _HOMES: dict[str, str] = {
+    "Linking": "recommender.linking.result",
+    "link": "recommender.linking.pipeline",
+    "Evaluation": "recommender.evaluation",
+    "evaluate": "recommender.evaluation",
     "Profile": "recommender.logs.profile",
 }
 
-__all__ = ["InputError", "ModelError", "Profile"]
+__all__ = ["Evaluation", "InputError", "Linking", "ModelError", "Profile", "evaluate", "link"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from rerank.records import Pairs
 
@@ -11,8 +10,10 @@ CERTAIN = 25.0
 """The log-odds of a known link. No evidence counts for more."""
 TOLERANCE = 1e-3
 MAX_STEPS = 200
-NEIGHBOURS = 101
+NEIGHBOURS = 100
 """Solutions over which the crews' habit of linking is measured."""
+UNRECORDED_PRIOR = 3
+"""Unrecorded links that are assumed among them, so that strong evidence can always make one."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,15 @@ def _shares(solutions: np.ndarray, odds: np.ndarray) -> np.ndarray:
 def _unrecorded(solutions: np.ndarray, beliefs: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The share of links that crews left unrecorded around each pair's time.
 
-    Where they link nearly everything, a solution that they left alone more likely has no problem.
+    Where they link nearly everything, a solution that they left alone more likely has no problem. Habits change
+    abruptly, so the share is measured before and after, and the higher one counts.
     """
-    inferred, recorded = (
-        NEIGHBOURS * uniform_filter1d(np.bincount(solutions, weights), NEIGHBOURS, mode="constant")
-        for weights in (beliefs * ~known, known.astype(float))
-    )
-    return ((inferred + 2) / (inferred + recorded + 2))[solutions]
+    inferred, recorded = (np.r_[0, np.bincount(solutions, some).cumsum()] for some in (beliefs * ~known, known))
+    here = np.arange(len(inferred) - 1)
+    shares = []
+    for first in (here + 1 - NEIGHBOURS, here):
+        start = np.clip(first, 0, max(len(here) - NEIGHBOURS, 0))
+        stop = np.minimum(start + NEIGHBOURS, len(here))
+        unrecorded = inferred[stop] - inferred[start] + UNRECORDED_PRIOR
+        shares.append(unrecorded / (unrecorded + recorded[stop] - recorded[start]))
+    return np.maximum(*shares)[solutions]

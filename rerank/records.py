@@ -64,7 +64,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.solutions)
 
-    def __getitem__(self, chosen: np.ndarray) -> Self:
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(self.solutions[chosen], self.problems[chosen])
 
 
@@ -93,6 +93,9 @@ class Slice:
         dated = (self.solutions.ticks == DAY) | (self.problems.ticks == DAY).any()
         hours = self.solutions.hours
         return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
+
+    def rows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+        return self.solutions.rows[pairs.solutions], self.problems.rows[pairs.problems]
 
     def delays(self, pairs: Pairs) -> np.ndarray:
         return self.solutions.hours[pairs.solutions] - self.problems.hours[pairs.problems]

@@ -7,7 +7,9 @@ import typer
 
 from recommender import InputError, ModelError
 from ui.cli.console import err
+from ui.cli.evaluate import evaluate
 from ui.cli.inspect import inspect
+from ui.cli.link import link
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -17,7 +19,9 @@ def recommender() -> None:
     """Link the solutions in a shift log to their problems."""
 
 
+app.command()(link)
 app.command()(inspect)
+app.command()(evaluate)
 
 
 class _Notices(logging.Handler):

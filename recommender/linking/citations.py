@@ -1,0 +1,52 @@
+"""Finds the problems that solutions name by their id, as in "zu Meldung 4711"."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from rerank.records import Pairs
+
+DISTINCT_DIGITS = 6
+"""So many digits are an id even where nothing says so."""
+MENTION_LENGTH = 4
+"""Shorter numbers stand in most texts for other reasons."""
+
+_TOKEN = re.compile(r"[^\W_]+(?:[-_/][^\W_]+)*")
+_ANNOUNCED = re.compile(
+    r"(?:meldung|\bmeld|\bmldg|\beintrag|ticket|\bvorgang|\bnotification|\bnotif|\bincident|\bentry|\brecord|\bproblem)"
+    r"[\s.:#-]*(?:(?:nr|no|nummer|number|id)[\s.:#-]*)?$",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"[.,:]\d|\s?(?:%|°|(?:x|mal|times|bar|mbar|rpm|u/min|min|h|std|kg|l|mm|v|kw)\b)", re.IGNORECASE)
+_LOOK_BACK = 40
+
+
+def find_citations(texts: Iterable[str], problem_ids: Iterable[str]) -> tuple[Pairs, Pairs]:
+    """The pairs whose solution clearly cites the problem, and those where it merely holds the problem's id."""
+    problems: dict[str, list[int]] = {}
+    for position, problem_id in enumerate(problem_ids):
+        problems.setdefault(_key(problem_id), []).append(position)
+    cited: list[tuple[int, int]] = []
+    mentioned: list[tuple[int, int]] = []
+    for solution, text in enumerate(texts):
+        for match in _TOKEN.finditer(text):
+            token = match[0]
+            digits = sum(map(str.isdigit, token))
+            if not digits or _key(token) not in problems or _UNIT.match(text, match.end()):
+                continue
+            pairs = [(solution, problem) for problem in problems[_key(token)]]
+            if digits >= DISTINCT_DIGITS or _ANNOUNCED.search(text, max(match.start() - _LOOK_BACK, 0), match.start()):
+                cited += pairs
+            elif len(token) >= MENTION_LENGTH:
+                mentioned += pairs
+    return _pairs(cited), _pairs(mentioned)
+
+
+def _key(token: str) -> str:
+    """An id without the differences of case, zero padding and a dash after its letters."""
+    return re.sub(r"(?<=[^\W\d])[-_/]?0*(?=\d)|^0+(?=\d)", "", token.casefold())
+
+
+def _pairs(found: list[tuple[int, int]]) -> Pairs:
+    return Pairs.of(*np.array(found, int).reshape(-1, 2).T)

@@ -1,0 +1,73 @@
+"""Says in plain words why a problem was proposed."""
+
+import math
+
+from index.lexical import Lexicon, tags, written_words
+from rerank.apply import Judgement
+from rerank.evidence.place import Relation
+from rerank.records import DAY
+
+NOTABLE = 0.5
+"""Evidence is mentioned from this log-ratio on, which changes the odds by two thirds."""
+RARE = 3.0
+"""A shared word is mentioned if it stands in at most one text in e³, about twenty, or in a small log in three."""
+MIN_WORD, MIN_TAG = 4, 3
+
+_PLACES = {
+    Relation.SAME: "same location",
+    Relation.ABOVE: "location contains the problem's",
+    Relation.BELOW: "location within the problem's",
+    Relation.SIBLING: "neighbouring location",
+    Relation.SAME_TOP: "same area",
+    Relation.APART: "different location",
+}
+
+
+def explain(judgement: Judgement, at: int, problem_id: str, lexicon: Lexicon) -> str:
+    """The reason for the pair at position `at`, such as "same location; 3 h later; both mention P-101A"."""
+    part, evidence, pair = judgement.part, judgement.evidence, judgement.pairs[slice(at, at + 1)]
+    solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
+    parts = [
+        f"cites {problem_id}" if evidence.citation[at] > 0 else "",
+        _PLACES.get(Relation(judgement.relations[at]), ""),
+        delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY),
+        _text(solution, problem, evidence.text[at], lexicon),
+        _reranker(evidence.reranker[at]),
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def delay_in_words(hours: float, *, dated: bool) -> str:
+    direction, hours = "later" if hours > 0 else "earlier", abs(hours)
+    if dated or hours >= 2 * DAY:
+        days = int(hours / DAY + 0.499)
+        return f"{days} day{'s' * (days > 1)} {direction}" if days else "same day"
+    if (minutes := round(hours * 60)) < 60:
+        return f"{minutes} min {direction}" if minutes else "same time"
+    return f"{hours:.0f} h {direction}"
+
+
+def _text(solution: str, problem: str, log_ratio: float, lexicon: Lexicon) -> str:
+    if log_ratio > 0 and (shared := _rarest_shared(solution, problem, lexicon)):
+        return f"both mention {shared}"
+    if abs(log_ratio) < NOTABLE:
+        return ""
+    return "the texts fit together" if log_ratio > 0 else "the texts have little in common"
+
+
+def _rarest_shared(solution: str, problem: str, lexicon: Lexicon) -> str:
+    """A shared tag, or else a shared rare word, as the problem writes it."""
+    ours, theirs = tags(solution), tags(problem)
+    if shared := [tag for tag in theirs if tag in ours and len(tag) >= MIN_TAG]:
+        return theirs[max(shared, key=len)]
+    ours, theirs = written_words(solution), written_words(problem)
+    rarity = {word: lexicon.words.of_term(word) for word in theirs if word in ours and len(word) >= MIN_WORD}
+    rarest = max(rarity, key=lambda word: (rarity[word], len(word)), default="")
+    return theirs[rarest] if rarest and rarity[rarest] >= min(RARE, math.log(lexicon.words.texts / 3)) else ""
+
+
+def _reranker(log_ratio: float) -> str:
+    if round(log_ratio, 1) == 0:
+        return ""
+    factor = math.exp(abs(log_ratio))
+    return f"reranker {'raises' if log_ratio > 0 else 'lowers'} the odds {factor:.{1 if factor < 10 else 0}f}-fold"

@@ -1,0 +1,68 @@
+"""What `link` returns."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import pandas as pd
+
+from recommender.linking.chains import form_chains
+from recommender.linking.labels import REJECTED_COLUMN, Labels
+from recommender.logs import Log, changes, check_output, with_links, write_table
+from recommender.options import check_threshold
+
+STATUSES = ("known", "linked", "review", "unlinked")
+
+
+@dataclass(frozen=True, eq=False)
+class Linking:
+    """A linked log."""
+
+    threshold: float
+    seconds: Mapping[str, float]
+    """The time that each stage took."""
+    _log: Log = field(repr=False)
+    _labels: Labels = field(repr=False)
+    _proposals: pd.DataFrame = field(repr=False)
+    _index: pd.Index | None = field(repr=False)
+    _inputs: tuple[str | os.PathLike[str], ...] = field(repr=False)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """Every row and column of the input, in order, with the link columns."""
+        frame = with_links(self._log, self._links)
+        if REJECTED_COLUMN in frame or (self._links[REJECTED_COLUMN] != "").any():
+            frame[REJECTED_COLUMN] = self._links[REJECTED_COLUMN]
+        return frame.set_axis(self._index) if self._index is not None and len(self._index) == len(frame) else frame
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """Only the new links, by the ids that the logbook knows."""
+        accepted = (self._log.records["link_status"] == "accepted") & (self._links["link_status"] == "known")
+        return changes(self._log, self._links.assign(link_status=self._links["link_status"].mask(accepted, "accepted")))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many solutions have each status."""
+        return {status: int((self._links["link_status"] == status).sum()) for status in STATUSES}
+
+    def weakest(self, count: int = 10) -> pd.DataFrame:
+        """The rows of the inferred links that are least sure."""
+        linked = self._links[self._links["link_status"] == "linked"]
+        return self.frame.iloc[linked["confidence"].nsmallest(count).index]
+
+    def with_threshold(self, threshold: float) -> Self:
+        """The same linking at another threshold. Nothing is scored again."""
+        check_threshold(threshold)
+        return replace(self, threshold=threshold)
+
+    def write(self, path: str | os.PathLike[str], *, only_changes: bool = False, overwrite: bool = False) -> None:
+        """Write CSV, Excel or Parquet, by the extension. An input file is replaced only with `overwrite`."""
+        check_output(path, self._inputs, overwrite)
+        write_table(self.changes if only_changes else self.frame, path, self._log)
+
+    @cached_property
+    def _links(self) -> pd.DataFrame:
+        return form_chains(self._log.records, self._labels, self._proposals, self.threshold)

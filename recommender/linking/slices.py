@@ -1,0 +1,77 @@
+"""Turns a log into the arrays that `rerank` works on, one slice per tenant."""
+
+import numpy as np
+import pandas as pd
+
+from index.encoders import Encoder
+from index.progress import Progress
+from recommender.linking.citations import find_citations
+from recommender.linking.labels import NONE, Labels
+from recommender.logs.log import PROBLEM, SOLUTION
+from rerank.records import DAY, Pairs, Records, Slice
+
+FINEST_TICK = 1 / 60
+MIDNIGHT_EXCESS = 3
+"""Where midnight is this many times as frequent as any other time of day, it stands for a date without a time."""
+COINCIDENCES = 400
+"""Pairs of differing times that are assumed, so that a few round times do not make a clock coarse."""
+
+
+def make_slices(records: pd.DataFrame, labels: Labels, encoder: Encoder, progress: Progress) -> list[Slice]:
+    """A slice for each tenant that has both problems and solutions. Row order has no effect on them."""
+    usable = (records["skipped"] == "").to_numpy()
+    usable = usable & ((labels.known == NONE) | usable[labels.known] | (records["type"] == PROBLEM))
+    entries = records[usable & records["type"].isin([PROBLEM, SOLUTION])]
+    entries = entries[entries.groupby("tenant_id")["type"].transform("nunique") == 2]
+    entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
+    vectors = encoder.encode(entries["text"].tolist(), progress)
+    slices = []
+    for tenant, own in entries.assign(vector=np.arange(len(entries))).groupby("tenant_id"):
+        solutions, problems = (_records(own[own["type"] == kind], vectors) for kind in (SOLUTION, PROBLEM))
+        slices.append(
+            Slice(
+                str(tenant),
+                solutions,
+                problems,
+                _known(solutions, problems, labels),
+                _rejected(solutions, problems, labels),
+                *find_citations(solutions.texts, records["record_id"].iloc[problems.rows]),
+            )
+        )
+    return slices
+
+
+def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each time in hours, and how coarse it is.
+
+    A clock that only ever shows k times of day, such as the start of each shift, ticks every 24 / k hours.
+    """
+    seconds = times.to_numpy("datetime64[s]").view(np.int64)
+    of_day, counts = np.unique(np.unique(seconds) % 86_400, return_counts=True)
+    midnights, counts = counts[of_day == 0].sum(), counts[of_day != 0]
+    dated = (seconds % 86_400 == 0) & (midnights >= MIDNIGHT_EXCESS * counts.max(initial=0))
+    coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
+    return seconds / 3600 + dated * DAY / 2, np.where(dated, DAY, max(DAY * coincidence, FINEST_TICK))
+
+
+def _records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
+    hours, ticks = clock(entries["datetime"])
+    texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
+    records = Records(entries.index.to_numpy(), hours, ticks, texts, funclocs, paths, vectors[entries["vector"]])
+    return records[np.argsort(hours, kind="stable")]
+
+
+def _known(solutions: Records, problems: Records, labels: Labels) -> Pairs:
+    positions = pd.Index(problems.rows).get_indexer(pd.Index(labels.known[solutions.rows]))
+    return Pairs(np.flatnonzero(positions != NONE), positions[positions != NONE])
+
+
+def _rejected(solutions: Records, problems: Records, labels: Labels) -> Pairs:
+    """A rejection keeps the solution's whole group out of the problem's whole chain."""
+    refused = labels.rejected[labels.rejected["problem"] != NONE]
+    apart = pd.DataFrame({"ours": labels.groups[refused["solution"]], "theirs": labels.groups[refused["problem"]]})
+    pairs = apart.merge(pd.DataFrame({"ours": labels.groups[solutions.rows]}).reset_index(names="solution")).merge(
+        pd.DataFrame({"theirs": labels.groups[problems.rows]}).reset_index(names="problem")
+    )
+    found = Pairs.of(pairs["solution"].to_numpy(), pairs["problem"].to_numpy())
+    return found[labels.known[solutions.rows[found.solutions]] == NONE]
