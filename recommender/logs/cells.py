@@ -13,8 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # "NA" is missing on purpose: it is a plant, a region and a code.
-PLACEHOLDERS = ("-", "--", "---", "–", "—", "?", "n/a", "#n/a", "#nv", "null", "(null)", "none", "nan", "nat", "<na>",
-                r"\n", "(empty)", "(leer)")  # fmt: skip
+_PLACEHOLDER = r"(?i:-+|[–—?]|#?n/a|#nv|null|none|nan|nat|<na>|\\N|\((?:null|empty|leer)\))"
 
 _INVISIBLE = "\x1b\\[[0-9;]*m|_x000[dD]_|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\ufeff]"
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f\u3000]"
@@ -29,7 +28,7 @@ _HARMLESS = r"'*(?:[+-]\d[\d.,]*|-+|\+)"
 
 def as_text(column: pd.Series) -> pd.Series:
     """A column of any type as text, blank where it is missing. The number 12.0 is `12`, and times are ISO 8601."""
-    if isinstance(column.dtype, pd.StringDtype):
+    if isinstance(column.dtype, pd.StringDtype) or column.dtype.kind == "M":
         return column.astype("str").fillna("")
     if column.dtype.kind in "iu":
         return pd.Series(pc.cast(pa.array(column), pa.string()), index=column.index, dtype="str").fillna("")
@@ -103,7 +102,8 @@ def identifiers(text: pd.Series) -> pd.Series:
 
 def without_placeholders(text: pd.Series) -> pd.Series:
     """Blank where a cell only says that it is empty."""
-    return text.mask(text.str.lower().isin(PLACEHOLDERS), "")
+    found = text.str.fullmatch(_PLACEHOLDER)
+    return text.mask(found, "") if found.any() else text
 
 
 def unpadded(ids: pd.Series) -> pd.Series:

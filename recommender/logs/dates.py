@@ -29,18 +29,26 @@ _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz"
                "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}  # fmt: skip
 
 _DAY_AND_CLOCK = (
-    r"(?is)^(?P<day>.*?\d)(?:(?:[ t,_-]+| / | um | at )"
+    r"(?is)^(?P<day>.*?\d)(?:(?:,?[ t_-]+| / | um | at )"
     r"(?P<clock>\d\d?:\d\d.*|\d\d?(?:\.\d\d)* ?(?:uhr|[ap]m)|\d\d?\.\d\d(?:\.\d\d)?|\d{6}(?:z|[+-]\d+)?))?$"
 )
 _CLOCK = re.compile(
-    r"(?P<hour>\d\d?)(?:[:.,h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)? ?(?:(?P<half>[ap])\.?m\.?|uhr|h)?"
+    r"(?P<hour>\d\d?)(?:[:.,h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?|uhr|h)?"
     rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)? ?(?:[\[(].*)?"
 )
+_CLOCK_FORMS = {
+    r"^(?:1899-12-31|1900-01-01)$": "24:00",  # which a workbook stores as its first day
+    r"^\d+[./-]\d+[./-]\d\d\d\d$|^\d{4}-\d\d-\d\d$": "0",  # midnight, stored as a date
+    r"^\d+[./-]\d+[./-]\d+[ T]": "",  # after a dummy date, as Access exports it
+    r"^(\d\d?[:.]\d\d) ?[-–] ?\d\d?[:.]\d\d": r"\1",  # a span, which counts from its start
+    r"^(\d\d?)\.(\d)$": r"\1:\g<2>0",  # 6.10, stored as the number 6.1
+}
 _WEEKDAY_OR_ORDINAL = re.compile(r"^(?:mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
 
 
 class AmbiguousDateError(ValueError):
-    """All dates fit more than one order. The arguments are the index of one that differs, and its readings."""
+    """All dates fit more than one order. The arguments are the index of one that differs, and the orders."""
 
 
 def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -> pd.DataFrame:
@@ -50,7 +58,9 @@ def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -
     """
     days, own_clocks = _split(dates)
     if (clocks != "").any():
-        own_clocks = _clock_column(clocks).mask(clocks == "", own_clocks)
+        codes, distinct = pd.factorize(clocks)
+        plain = _clock_column(pd.Series(distinct)).take(codes).set_axis(clocks.index)
+        own_clocks = plain.mask(clocks == "", own_clocks)
     codes, distinct = pd.factorize(own_clocks)
     seconds, offsets = np.array([_clock(text) for text in distinct.tolist()]).reshape(-1, 2)[codes].T
     return pd.DataFrame({"seconds": (_days(days, order) + seconds).round(), "offset": offsets})
@@ -79,18 +89,13 @@ def _days(days: pd.Series, order: str | None) -> pd.Series:
     texts = distinct.tolist()
     orders = [order] if order else ["dmy", "mdy", "ymd"] if distinct.str.match(r"\D*\d\d?[/ -]").any() else ["dmy"]
     readings = {each: np.array([_day(text, each, bool(order)) for text in texts])[codes] for each in orders}
-    best, *others = sorted(readings.values(), key=lambda seconds: np.isnan(seconds).sum())
-    for other in others:
-        differ = (other != best) & ~np.isnan(best)
-        if np.isnan(other).sum() == np.isnan(best).sum() and differ.any():
-            raise AmbiguousDateError(
-                days.index[differ.argmax()], [name for name in readings if _fits(readings[name], best)]
-            )
+    misfits = {each: np.isnan(seconds).sum() for each, seconds in readings.items()}
+    fitting = [each for each in orders if misfits[each] == min(misfits.values())]
+    best = readings[fitting[0]]
+    for other in fitting[1:]:
+        if (differ := (readings[other] != best) & ~np.isnan(best)).any():
+            raise AmbiguousDateError(days.index[differ.argmax()], fitting)
     return pd.Series(best, index=days.index, dtype="float64")
-
-
-def _fits(reading: np.ndarray, best: np.ndarray) -> bool:
-    return bool(np.isnan(reading).sum() == np.isnan(best).sum())
 
 
 def _day(text: str, order: str, order_is_given: bool) -> float:
@@ -136,11 +141,9 @@ def _clock_column(clocks: pd.Series) -> pd.Series:
         return map_distinct(clocks, _from_fraction)
     if clocks.str.fullmatch(r"\d{5,6}").any():
         return clocks.mask(clocks.str.fullmatch(r"\d+"), clocks.str.zfill(6))
-    after_date = clocks.str.replace(r"^\d+[./-]\d+[./-]\d+[ T]", "", regex=True)
-    start_of_span = after_date.str.replace(r"^(\d\d?[:.]\d\d) ?[-–] ?\d\d?[:.]\d\d", r"\1", regex=True)
-    return start_of_span.str.replace(r"^(\d\d?\.\d)$", r"\g<1>0", regex=True).replace(
-        r"^\d{4}-\d\d-\d\d$", "0", regex=True
-    )
+    for pattern, plain in _CLOCK_FORMS.items():
+        clocks = clocks.str.replace(pattern, plain, regex=True)
+    return clocks
 
 
 def _from_fraction(text: str) -> str:

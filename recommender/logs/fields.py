@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import pandas as pd
 
 from recommender.logs.cells import as_text, blank, identifiers, map_distinct, prose, tidy, without_placeholders
-from recommender.logs.columns import type_words
 from recommender.logs.dates import date_text
 from recommender.logs.profile import Profile
-from recommender.logs.vocabulary import fold
+from recommender.logs.vocabulary import fold, type_words
 
 _NOTHING_DONE = ("open", "offen", "pending", "tbd", "keine", "noch offen")
 
@@ -53,5 +52,5 @@ def _joined(short: pd.Series, long: pd.Series) -> pd.Series:
 
 def _types(text: pd.Series, profile: Profile) -> pd.Series:
     """Each known word as its type. An unknown one stays, to be named as a fault."""
-    known = type_words(profile)
+    known = type_words(profile.type_values)
     return map_distinct(text, lambda word: known.get(fold(word), word) if word else "")

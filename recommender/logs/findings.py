@@ -35,7 +35,8 @@ class Findings:
     def doubt(self, values: pd.Series, message: str) -> None:
         """Warn once about these cells, if there are any. The message has `{}` where the first one goes."""
         if len(values):
-            more = f" and {len(values) - 1:,} more" if len(values) > 1 else ""
+            others = self._count_rows(values.index.to_numpy()) - 1
+            more = f" and {others:,} more" if others else ""
             self.doubts.append(f"{self.where(values.index[0])}{more}: {message.replace('{}', _shown(values.iloc[0]))}")
 
     def fault(self, values: pd.Series, cause: str, remedy: str) -> None:
@@ -54,8 +55,7 @@ class Findings:
         faults = [fault for fault in faults if len(fault.values)]
         if not faults:
             return skipped_before
-        positions = np.concatenate([fault.values.index for fault in faults])
-        count = len(set(zip(self.sheets[positions], self.rows[positions], strict=True)))
+        count = self._count_rows(np.concatenate([fault.values.index for fault in faults]))
         rows, details = f"{count:,} row{'s' * (count != 1)}", "\n".join(map(self._describe, faults))
         if not skip_bad_rows:
             raise InputError(f"{rows} cannot be read.\n{details}\nOr use --skip-bad-rows to leave such rows unlinked.")
@@ -65,6 +65,10 @@ class Findings:
             shown = [f"{fault.cause}: {_shown(value)}" if value else fault.cause for value in fault.values]
             reasons.loc[fault.values.index] = shown
         return reasons
+
+    def _count_rows(self, positions: np.ndarray) -> int:
+        """Two records may come from one row."""
+        return len(set(zip(self.sheets[positions].tolist(), self.rows[positions].tolist(), strict=True)))
 
     def _describe(self, fault: _Fault) -> str:
         lines = []

@@ -9,13 +9,13 @@ import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text
-from recommender.logs.columns import OUTPUT, Layout, find_title, recognise
+from recommender.logs.columns import Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
 from recommender.logs.log import LINK_COLUMNS, TYPING_COLUMNS
 from recommender.logs.profile import Profile, matches
 from recommender.logs.sheet import Sheet, to_sheet, unique_titles
-from recommender.logs.vocabulary import fold
+from recommender.logs.vocabulary import find_title, fold
 
 LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 
@@ -84,7 +84,7 @@ def _check_profile(parts: list[Part], profile: Profile) -> None:
     if any(part.layout.is_output for part in parts):
         return
     for field, wanted in {item for part in parts for item in part.profile.columns.items()}:
-        found = any(find_title(part.sheet.table, title) for part in parts for title in wanted)
+        found = any(find_title(part.sheet.table.columns, title) for part in parts for title in wanted)
         if not found and "" not in wanted:
             raise InputError(
                 f"{parts[0].sheet.name} has no column {' or '.join(map(repr, wanted))} for {field}. "
@@ -152,7 +152,7 @@ def _make_room(part: Part) -> Part:
     """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
     table, columns = part.sheet.table, part.layout.columns
     names = {}
-    for name in dict.fromkeys((*LINK_COLUMNS, *OUTPUT, *TYPING_COLUMNS)):
+    for name in (*LINK_COLUMNS, *TYPING_COLUMNS, "skip_reason"):
         if name in table and columns.get(name) != name:
             names[name] = unique_titles([*table.columns, f"input_{name}"])[-1]
         if name in columns and fold(columns[name]) == fold(name):

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from recommender.logs.cells import as_text, blank, tidy
-from recommender.logs.columns import STAND_IN
 from recommender.logs.log import LINK_COLUMNS, Log
+from recommender.logs.search import STAND_IN
 from rerank.records import LEVEL
 
 WRITTEN_LEVEL = " > "

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from recommender.logs.chains import known_chains
-from recommender.logs.columns import STAND_IN
 from recommender.logs.findings import Findings
 from recommender.logs.funclocs import funcloc_paths
 from recommender.logs.ids import assign_ids, unify_tenants
@@ -15,6 +14,7 @@ from recommender.logs.log import LINK_STATUSES, TYPES, Dialect, Log, Source
 from recommender.logs.output import WRITTEN_LEVEL
 from recommender.logs.profile import Profile
 from recommender.logs.roundtrip import plan_output
+from recommender.logs.search import STAND_IN
 from recommender.logs.shapes import one_record_a_row, pair_lists
 from recommender.logs.timeline import read_times
 from rerank.records import LEVEL
@@ -26,8 +26,8 @@ RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "tex
                   "skipped"]  # fmt: skip
 
 
-def read_log(source: LogSource, profile: Profile | None = None) -> Log:
-    """Read one or more files, or a DataFrame, as one log. Doubts are logged as warnings.
+def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False) -> Log:
+    """Read one or more files, or a DataFrame, as one log. Doubts are logged as warnings, unless `quiet`.
 
     Raises `InputError` for what cannot be read, naming all bad rows at once.
     """
@@ -43,7 +43,7 @@ def read_log(source: LogSource, profile: Profile | None = None) -> Log:
     cells["chain_id"] = known_chains(cells, findings)
     cells["funcloc_path"] = _paths(cells, profile)
     cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
-    for doubt in doubts:
+    for doubt in () if quiet else doubts:
         logger.warning(doubt)
     return _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
 
@@ -115,8 +115,7 @@ def _source(part: Part) -> Source:
 def _output_dialect(given: Dialect, profile: Profile) -> Dialect:
     """Plain UTF-8 with commas, unless the input came from an Excel that would not open that by double-click."""
     is_unicode_text = given.separator == "\t" and given.encoding.startswith("utf-16")
-    is_kept = given.separator == ";" or is_unicode_text or profile.separator
-    separator = profile.output_separator or (given.separator if is_kept else ",")
+    separator = profile.output_separator or (given.separator if given.separator == ";" or is_unicode_text else ",")
     if separator == "\t" and is_unicode_text:
         return Dialect(separator, profile.output_encoding or "utf-16")
     needs_mark = separator == ";" or given.encoding != "utf-8"

@@ -71,7 +71,9 @@ def _with_actions(cells: pd.DataFrame) -> pd.DataFrame:
     done = first["type"] == SOLUTION
     first["text"] = first["text"].mask(done & has_action, (first["text"] + "\n" + first["action"]).str.strip())
     actions = cells[has_action & open_type].assign(type=SOLUTION, text=cells["action"], is_action=has_text)
-    actions = _at_time_of_action(actions, (actions["action_datetime"] != "") | (actions["action_time"] != ""))
+    # SAP writes 00:00:00 as the time of an end that has no date yet.
+    timed = (actions["action_datetime"] != "") | ~actions["action_time"].str.fullmatch("[0:]*")
+    actions = _at_time_of_action(actions, timed)
     records = pd.concat([first[has_text | ~(has_action & open_type)], actions])
     return records.iloc[np.argsort(records.index, kind="stable")]
 

@@ -1,10 +1,8 @@
 """One table of an input, with its header found and its titles, rules, page breaks and footers removed."""
 
-import operator
 import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -13,18 +11,12 @@ import pyarrow.compute as pc
 
 from recommender.logs.cells import as_text, cell_text
 from recommender.logs.formats import Grid
+from recommender.logs.furniture import find_furniture
 from recommender.logs.vocabulary import count_titles, fold
 
 HEADER_SEARCH_ROWS = 60
 
 _DATE = re.compile(r"\s*\d{1,4}[./-]\d{1,2}[./-]\d{2,4}\b")
-_ROWS = "rows?|records?|entries|items|zeilen|einträge|datensätze|sätze|treffer|meldungen|aufträge"
-_FOOTER = (
-    rf"(?i)[^a-z0-9]*(?:(?:(?:grand )?total|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|anzahl|count|number of|{_ROWS})"
-    rf"[\s:]*(?:{_ROWS})?[\d\s.,:]*(?:{_ROWS})?|[\d.,]+ (?:{_ROWS})\b.*|(?:page|seite):? \d+(?: ?(?:of|von|/) ?\d+)?"
-    r"|(?:end of|ende de[rs]) (?:list|report|file|data|bericht)\w*"
-    r"|(?:exported|generated|printed|exportiert|gedruckt|erstellt)(?::| on| at| by| from| am| von| mit).*)[^a-z0-9]*"
-)
 
 
 @dataclass(frozen=True)
@@ -53,15 +45,15 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     filled = pd.DataFrame({place: _has_content(column) for place, column in text.items()})
     header = _header_row(text.head(HEADER_SEARCH_ROWS), filled, {fold(title) for title in expected})
     labels = text.iloc[header].tolist() if header >= 0 else [""] * text.shape[1]
-    furniture = _furniture(text, filled.sum(axis="columns"), header)
+    furniture = find_furniture(text, filled.sum(axis="columns"), header)
     keep = filled.any(axis="columns") & ~furniture & (np.arange(len(text)) > header)
     used = [place for place, label in enumerate(labels) if label.strip() or (text[place][keep].str.strip() != "").any()]
     table, titles = _titled(grid.cells.loc[keep, used].fillna(""), [labels[place] for place in used])
     beyond = grid.cells.iloc[header, used].isna() & (header >= 0) & grid.format.startswith(("text", "SAP"))
-    notes = (f"The header is in row {text.index[header]}.",) if header > 0 else ()
+    notes = [f"The header is in row {text.index[header]}."] if header > 0 else []
     if furniture.any():
-        notes += (f"Left out as repeated titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.",)
-    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), notes)
+        notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.")
+    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), tuple(notes))
 
 
 def unique_titles(labels: Iterable[Hashable]) -> list[str]:
@@ -103,20 +95,3 @@ def _header_row(head: pd.DataFrame, filled: pd.DataFrame, expected: set[str]) ->
         return known.index(max(known))
     first = next(place for place, width in enumerate(widths) if width >= max(widths) * 2 / 3)
     return -1 if dated[first] else first
-
-
-def _furniture(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Series:
-    """The rows below the header that repeat it or a title above it, or that count rows or pages."""
-    position, titles = np.arange(len(text)), text.iloc[max(header, 0)].str.strip()
-    repeated = pd.Series(header >= 0, index=text.index)
-    for place, title in titles[titles != ""].items():
-        if repeated.any():
-            repeated &= text[place].str.strip().str.removeprefix("\ufeff") == title
-    narrow = widths <= max(1, (titles != "").sum() // 3)
-    suspects = (widths > 0) & (narrow | (position < header) | (position >= len(text) - 3))
-    lines = reduce(operator.add, (column[suspects] + " " for _, column in text.items()))
-    lines = lines.str.replace(r"\s+", " ", regex=True).str.strip()
-    wording = lines.str.replace(r"[\d ]", "", regex=True)
-    above = wording[(position < header)[suspects] & wording.str.contains("[a-zA-Z]")]
-    is_furniture = (lines.str.fullmatch(_FOOTER) | wording.isin(above)).reindex(text.index, fill_value=False)
-    return (repeated | is_furniture) & (position > header)

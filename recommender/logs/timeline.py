@@ -23,6 +23,8 @@ def read_times(cells: pd.DataFrame, files: np.ndarray, profile: Profile, finding
     """Each record's time, NaT where it is unreadable, and whether the times are in UTC or as written."""
     parsed = [_parse(cells.loc[files == file, ["datetime", "time"]], profile, findings) for file in pd.unique(files)]
     times = pd.concat(parsed)
+    past_midnight = cells["is_action"] & (cells["action_datetime"] == "") & (times["seconds"].diff() < 0)
+    times.loc[past_midnight, "seconds"] += DAY
     written = (cells["datetime"] + " " + cells["time"]).str.strip()
     missing, unreadable = cells["datetime"] == "", times["seconds"].isna()
     findings.fault(
@@ -66,7 +68,10 @@ def _parse(cells: pd.DataFrame, profile: Profile, findings: Findings) -> pd.Data
 
 
 def _offsets(seconds: pd.Series, zone: str) -> pd.Series:
-    """The zone's offset at each local time. The hour that comes twice is taken as the first, the skipped one as late."""
+    """The zone's offset at each local time. An hour that is repeated or skipped has the offset before the change.
+
+    Dates without times have none, so that they stay on their day.
+    """
     if (seconds % DAY == 0).all():
         return pd.Series(dtype="float64")
     quarters = seconds.clip(upper=(dt.datetime.max - EPOCH).days * DAY) // 900 * 900

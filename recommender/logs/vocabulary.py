@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION
@@ -22,7 +22,9 @@ def _words(listed: str) -> tuple[str, ...]:
 NOTIFICATION = _words("Notification, Notifictn, Notification no., Meldung, Meldungsnummer, Meldungsnr., QMNUM")
 ORDER = _words("Order, Order no., Work order, WONUM, Auftrag, Auftragsnummer, Auftragsnr., AUFNR")
 COUNTER = _words("Nr., No., Nummer, Lfd. Nr.")
-ID = _words("ID, Number, Record, Record no., Entry ID, Entry no., Eintrag Nr., Ticket, Ticket ID, Ticket no., Log ID")
+ID = _words("ID, Number, Record, Record no., Entry ID, Entry no., Eintrag Nr., Log ID")
+TICKET = _words("Ticket, Ticket ID, Ticket no.")
+TYPE = _words("Type, Typ, Art, Record type, Entry type, Eintragsart, Eintragstyp")
 
 SHORT_TEXT = _words("Kurztext, Short text, Short description, Opr. short text, Kurzbeschreibung, Summary, QMTXT, KTEXT")
 DESCRIPTION = _words("Description, Beschreibung, Text, Entry, Log entry, Eintrag, Meldungstext, Ereignis, Event")
@@ -38,7 +40,7 @@ TITLES = {
         "Planning plant, Planungswerk, Mandant"
     ),
     "chain_id": _words("Chain, Kette"),
-    "type": _words("Type, Typ, Art, Record type, Entry type, Eintragsart, Eintragstyp, Kind, Category, Kategorie"),
+    "type": TYPE + _words("Kind, Category, Kategorie, Meldungsart, Notifictn type, Notification type"),
     "funcloc": _words(
         "Functional Loc., Functional location, Func. loc., FLOC, Techn. Platz, Technischer Platz, TPLNR, KKS, "
         "Location, Equipment, ASSETNUM, Asset, cmdb_ci, Configuration item, Anlage, Anlagenteil, Maschine, Machine"
@@ -67,7 +69,7 @@ TITLES = {
         "Closed, End date, End, Ende"
     ),
     "action_time": _words("Malfunction end, Abschlusszeit, Completion time, Action time, End time, End, Ende, bis"),
-    "record_id": ID + NOTIFICATION + ORDER + COUNTER,
+    "record_id": ID + NOTIFICATION + ORDER + TICKET + COUNTER,
     "text": SHORT_TEXT + DESCRIPTION + PROBLEM_TEXT + REMARK,
 }
 
@@ -91,7 +93,7 @@ ONLY_IN_ORDERS = _words(
     "Order type, Bas. start date, Basic fin. date, Actual finish, Opr. short text, Auftragsart, Eckstarttermin, Istende"
 )
 
-TYPE_WORDS = {
+_TYPE_WORDS = {
     word: kind
     for kind, words in {
         PROBLEM: "problem, problems, fault, failure, issue, defect, malfunction, breakdown, incident, P, Störung, "
@@ -111,6 +113,17 @@ def key(title: str) -> str:
     """The folded title. An unknown one is tried without its additions: `Datum (TT.MM.JJ)`, `Störung / Problem`."""
     whole, stem = fold(title), fold(re.split(r"[(\[/]|\.\d+$", title)[0])
     return stem if whole not in _KNOWN and stem in _KNOWN else whole
+
+
+def find_title(titles: Collection[str], wanted: str) -> str | None:
+    """The wanted title, exactly or else without regard to spelling."""
+    alike = (title for title in titles if fold(title) == fold(wanted) != "")
+    return wanted if wanted in titles else next(alike, None)
+
+
+def type_words(own: Mapping[str, str]) -> dict[str, str]:
+    """The type that each folded word stands for, with a plant's own words."""
+    return _TYPE_WORDS | {fold(word): kind for word, kind in own.items()}
 
 
 def count_titles(cells: Iterable[str]) -> int:

@@ -96,8 +96,9 @@ def _write_csv(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
 
 def _csv_cells(column: pd.Series, dialect: Dialect) -> list[str]:
     text = as_text(column)
-    if column.dtype.kind == "f" and dialect.separator == ";":
-        text = text.str.replace(".", ",")
+    if dialect.separator == ";" and (column.dtype.kind == "f" or column.dtype == object):
+        is_decimal = column.astype(object).map(lambda cell: isinstance(cell, float)).astype(bool)
+        text = text.mask(is_decimal, text.str.replace(".", ","))
     text = escape_formulas(text)
     special = text.str.contains('["\r\n]') | text.str.contains(dialect.separator, regex=False)
     return text.mask(special, '"' + text.str.replace('"', '""') + '"').tolist()

@@ -1,10 +1,10 @@
 """`recommender inspect`: how files are understood, before any linking."""
 
 import json
+import textwrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.table import Table
 
 from ui.cli.console import out
 from ui.cli.reading import Files, with_profile
@@ -12,7 +12,9 @@ from ui.cli.reading import Files, with_profile
 if TYPE_CHECKING:
     from recommender import Profile
 
-SHOWN_FIELDS = ("record_id", "tenant_id", "chain_id", "datetime", "type", "funcloc_path", "text")
+SHOWN_FIELDS = {"record_id": "{}", "datetime": "{}", "type": "{}", "tenant_id": "tenant {}", "chain_id": "chain {}",
+                "funcloc_path": "at {}", "skipped": "skipped for {}"}  # fmt: skip
+SHOWN_TEXT = 200
 
 
 @with_profile
@@ -25,16 +27,18 @@ def inspect(
     """Show how files are understood: their columns, first records and any doubts."""
     from recommender.logs import describe, read_log
 
-    report = describe(read_log(files, profile), rows)
+    report = describe(read_log(files, profile, quiet=True), rows)
     if as_json:
         out.print(json.dumps(report))
         return
     for source in report["sources"]:
         _show_source(source)
     out.print(_totals(report))
-    if report["first_records"]:
-        out.print(_records(report["first_records"]), soft_wrap=False)
-    out.print(f"Doubts: {len(report['doubts'])}, in the warnings above." if report["doubts"] else "No doubts.")
+    for record in report["first_records"]:
+        _show_record(record)
+    out.print("\nDoubts:" if report["doubts"] else "\nNo doubts.")
+    for doubt in report["doubts"]:
+        out.print(f"- {doubt}", style="yellow")
 
 
 def _show_source(source: dict[str, Any]) -> None:
@@ -58,11 +62,7 @@ def _totals(report: dict[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _records(records: list[dict[str, str]]) -> Table:
-    fields = [field for field in SHOWN_FIELDS if any(record[field] for record in records)]
-    table = Table(box=None, pad_edge=False)
-    for field in fields:
-        table.add_column(field.removesuffix("_path"), overflow="fold")
-    for record in records:
-        table.add_row(*(record[field][:200] for field in fields))
-    return table
+def _show_record(record: dict[str, str]) -> None:
+    """Two lines, since a table of these fields is too wide for a terminal."""
+    out.print("  ".join(form.format(record[field]) for field, form in SHOWN_FIELDS.items() if record[field]))
+    out.print("    " + textwrap.shorten(record["text"], SHOWN_TEXT, placeholder=" ..."), style="dim")

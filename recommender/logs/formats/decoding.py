@@ -47,7 +47,7 @@ def _unmarked_utf16(start: bytes) -> str | None:
 
 def _is_partly_utf8(data: bytes) -> bool:
     """Whether two exports were pasted together: UTF-8 umlauts hardly ever arise by chance in western text."""
-    return re.search(rb"[a-zA-Z]\xc3[\x84\x96\x9c\x9f\xa0-\xbc][a-zA-Z]", data) is not None
+    return re.search(rb"\xc3[\x84\x96\x9c\x9f\xa0-\xbc][a-z]", data) is not None
 
 
 def _mixed(data: bytes) -> str:

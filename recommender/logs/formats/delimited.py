@@ -16,13 +16,16 @@ SNIFFED_LINES = 100
 
 
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:
-    """Every cell as text, exactly as written."""
+    """Every cell as text, exactly as written. The given separator yields only to one that reveals known titles."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines() or [""]
     if hint := re.match(r'(?i)"?sep=(.)', lines[0]):
         separator, lines[0] = separator or hint[1], "\n"
     head = lines[:SNIFFED_LINES]
-    separator = separator or max(SEPARATORS, key=lambda each: _fit(head, each))
+    fits = {each: _fit(head, each) for each in (*SEPARATORS, separator or ",")}
+    likeliest = max(fits, key=fits.__getitem__)
+    if not separator or fits[separator][0] < fits[likeliest][0]:
+        separator = likeliest
     misquoted: list[int] = []
     cells = text_cells(_rows(lines, separator, _is_spaced(head, separator), misquoted))
     for place in cells:

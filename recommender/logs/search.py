@@ -1,0 +1,152 @@
+"""The rules by which each field finds its column among titles that were not made for us."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from recommender.logs import vocabulary as words
+from recommender.logs.contents import Contents
+from recommender.logs.log import LINK_STATUSES, PROBLEM, SOLUTION
+from recommender.logs.profile import Profile
+from recommender.logs.vocabulary import TITLES, find_title, fold, key, type_words
+
+STAND_IN = "normalised_"
+"""Goes before a field's name in an output where a column of the user's has that name."""
+
+
+class Search:
+    """Hands out each column to at most one field. A field that the user says has no column maps to ''."""
+
+    def __init__(self, table: pd.DataFrame, profile: Profile) -> None:
+        self.titles: list[str] = list(table.columns)
+        self.contents, self.profile = Contents(table), profile
+        self.found: dict[str, str] = {}
+        self.doubts: list[str] = []
+
+    def has_links(self) -> bool:
+        """Whether the table is an earlier output."""
+        if not (status := find_title(self.titles, "link_status")):
+            return False
+        with_others = any(find_title(self.titles, name) for name in ("linked_to", "candidate_id"))
+        return with_others or bool(self.contents.values(status).str.lower().isin(LINK_STATUSES).any())
+
+    def take_given(self, skip: tuple[str, ...]) -> None:
+        """Take the columns that the user named."""
+        for field, wanted in self.profile.columns.items():
+            titles = [title for each in wanted if (title := find_title(self.titles, each))]
+            if field not in skip and (titles or "" in wanted):
+                self.found.setdefault(field, titles[0] if titles else "")
+
+    def take_native(self, fields: tuple[str, ...]) -> None:
+        """Take the columns that bear a field's name. `Type` and `Text` are too common to count without a look."""
+        for field in fields:
+            title = STAND_IN + field if STAND_IN + field in self.titles else find_title(self.titles, field)
+            if not title or title in self.found.values():
+                continue
+            is_exact = title in (field, STAND_IN + field)
+            if field not in ("type", "text") or (is_exact and not (field == "type" and self.profile.type)):
+                self.found.setdefault(field, title)
+
+    def take(self, field: str, known: tuple[str, ...], fits: Callable[[str], bool] = bool) -> None:
+        """Take the first column with a known title whose values fit."""
+        if field not in self.found and (title := next(filter(fits, self._free(known)), None)):
+            self.found[field] = title
+
+    def take_type(self) -> None:
+        """Take a column of types, but not one of trades or order types under the same title."""
+        known = type_words(self.profile.type_values)
+        self.take("type", TITLES["type"], lambda title: self.contents.are_among(title, known))
+        if "type" not in self.found and not self.profile.type and (titles := self._free(words.TYPE)):
+            self.doubts.append(
+                f"the column {titles[0]!r} was not used, since most of its values are no known type. "
+                "If it tells problems from solutions, say how with --type-value WORD=TYPE."
+            )
+
+    def take_id(self) -> tuple[str, str | None]:
+        """Take the id. Returns the kind of list that its title implies, and the column that names the other kind."""
+        titles = [title for title in self._free(TITLES["record_id"]) if not self.contents.are_sentences(title)]
+        numbers = [title for title in titles if key(title) in words.NOTIFICATION + words.ORDER]
+        own = max(sorted(numbers, key=self.titles.index), key=self._is_own_number, default="")
+        self.take("record_id", TITLES["record_id"], lambda title: title in titles and self._identifies(title, own))
+        own = self.found.get("record_id") or own
+        if key(own) in words.NOTIFICATION:
+            return PROBLEM, next((title for title in numbers if key(title) in words.ORDER), None)
+        if key(own) in words.ORDER:
+            return SOLUTION, next((title for title in numbers if key(title) in words.NOTIFICATION), None)
+        return "", None
+
+    def take_times(self, date: str, time: str) -> None:
+        """Take a column of dates, a complete one if there are several, and the column of times that goes with it."""
+        if date == "datetime" and len(self._free(TITLES[date])) > 1:
+            self.take(date, TITLES[date], lambda title: self._holds_dates(title) and self.contents.are_all_dated(title))
+        self.take(date, TITLES[date], self._holds_dates)
+        title = self.found.get(date, "")
+        if title and self.contents.come_with_clocks(title):
+            return
+        known, following = words.TIME_OF.get(key(title), TITLES[time]), self._neighbour(title, +1)
+        is_time = key(following) == key(title) or any(word in fold(following) for word in ("time", "zeit"))
+        if following and (is_time or key(following) in known):
+            self.take(time, (key(following),), lambda each: each == following and self._holds_clocks(each))
+        self.take(time, known, self._holds_clocks)
+
+    def take_text(self) -> None:
+        """Take the text: a short text before a description, and that before a remark."""
+        for known in (words.SHORT_TEXT, words.DESCRIPTION + words.PROBLEM_TEXT, words.REMARK):
+            titles = [] if "text" in self.found else self._free(known)
+            if titles:
+                self.found["text"] = max(titles, key=self._richness) if titles[1:] else titles[0]
+            if others := ", ".join(repr(title) for title in titles if title != self.found["text"]):
+                self.doubts.append(
+                    f"the text is taken from {self.found['text']!r}, not {others}. --column text=TITLE changes that."
+                )
+
+    def take_long_text(self) -> None:
+        """Take the text's continuation. Beside a short text, a description is one unless it describes a location."""
+        self.take("long_text", TITLES["long_text"], self.contents.are_words)
+        if key(self.found.get("text", "")) in words.SHORT_TEXT:
+            self.take("long_text", words.DESCRIPTION, lambda title: not self._follows_code(title))
+
+    def _free(self, known: tuple[str, ...]) -> list[str]:
+        """The unclaimed columns with one of these titles, surest first and empty ones last."""
+        titles = [title for title in self.titles if key(title) in known and title not in self.found.values()]
+        if len(titles) < 2:
+            return titles
+        return sorted(titles, key=lambda title: (self.contents.values(title).empty, known.index(key(title))))
+
+    def _holds_dates(self, title: str) -> bool:
+        return key(title) in ("date", "datum") or self.contents.are_dates(title)
+
+    def _holds_clocks(self, title: str) -> bool:
+        """`Zeit` may as well be the minutes that a job took."""
+        return key(title) == "uhrzeit" or self.contents.are_clocks(title)
+
+    def _identifies(self, title: str, own_number: str) -> bool:
+        """A counter or an order number that repeats belongs to something other than the record."""
+        if key(title) in words.NOTIFICATION + words.ORDER and title != own_number:
+            return False
+        may_repeat = key(title) in words.COUNTER + words.ORDER + words.TICKET
+        if may_repeat and self.contents.often_repeat(title, self.found.get("tenant_id")):
+            self.doubts.append(
+                f"the column {title!r} repeats its values, so it was not taken as the id. "
+                f"If it ties a problem to its solutions, use --column chain_id={title!r}."
+            )
+            return False
+        return True
+
+    def _is_own_number(self, title: str) -> tuple[int, int]:
+        """A list has its own number in every row, and columns that only its kind has. Failing that, it comes first."""
+        signs = words.ONLY_IN_NOTIFICATIONS if key(title) in words.NOTIFICATION else words.ONLY_IN_ORDERS
+        return len(self.contents.values(title)), sum(key(each) in signs for each in self.titles)
+
+    def _richness(self, title: str) -> tuple[int, bool, int]:
+        """SAP repeats `Description` after the location and the equipment, whose names recur."""
+        is_repeated = sum(key(each) == key(title) for each in self.titles) > 1
+        values = self.contents.values(title)
+        return values.nunique(), not (is_repeated and self._follows_code(title)), values.str.len().sum()
+
+    def _follows_code(self, title: str) -> bool:
+        return key(self._neighbour(title, -1)) in TITLES["funcloc"]
+
+    def _neighbour(self, title: str, step: int) -> str:
+        padded = ["", *self.titles, ""]
+        return padded[padded.index(title) + step] if title else ""

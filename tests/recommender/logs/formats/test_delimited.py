@@ -1,0 +1,85 @@
+import csv
+import datetime as dt
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recommender import InputError
+
+TITLES = [("record_id", "datetime", "type", "text"), ("Meldung", "Datum", "Art", "Kurztext"),
+          ("NUMBER ", "Created on", "Type", "Description")]  # fmt: skip
+DATE_FORMS = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%d.%m.%Y %H:%M:%S", "%d %b %Y %I:%M:%S %p", "%Y%m%d%H%M%S"]
+TYPE_WORDS = {"problem": "Störung", "solution": "FIX", "information": "Info"}
+
+texts = st.text("abcXYZäöß019 ,;|\t\n\"'=-.", max_size=30).map(lambda text: f"Pumpe {text}".strip())
+times = st.datetimes(dt.datetime(1990, 1, 1), dt.datetime(2024, 1, 1)).map(lambda time: time.replace(microsecond=0))
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(
+    records=st.lists(st.tuples(times, st.sampled_from(list(TYPE_WORDS)), texts), min_size=1, max_size=6),
+    titles=st.sampled_from(TITLES),
+    order=st.permutations(range(4)),
+    form=st.sampled_from(DATE_FORMS),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    above=st.sampled_from([[], [["Schichtbuch, März"], []], [["Datum:", "01.03.2024"], ["Werk:", "Nord"]]]),
+    below=st.sampled_from([[], [["", "", "", ""]], [[], ["6 rows selected."]]]),
+)
+def test_random_logs_in_random_dialects_read_back(
+    read, records, titles, order, form, separator, quoting, newline, encoding, above, below
+):
+    rows = [(f"00{n}", time.strftime(form), TYPE_WORDS[kind], text) for n, (time, kind, text) in enumerate(records)]
+    file = io.StringIO(newline="")
+    writer = csv.writer(file, delimiter=separator, quoting=quoting, lineterminator=newline)
+    writer.writerows([*above, *([row[place] for place in order] for row in [titles, *rows]), *below])
+
+    log = read(file.getvalue().encode(encoding))
+
+    assert list(log.records[["datetime", "type", "text"]].itertuples(index=False, name=None)) == records
+    assert log.records["record_id"].tolist() == [row[0] for row in rows]
+
+
+def test_every_cell_is_text(read):
+    log = read("record_id,tenant_id,datetime,text,funcloc\n007,NA,2024-03-01,null,10E1\n7,NA,2024-03-01,1.50,0010\n")
+    assert log.records[["record_id", "tenant_id", "text", "funcloc"]].to_numpy().tolist() == [
+        ["007", "NA", "null", "10E1"],
+        ["7", "NA", "1.50", "0010"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sep=;\ndatetime;text\n2024-03-01;a, b\n",
+        'datetime, text\n2024-03-01, "a, b"\n',
+        "datetime;text;\r2024-03-01;a, b;\r;;\r",
+        "datetime;text;note\n2024-03-01;a, b\n\x1a",
+        "```csv\ndatetime;text\n2024-03-01;a, b\n```\n",
+    ],
+)
+def test_the_habits_of_editors_and_spreadsheets_change_nothing(read, content):
+    assert read(content).records["text"].tolist() == ["a, b"]
+
+
+def test_a_stray_quote_does_not_swallow_the_rows_below(read):
+    log = read('datetime\ttext\n2024-03-01\t"Not-Aus gedrückt\n2024-03-02\t"Start" klemmt\n2024-03-03\t"3/4" pipe"\n')
+    assert log.records["text"].tolist() == ['"Not-Aus gedrückt', '"Start" klemmt', '3/4" pipe']
+    assert "line 2, 3, 4" in log.doubts[0]
+
+
+def test_an_unquoted_separator_is_a_bad_row(read):
+    with pytest.raises(InputError, match="more cells than the header in row 3"):
+        read("datetime,text,funcloc\n2024-03-01,leak,A\n2024-03-02,hot, loud,B\n")
+
+
+def test_an_unusual_separator_can_be_given(read):
+    assert read("datetime~text\n2024-03-01~a,b\n", separator="~").records["text"].tolist() == ["a,b"]
+
+
+def test_servicenows_apostrophe_is_no_part_of_the_text(read):
+    assert read("opened_at,short_description\n2024-03-01,'- no flow\n").records["text"].tolist() == ["- no flow"]

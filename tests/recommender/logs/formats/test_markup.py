@@ -1,0 +1,49 @@
+import quopri
+
+import pytest
+
+from recommender import InputError
+
+PAGE = """<html><head><style>td {mso-number-format:"@"}</style></head><body>
+<table><tr><td colspan=3>Meldungen</td></tr>
+<tr><th>Meldung</th><th>Datum</th><th>Kurztext</th></tr>
+<tr><td>0042<td rowspan="2">01.03.2024<td><font>L&uuml;fter&nbsp;laut<br>und
+   heiß</font>
+<tr><td>0043</td><td>Druck &lt; 2 bar</td></tr></table>
+<table><tr><th>Meldung</th><th>Datum</th><th>Kurztext</th></tr>
+<tr><td>0044</td><td>02.03.2024</td><td><table><tr><td>Filter</td><td>zu</td></tr></table></td></tr></table>
+</body></html>"""
+ARCHIVE = (
+    b'MIME-Version: 1.0\r\nContent-Type: multipart/related; boundary="next"\r\n\r\n--next\r\n'
+    b'Content-Type: text/html; charset="utf-8"\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n'
+    + quopri.encodestring(PAGE.encode())
+    + b"\r\n--next--\r\n"
+)
+XML = """<?xml version="1.0"?><Workbook xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet">
+<Styles><Style ss:ID="a"/></Styles><Worksheet ss:Name="Log"><Table>
+<Row><Cell><Data>Datum</Data></Cell><Cell><Data>Anlage</Data></Cell><Cell><Data>Text</Data></Cell></Row>
+<Row><Cell><Data ss:Type="DateTime">2024-03-01T06:10:00.000</Data></Cell>
+<Cell ss:Index="3"><Data><![CDATA[p < 2 bar]]></Data></Cell></Row></Table></Worksheet></Workbook>"""
+
+
+@pytest.mark.parametrize("content", [PAGE, PAGE.encode("utf-16"), PAGE.encode("cp1252"), ARCHIVE])
+def test_an_xls_may_be_a_web_page(read, content):
+    records = read({"export.xls": content}).records
+    assert records["record_id"].tolist() == ["0042", "0043", "0044"]
+    assert records["text"].tolist() == ["Lüfter laut\nund heiß", "Druck < 2 bar", "Filter zu"]
+    assert records["datetime"].dt.day.tolist() == [1, 1, 2]
+
+
+def test_an_xls_may_be_xml_that_leaves_out_empty_cells(read):
+    record = read({"export.xls": XML}).records.iloc[0]
+    assert (str(record["datetime"]), record["funcloc"], record["text"]) == ("2024-03-01 06:10:00", "", "p < 2 bar")
+
+
+def test_an_xls_may_be_utf16_text_with_tabs(read):
+    content = "Liste\r\n\r\n\tDatum\tKurztext\r\n\r\n\t01.03.2024\tLüfter laut\r\n".encode("utf-16")
+    assert read({"export.xls": content}).records["text"].tolist() == ["Lüfter laut"]
+
+
+def test_a_login_page_saved_in_place_of_the_export_is_refused(read):
+    with pytest.raises(InputError, match="without a table"):
+        read("<!DOCTYPE html><html><body>Please sign in</body></html>")

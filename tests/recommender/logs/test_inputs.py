@@ -1,0 +1,80 @@
+import gzip
+import io
+import zipfile
+
+import pytest
+
+from recommender import InputError
+from recommender.logs import read_log
+from recommender.logs.formats import grid
+
+LOG = "datetime,text\n2024-03-01,Filter blocked\n"
+
+
+def zipped(*names: str) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, LOG + " " * 2000)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("content", [gzip.compress(LOG.encode()), zipped("log.csv")])
+def test_a_packed_file_is_unpacked(read, content):
+    assert read(content).records["text"].tolist() == ["Filter blocked"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "it is empty"),
+        (b"datetime,text\n", "titles but no records"),
+        (b"%PDF-1.7", "a PDF, not a table"),
+        (bytes(range(256)), "neither text nor a workbook"),
+        (zipped("a.csv", "b.csv"), "several files"),
+        (b"datetime,type\n2024-03-01,problem\n", "no column known as text.*'datetime', 'type'"),
+        (b"Wann,Was\n01.03.2024,Filter ist zu\n", "--column datetime='Wann' --column text='Was'"),
+        (b"01.03.2024,Filter ist zu\n", "--column datetime='Column 1' --column text='Column 2'"),
+    ],
+)
+def test_a_file_that_is_no_log_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message) as raised:
+        read(content)
+    assert "log.csv" in str(raised.value)
+
+
+def test_a_missing_file_a_folder_and_a_file_given_twice_are_refused(tmp_path):
+    for source, message in ((tmp_path / "no.csv", "No such file"), (tmp_path, "folder"), (["a", "a"], "given twice")):
+        with pytest.raises(InputError, match=message):
+            read_log(source)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content"),
+    [
+        ("MAX_FILE_BYTES", 20, LOG),
+        ("MAX_FILE_BYTES", 1000, gzip.compress(LOG.encode() * 100)),
+        ("MAX_FILE_BYTES", 1000, zipped("log.csv")),
+        ("MAX_UNPACKED_BYTES", 1000, zipped("[Content_Types].xml")),
+        ("MAX_COLUMNS", 1, LOG),
+        ("MAX_CELL_LENGTH", 12, LOG),
+    ],
+)
+def test_a_file_beyond_a_limit_is_refused(read, monkeypatch, limit, value, content):
+    monkeypatch.setattr(grid, limit, value)
+    with pytest.raises(InputError, match="limit"):
+        read(content)
+
+
+def test_a_setting_that_fits_nothing_is_an_error(read):
+    with pytest.raises(InputError, match="no column 'Ort' for funcloc"):
+        read(LOG, columns={"funcloc": "Ort"})
+    with pytest.raises(InputError, match=r"No file or sheet is called 'notes\.csv'"):
+        read(LOG, files={"notes.csv": {"type": "information"}})
+
+
+def test_exactly_ten_thousand_rows_may_be_a_cut_off_export(tmp_path, caplog):
+    path = tmp_path / "incidents.csv"
+    path.write_text("number,opened_at,short_description\n" + "".join(f"INC{n},2024-03-01,x\n" for n in range(10_000)))
+    read_log(path)
+    assert "exactly 10,000 rows" in caplog.text
