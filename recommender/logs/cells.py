@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -50,6 +51,8 @@ def cell_text(cell: Any) -> str:
         case dt.timedelta():
             minutes, seconds = divmod(round(cell.total_seconds()), 60)
             return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        case np.ndarray():
+            return cell_text(cell.tolist())
         case dict() | list():
             return json.dumps(cell, ensure_ascii=False, default=str)
     return str(cell)
@@ -89,7 +92,10 @@ def prose(text: pd.Series) -> pd.Series:
 
 
 def _without_markup(text: str) -> str:
-    text = re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), re.sub(_MARKUP, " ", text))
+    """Some exports escape their HTML once more, so this goes on until nothing changes."""
+    before = ""
+    while text != before:
+        before, text = text, re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), re.sub(_MARKUP, " ", text))
     return " ".join(text.split())
 
 

@@ -8,7 +8,7 @@ from recommender.logs import vocabulary as words
 from recommender.logs.log import PROBLEM, SOLUTION, TYPING_COLUMNS
 from recommender.logs.profile import Profile
 from recommender.logs.search import STAND_IN, Search
-from recommender.logs.vocabulary import TITLES, key
+from recommender.logs.vocabulary import TITLES, fold
 
 NATIVE = ("record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path", "shift_id")
 OUTPUT = ("link_status", "linked_to", "candidate_id", "skip_reason")
@@ -51,16 +51,22 @@ def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) ->
     if "text" not in native:
         search.take_long_text()
     if not is_output:
-        search.take("reference", TITLES["reference"])
-        search.take_times("action_datetime", "action_time")
-    if not is_output and not {"type", "text"} <= native:
-        search.take("action", TITLES["action"], search.contents.are_words)
+        _take_shape(search, native)
     columns = {field: title for field, title in search.found.items() if title}
     for field, companion in (("datetime", "time"), ("text", "long_text")):
         if is_output and field in native:
             columns.pop(companion, None)
     implied = _settle_lone_columns(columns)
     return Layout(columns, is_output, implied, kind, counterpart, tuple(search.doubts))
+
+
+def _take_shape(search: Search, native: set[str]) -> None:
+    """In the native layout a column called `action` or `closed` is only a remark."""
+    search.take("reference", TITLES["reference"])
+    if not {"type", "text"} <= native:
+        search.take("action", TITLES["action"], search.contents.are_words)
+    if "datetime" not in native or search.found.get("action"):
+        search.take_times("action_datetime", "action_time")
 
 
 def _settle_lone_columns(columns: dict[str, str]) -> str:
@@ -72,4 +78,4 @@ def _settle_lone_columns(columns: dict[str, str]) -> str:
     if "text" not in columns and "action" in columns:
         columns["text"] = columns.pop("action")
         return SOLUTION
-    return PROBLEM if key(columns.get("text", "")) in words.PROBLEM_TEXT else ""
+    return PROBLEM if fold(columns.get("text", "")) in words.PROBLEM_TEXT else ""

@@ -34,7 +34,7 @@ class Contents:
 
     def are_words(self, title: str) -> bool:
         """Not a flag, as SAP's `Long text` is, and not numbers or dates."""
-        return self._share(title, r".|[\d .,:/+-]+|ja|nein|yes|no|true|false") < 0.9
+        return self._share(title, r"[xjny]|[\d .,:/+-]+|ja|nein|yes|no|true|false") < 0.9
 
     def are_sentences(self, title: str) -> bool:
         return self._share(title, r".*[a-z]{3}.* .*[a-z]{2}.*") > 0.5
@@ -44,7 +44,7 @@ class Contents:
         return self._share(title, _CLOCK + r"|\D*|\d{1,4}(?:[.,]\d+)?|\d{6}") < 0.5
 
     def are_clocks(self, title: str) -> bool:
-        return self._share(title, r".*\d[:.]\d\d.*|\d{3,6}|0[.,]\d+|\d\d? ?(?:uhr|[ap]m)") > 0.5
+        return self._share(title, r".*\d[:.h]\d\d.*|\d{3,6}|0[.,]\d+|\d\d? ?(?:uhr|[ap]m)") > 0.5
 
     def are_all_dated(self, title: str) -> bool:
         return bool((date_text(self.values(title)) != "").sum() == len(self.table))

@@ -37,6 +37,11 @@ _CLOCK = re.compile(
     r" ?(?:(?P<half>[ap])\.?m\.?|uhr|h)?"
     rf" ?(?P<zone>{'|'.join(_ZONE_HOURS)})?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)? ?(?:[\[(].*)?"
 )
+_DATE_FORMS = {
+    r"^(\d\d?:\d\d[:\d]*),? (\d.*)": r"\2 \1",  # the time first
+    r"^([A-Za-z ]+\d\d?) (\d\d:.*) (\d{4})$": r"\1 \3 \2",  # the year last, as C and Java print it
+    r"^/Date\((\d+).*": r"\1",  # OData
+}
 _CLOCK_FORMS = {
     r"^(?:1899-12-31|1900-01-01)$": "24:00",  # which a workbook stores as its first day
     r"^\d+[./-]\d+[./-]\d\d\d\d$|^\d{4}-\d\d-\d\d$": "0",  # midnight, stored as a date
@@ -78,6 +83,9 @@ def has_clock(dates: pd.Series) -> bool:
 
 
 def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    for pattern, plain in _DATE_FORMS.items():
+        if text.head(100).str.match(pattern).any():
+            text = text.str.replace(pattern, plain, regex=True)
     parts = pc.extract_regex(pa.array(text), _DAY_AND_CLOCK)
     day, clock = (pd.Series(pc.struct_field(parts, name), index=text.index, dtype="str") for name in ("day", "clock"))
     return day.fillna(text), clock.fillna("")
@@ -93,7 +101,7 @@ def _days(days: pd.Series, order: str | None) -> pd.Series:
     fitting = [each for each in orders if misfits[each] == min(misfits.values())]
     best = readings[fitting[0]]
     for other in fitting[1:]:
-        if (differ := (readings[other] != best) & ~np.isnan(best)).any():
+        if (differ := abs(readings[other] - best) > 0).any():
             raise AmbiguousDateError(days.index[differ.argmax()], fitting)
     return pd.Series(best, index=days.index, dtype="float64")
 

@@ -90,8 +90,8 @@ class _Tree:
 
 def _read_tree(path: Path, profile: Profile) -> _Tree:
     rows = _read_table(path)
-    if rows["tenant"].nunique() == 1:
-        rows["tenant"] = ""
+    in_one_tenant = rows.groupby("funcloc")["tenant"].transform("nunique") == 1
+    rows = pd.concat([rows, rows[in_one_tenant].assign(tenant="")])
     old = rows.assign(name=rows["old"].str.split(r"\s*[,;|]\s*", regex=True)).explode("name")
     names = pd.concat([rows, old]).query("name != ''").drop_duplicates(["tenant", "name", "funcloc"])
     # A name that several locations share, such as "Pump", stands for none of them.

@@ -1,11 +1,15 @@
 """The rows of a printed list that are no records: repeated headers and titles, totals, page numbers."""
 
 import operator
+import re
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
+from recommender.logs.cells import map_distinct
+
+_LONGEST = 200
 _ROWS = "rows?|records?|entries|items|zeilen|einträge|datensätze|sätze|treffer|meldungen|aufträge"
 _SUM = "(?:grand )?total|sum|summe|gesamt(?:summe|ergebnis)?|insgesamt|anzahl|count|number of"
 _TOTAL = rf"(?:{_SUM}|{_ROWS})[ :]*(?:{_ROWS})?[\d .,:]*(?:{_ROWS})?"
@@ -13,6 +17,7 @@ _REMARKS = (
     _TOTAL,
     rf"[\d.,]+ (?:{_ROWS})\b.*",
     r"(?:page|seite|kw|week):? ?\d+(?: ?(?:of|von|/) ?\d+)?",
+    r"(?:[tdmjyhs]{2,4}\W+)+[tdmjyhs]{2,4}",  # a hint such as hh:mm
     r"(?:end of|ende de[rs]) (?:list|report|file|data|bericht)\w*",
     r"(?:exported|generated|printed|exportiert|gedruckt|erstellt)(?:(?: on| at| am)?:? \d| by| von).*",
 )
@@ -38,7 +43,8 @@ def _lines(text: pd.DataFrame) -> pd.Series:
 
 
 def _says(lines: pd.Series, pattern: str) -> pd.Series:
-    return lines.str.fullmatch(rf"(?i:[^a-z0-9]*(?:{pattern})[^a-z0-9]*)")
+    whole = re.compile(rf"\W*(?:{pattern})\W*", re.IGNORECASE)
+    return map_distinct(lines, lambda line: len(line) < _LONGEST and whole.fullmatch(line) is not None, "bool")
 
 
 def _repeats_header(text: pd.DataFrame, header: int) -> pd.Series:
@@ -53,5 +59,5 @@ def _closing_remarks(text: pd.DataFrame, widths: pd.Series, position: pd.Series,
     """Lone cells in the first column after the last record and an empty row, such as a disclaimer."""
     end = position[widths > 1].max()
     gap = position[(position > end) & (widths == 0)].min()
-    first = text.columns[(text.iloc[max(header, 0)] != "").argmax()]
+    first = (text.iloc[max(header, 0)] != "").idxmax()
     return (position > gap) & text[first][position > gap].str.contains("[a-zA-Z]").reindex(text.index, fill_value=False)

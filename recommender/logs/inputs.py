@@ -9,7 +9,7 @@ import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text
-from recommender.logs.columns import Layout, recognise
+from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
 from recommender.logs.log import LINK_COLUMNS, TYPING_COLUMNS
@@ -54,7 +54,7 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
 
 def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
     if isinstance(source, pd.DataFrame):
-        return [("the DataFrame", [Grid("DataFrame", source.reset_index(drop=True), titled=True)])]
+        return [("the DataFrame", [Grid("DataFrame", _with_index_fields(source), titled=True)])]
     paths = [Path(each) for each in ([source] if isinstance(source, str | os.PathLike) else source)]
     if not paths:
         raise InputError("There is nothing to read. Name at least one file.")
@@ -62,6 +62,14 @@ def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
         raise InputError(f"{twice[0]} is given twice. Name each file once.")
     files = [(str(path), read_grids(path, profile)) for path in paths]
     return [(file, grids if len(grids) > 1 else [_only(grids)]) for file, grids in files]
+
+
+def _with_index_fields(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame on a RangeIndex. An index that is a field, as after `set_index("datetime")`, becomes a column."""
+    fields = [name for name in frame.index.names if name in NATIVE and name not in frame]
+    return frame.assign(**{str(name): frame.index.get_level_values(str(name)) for name in fields}).reset_index(
+        drop=True
+    )
 
 
 def _only(grids: list[Grid]) -> Grid:

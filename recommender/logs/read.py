@@ -43,9 +43,16 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
     cells["chain_id"] = known_chains(cells, findings)
     cells["funcloc_path"] = _paths(cells, profile)
     cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
-    for doubt in () if quiet else doubts:
-        logger.warning(doubt)
+    if not quiet:
+        _report(cells, doubts)
     return _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
+
+
+def _report(cells: pd.DataFrame, doubts: list[str]) -> None:
+    if pairs := cells["is_action"].sum():
+        logger.info(f"Rows that hold a problem and its action, and so become two linked records: {pairs:,}.")
+    for doubt in doubts:
+        logger.warning(doubt)
 
 
 def _files(parts: list[Part]) -> np.ndarray:
@@ -53,6 +60,10 @@ def _files(parts: list[Part]) -> np.ndarray:
 
 
 def _check_cells(cells: pd.DataFrame, findings: Findings) -> None:
+    findings.doubt(
+        cells["other_type"][cells["other_type"] != ""],
+        "{} is no known type and counts as blank. Say what it means with --type-value WORD=TYPE.",
+    )
     findings.fault(
         cells["surplus"][cells["surplus"] != ""],
         "more cells than the header",
@@ -107,8 +118,9 @@ def _log(
 
 
 def _source(part: Part) -> Source:
-    sheet, columns = part.sheet, part.layout.columns
-    others = tuple(title for title in sheet.table.columns if title not in columns.values())
+    sheet, fields = part.sheet, {title: field for field, title in part.layout.columns.items()}
+    columns = {fields[title]: title for title in sheet.table.columns if title in fields}
+    others = tuple(title for title in sheet.table.columns if title not in fields)
     return Source(sheet.name, sheet.grid.format, len(sheet.table), columns, others, sheet.notes)
 
 

@@ -8,7 +8,7 @@ from recommender.logs import vocabulary as words
 from recommender.logs.contents import Contents
 from recommender.logs.log import LINK_STATUSES, PROBLEM, SOLUTION
 from recommender.logs.profile import Profile
-from recommender.logs.vocabulary import TITLES, find_title, fold, key, type_words
+from recommender.logs.vocabulary import TITLES, find_title, key, type_words
 
 STAND_IN = "normalised_"
 """Goes before a field's name in an output where a column of the user's has that name."""
@@ -43,8 +43,8 @@ class Search:
             title = STAND_IN + field if STAND_IN + field in self.titles else find_title(self.titles, field)
             if not title or title in self.found.values():
                 continue
-            is_exact = title in (field, STAND_IN + field)
-            if field not in ("type", "text") or (is_exact and not (field == "type" and self.profile.type)):
+            is_overruled = field == "type" and self.profile.type
+            if field not in ("type", "text") or title == STAND_IN + field or (title == field and not is_overruled):
                 self.found.setdefault(field, title)
 
     def take(self, field: str, known: tuple[str, ...], fits: Callable[[str], bool] = bool) -> None:
@@ -84,8 +84,8 @@ class Search:
         if title and self.contents.come_with_clocks(title):
             return
         known, following = words.TIME_OF.get(key(title), TITLES[time]), self._neighbour(title, +1)
-        is_time = key(following) == key(title) or any(word in fold(following) for word in ("time", "zeit"))
-        if following and (is_time or key(following) in known):
+        is_namesake = key(following)[:4] == key(title)[:4]  # `Start date`, `Start time`
+        if following and (is_namesake or key(following) in known):
             self.take(time, (key(following),), lambda each: each == following and self._holds_clocks(each))
         self.take(time, known, self._holds_clocks)
 

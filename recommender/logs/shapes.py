@@ -9,7 +9,8 @@ from recommender.logs.cells import as_text, blank
 from recommender.logs.columns import NATIVE, SHAPING
 from recommender.logs.fields import read_field
 from recommender.logs.inputs import Part
-from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.logs.log import PROBLEM, SOLUTION, TYPES
+from recommender.logs.vocabulary import fold
 
 FIELDS = (*NATIVE, *SHAPING, "time", "source_record_id", "original_chain_id", "link_status", "linked_to",
           "candidate_id", "skip_reason")  # fmt: skip
@@ -49,13 +50,16 @@ def one_record_a_row(parts: list[Part]) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _cells(part: Part) -> pd.DataFrame:
     table, columns, profile = part.sheet.table, part.layout.columns, part.profile
     cells = pd.DataFrame({field: read_field(table, columns, field, profile) for field in FIELDS})
+    # Under a title of its own a plant may list more kinds of entry than three. The classifier sorts those.
+    is_other = ~cells["type"].isin(["", *TYPES]) & (fold(columns.get("type", "type")) != "type")
+    cells["other_type"], cells["type"] = cells["type"].where(is_other, ""), cells["type"].mask(is_other, "")
     if (cells["type"] == "").all() and not part.layout.is_output:
         cells["type"] = blank(cells.index, profile.type or part.layout.type)
     if profile.tenant:
         cells["tenant_id"] = cells["tenant_id"].replace("", profile.tenant)
     if profile.fill_dates:
         cells["datetime"] = cells["datetime"].mask(cells["datetime"] == "").ffill().fillna("")
-    if "action_datetime" in columns and "type" not in columns:
+    if "action_datetime" in columns:
         cells = _at_time_of_action(cells, (cells["type"] == SOLUTION) & (cells["action_datetime"] != ""))
     cells["surplus"] = blank(cells.index)
     for title in part.sheet.surplus:
@@ -70,7 +74,7 @@ def _with_actions(cells: pd.DataFrame) -> pd.DataFrame:
     first = cells.assign(type=cells["type"].mask(open_type, PROBLEM))
     done = first["type"] == SOLUTION
     first["text"] = first["text"].mask(done & has_action, (first["text"] + "\n" + first["action"]).str.strip())
-    actions = cells[has_action & open_type].assign(type=SOLUTION, text=cells["action"], is_action=has_text)
+    actions = cells.assign(type=SOLUTION, text=cells["action"], is_action=has_text)[has_action & open_type]
     # SAP writes 00:00:00 as the time of an end that has no date yet.
     timed = (actions["action_datetime"] != "") | ~actions["action_time"].str.fullmatch("[0:]*")
     actions = _at_time_of_action(actions, timed)

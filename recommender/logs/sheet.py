@@ -16,7 +16,7 @@ from recommender.logs.vocabulary import count_titles, fold
 
 HEADER_SEARCH_ROWS = 60
 
-_DATE = re.compile(r"\s*\d{1,4}[./-]\d{1,2}[./-]\d{2,4}\b")
+_DATE = re.compile(r"\s*(?:\d{1,4}[./-]\d\d?[./-]\d\d|\d\d?[. -]+[^\W\d]{3,9}[. -]+\d\d)")
 
 
 @dataclass(frozen=True)

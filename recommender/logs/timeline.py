@@ -25,7 +25,7 @@ def read_times(cells: pd.DataFrame, files: np.ndarray, profile: Profile, finding
     times = pd.concat(parsed)
     past_midnight = cells["is_action"] & (cells["action_datetime"] == "") & (times["seconds"].diff() < 0)
     times.loc[past_midnight, "seconds"] += DAY
-    written = (cells["datetime"] + " " + cells["time"]).str.strip()
+    written = _written(cells)
     missing, unreadable = cells["datetime"] == "", times["seconds"].isna()
     findings.fault(
         cells["datetime"][missing], "no date", "Fill it in. If an empty date means the one above, use --fill-dates."
@@ -38,7 +38,7 @@ def read_times(cells: pd.DataFrame, files: np.ndarray, profile: Profile, finding
     implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
     findings.doubt(written[implausible], "the date {} is implausible. It is used as it is.")
     zoned, unzoned = times["offset"].notna() & ~unreadable, times["offset"].isna() & ~unreadable
-    if zoned.any() and unzoned.any():
+    if zoned.any() and unzoned.any() and not profile.timezone:
         findings.doubt(written[unzoned], "{} names no time zone, but other times do. Settle it with --timezone.")
         times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]
     return as_datetimes(times), bool(zoned.any())
@@ -61,20 +61,28 @@ def _parse(cells: pd.DataFrame, profile: Profile, findings: Findings) -> pd.Data
             f"{findings.where(position)}: the date {cells['datetime'][position]!r} is ambiguous, and no other date "
             f"settles it. Use {' or '.join(f'--date-order {order} ({_ORDERS[order]})' for order in orders)}."
         ) from None
-    if profile.timezone:
-        local = times["seconds"][times["offset"].isna()].dropna()
-        times["offset"] = times["offset"].fillna(_offsets(local, profile.timezone))
+    local = times["seconds"][times["offset"].isna()].dropna()
+    # Dates without times take no offset, so that they stay on their day.
+    if profile.timezone and (local % DAY != 0).any():
+        before, after = (_offsets(local, ZoneInfo(profile.timezone), fold) for fold in (0, 1))
+        unsure = _written(cells.loc[local.index[before != after]])
+        findings.doubt(
+            unsure, "{} is in the hour that daylight saving repeats or skips. It is read as before the change."
+        )
+        times["offset"] = times["offset"].fillna(before)
     return times
 
 
-def _offsets(seconds: pd.Series, zone: str) -> pd.Series:
-    """The zone's offset at each local time. An hour that is repeated or skipped has the offset before the change.
+def _written(cells: pd.DataFrame) -> pd.Series:
+    return (cells["datetime"] + " " + cells["time"]).str.strip()
 
-    Dates without times have none, so that they stay on their day.
-    """
-    if (seconds % DAY == 0).all():
-        return pd.Series(dtype="float64")
-    quarters = seconds.clip(upper=(dt.datetime.max - EPOCH).days * DAY) // 900 * 900
-    clock = ZoneInfo(zone)
-    offsets = {each: clock.utcoffset(EPOCH + dt.timedelta(seconds=each)) for each in quarters.unique()}
-    return quarters.map({each: offset.total_seconds() for each, offset in offsets.items() if offset is not None})
+
+def _offsets(seconds: pd.Series, zone: ZoneInfo, fold: int) -> pd.Series:
+    """The zone's offset at each local time. Unlike pandas, `zoneinfo` copes with any year."""
+
+    def offset(moment: float) -> float:
+        local = (EPOCH + dt.timedelta(seconds=moment)).replace(fold=fold)
+        return (zone.utcoffset(local) or dt.timedelta()).total_seconds()
+
+    quarter_hours = seconds.clip(upper=(dt.datetime.max - EPOCH).days * DAY) // 900 * 900
+    return quarter_hours.map({moment: offset(moment) for moment in quarter_hours.unique().tolist()})

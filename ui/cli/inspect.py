@@ -42,7 +42,7 @@ def inspect(
 
 
 def _show_source(source: dict[str, Any]) -> None:
-    out.print(f"{source['name']}: {source['format']}; {source['rows']:,} rows", style="bold")
+    out.print(f"{source['name']}: {source['format']}; rows: {source['rows']:,}", style="bold")
     for field, title in source["columns"].items():
         out.print(f"  {field:<18}{title}")
     if source["other_columns"]:

@@ -69,7 +69,7 @@ def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
     for signature, kind in _OTHER_FILES.items():
         if data.startswith(signature):
             raise InputError(f"it is {kind}, not a table. {_EXPORT_IT}")
-    if re.search(rb"(?im)^MIME-Version:", data[:2048]):
+    if re.match(rb"(?is)\s*(?:[\w-]+: .*\n)?MIME-Version:", data[:2048]):
         return read_mhtml(data)
     text, encoding, doubts = decode(data, profile.encoding)
     if len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) / 25:

@@ -57,12 +57,20 @@ def _rows(lines: list[str], separator: str, spaced: bool, misquoted: list[int]) 
         try:
             for row in reader:
                 done = reader.line_num
-                yield row
+                yield row if len(row) != 1 or separator not in row[0] else _unwrapped(row[0], separator)
             return
         except csv.Error:
             start += done + 1
             misquoted.append(start)
             yield _cut_loosely(lines[start - 1].rstrip("\r\n"), separator)
+
+
+def _unwrapped(cell: str, separator: str) -> list[str]:
+    """An Excel that expects another separator takes a whole line for one cell, and saves it in quotes."""
+    try:
+        return next(csv.reader([cell], delimiter=separator))
+    except csv.Error:
+        return [cell]
 
 
 def _cut_loosely(line: str, separator: str) -> list[str]:

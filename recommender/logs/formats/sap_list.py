@@ -11,8 +11,10 @@ _SEARCHED_LINES = 60
 
 
 def is_sap_list(text: str) -> bool:
-    """Whether the text starts with a framed row and a rule."""
+    """Whether the text starts with a framed row and a rule, and is not a CSV that has them in a cell."""
     lines = text[:100_000].splitlines()[:_SEARCHED_LINES]
+    if any(count_titles(re.split("[,;\t]", line)) > 1 for line in lines if not _is_row(line)):
+        return False
     return any(map(_is_row, lines)) and any(set(line) <= set(" |:+-") and "---" in line for line in lines)
 
 

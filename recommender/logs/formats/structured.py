@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recommender.errors import InputError
+from recommender.logs.cells import cell_text
 from recommender.logs.formats import grid as limits
 from recommender.logs.formats.grid import Grid, check_shape, check_size
+from recommender.logs.vocabulary import count_titles
 
 # What stands between values in files edited by hand or pasted from a page: commas, comments and code fences.
 _FILLER = re.compile(r"(?:[\s,\ufeff]|(?://|```)[^\r\n]*)*+")
@@ -44,7 +46,7 @@ def read_json(text: str) -> Grid:
     for number, record in enumerate(records, start=1):
         if not isinstance(record, dict):
             raise InputError(f"item {number} is not an object. Give each record as an object with named fields.")
-    flat = [{key: _shown(value) for key, value in record.items()} for record in records]
+    flat = [{cell_text(key): _shown(value) for key, value in record.items()} for record in records]
     check_shape(len(flat), len({key for record in flat for key in record}))
     return Grid("JSON", pd.DataFrame(flat, index=range(1, len(flat) + 1), dtype=object), titled=True)
 
@@ -69,22 +71,29 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _unwrapped(value: Any) -> list[Any]:
+    """The records in a file's only value, which may be one record, an API's answer or a table by columns."""
     if isinstance(value, list):
-        return value
+        has_header = value and all(isinstance(row, list) for row in value)
+        return [dict(zip(map(str, value[0]), row, strict=False)) for row in value[1:]] if has_header else value
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return [
-            dict(zip(value["columns"], row, strict=False)) if isinstance(row, list) else row for row in value["data"]
-        ]
+        return _unwrapped([value["columns"], *value["data"]])
+    if count_titles(value) > 1:
+        is_table = all(isinstance(column, dict | list) and "value" not in column for column in value.values())
+        return _by_columns(value) if is_table else [value]
     lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
     if lists:
         return max(lists, key=len)
-    if len(value) == 1 and isinstance(inner := next(iter(value.values())), dict | list):
-        return _unwrapped(inner)
-    if value and all(isinstance(column, dict) for column in value.values()):
-        return pd.DataFrame(value, dtype=object).to_dict("records")
-    return [value]
+    inner = next(iter(value.values()), None)
+    return _unwrapped(inner) if len(value) == 1 and isinstance(inner, dict | list) else [value]
+
+
+def _by_columns(columns: dict[str, Any]) -> list[Any]:
+    return pd.DataFrame({title: pd.Series(column, dtype=object) for title, column in columns.items()}).to_dict(
+        "records"
+    )
 
 
 def _shown(value: Any) -> Any:
     """ServiceNow gives a field that refers to another table as an object, with what its user sees inside."""
-    return value.get("display_value", value.get("value", value)) if isinstance(value, dict) else value
+    shown = value.get("display_value", value.get("value", value)) if isinstance(value, dict) else value
+    return cell_text(shown) if isinstance(shown, str | dict | list) else shown

@@ -62,8 +62,9 @@ def test_a_complete_date_column_is_preferred(read):
     assert log.records["datetime"].dt.day.tolist() == [2, 2]
 
 
-def test_minutes_of_work_are_no_time_of_day(read):
-    assert first(read("Datum;Zeit;Text\n01.03.2024;15;Leck\n"), "datetime") == ["2024-03-01 00:00:00"]
+@pytest.mark.parametrize(("title", "duration"), [("Zeit", "15"), ("Ausfallzeit", "0:45")])
+def test_a_duration_is_no_time_of_day(read, title, duration):
+    assert first(read(f"Datum;{title};Text\n01.03.2024;{duration};Leck\n"), "datetime") == ["2024-03-01 00:00:00"]
 
 
 def test_meldung_may_be_the_message_rather_than_its_number(read):
@@ -97,3 +98,18 @@ def test_an_unknown_native_type_is_an_error(read):
 
 def test_a_native_log_with_a_column_called_action_keeps_one_record_a_row(read):
     assert len(read("datetime,type,text,action\n2024-03-01,problem,leak,call the fitter\n").records) == 1
+
+
+def test_only_a_column_of_faults_alone_implies_their_type(read):
+    assert first(read("Datum;Störung\n01.03.2024;Leck\n"), "type") == ["problem"]
+    assert first(read("Datum;Störung / Maßnahme\n01.03.2024;Dichtung neu\n"), "type") == [""]
+
+
+def test_a_plants_further_kinds_of_entry_are_left_to_the_classifier(read):
+    log = read("Datum;Art;Text\n01.03.2024;Störung;a\n01.03.2024;Wartung;b\n")
+    assert log.records["type"].tolist() == ["problem", ""]
+    assert "row 3: 'Wartung' is no known type" in log.doubts[0]
+
+
+def test_a_given_type_stands_in_for_a_column_of_order_types(read):
+    assert first(read("datetime,type,text\n2024-03-01,PM01,x\n", type="solution"), "type") == ["solution"]

@@ -18,6 +18,7 @@ def times(read):
         "2024-03-14T18:05:00.000", "2024/3/14 18:05", "14.3.24 18.05 Uhr", "Do, 14. März 2024 um 18:05",
         "14.03.2024, 18:05:00", "14.03.2024 - 18:05", "14/03/2024 18:05", "3/14/24 6:05 PM", "14-MAR-24 06:05:00 pm",
         "Thursday, March 14th, 2024 at 6:05 p.m.", "20240314T180500", "202403141805", "45365.753472", "45365,753472",
+        "18:05 14.03.2024", "Thu Mar 14 19:05:00 CET 2024", "/Date(1710439500000)/",
         "1710439500", "1710439500000", "2024-03-14 19:05:00+01:00", "2024-03-14 13:05 -0500", "14.03.2024 19:05 MEZ",
     ],
 )  # fmt: skip
@@ -78,7 +79,7 @@ def test_offsets_keep_the_order_through_the_hour_that_comes_twice(times):
     assert times("2024-10-27T02:40+02:00", "2024-10-27T02:10+01:00") == ["2024-10-27 00:40", "2024-10-27 01:10"]
 
 
-def test_a_time_zone_copes_with_both_daylight_saving_hours(times):
+def test_a_time_zone_copes_with_both_daylight_saving_hours(times, caplog):
     local = ("31.03.2024 01:30", "31.03.2024 02:30", "31.03.2024 04:00", "27.10.2024 02:30", "31.12.9999 23:00")
     assert times(*local, timezone="Europe/Berlin") == [
         "2024-03-31 00:30",
@@ -87,6 +88,7 @@ def test_a_time_zone_copes_with_both_daylight_saving_hours(times):
         "2024-10-27 00:30",
         "9999-12-31 22:00",
     ]
+    assert "row 3 and 1 more: '31.03.2024 02:30' is in the hour that daylight saving" in caplog.text
 
 
 def test_dates_without_times_stay_on_their_day_in_any_zone(times):

@@ -92,3 +92,8 @@ def test_text_loses_its_debris_but_the_table_does_not(read):
     written = " Lu\u0308fter\u00a0\x1b[31mlaut\x1b[0m\x00"
     log = read(f"datetime,text\n2024-03-01,{written}\n")
     assert (log.records["text"][0], log.table["text"][0]) == ("Lüfter laut", written)
+
+
+def test_a_field_may_be_the_frames_index(read):
+    frame = pd.DataFrame({"record_id": [7], "datetime": ["2024-03-01"], "text": ["x"]})
+    assert read(frame.set_index(["datetime", "record_id"])).records["record_id"].tolist() == ["7"]

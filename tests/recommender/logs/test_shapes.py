@@ -108,3 +108,7 @@ def test_a_reference_counts_only_within_its_tenant_and_a_loose_one_is_a_doubt(re
 def test_a_list_of_notifications_alone_is_left_to_the_classifier(read):
     log = read(NOTIFICATIONS)
     assert set(log.records["type"]) == set(log.records["chain_id"]) == {""}
+
+
+def test_rows_whose_actions_are_all_still_open_are_problems(read):
+    assert read("Datum;Beschreibung;Maßnahme\n01.03.2024;Leck;offen\n").records["type"].tolist() == ["problem"]

@@ -14,6 +14,7 @@ HEADER, ROWS = "Nr.;Datum;Anlage;Text\n", ["1;01.03.2024;A;Pumpe laut\n", "2;02.
         [HEADER, "--;--;--;--\n", ROWS[0], ";;;\n", "  \n", ROWS[1]],
         [HEADER, ROWS[0], "\ufeff" + HEADER, ROWS[1]],
         ["Liste 1\n", HEADER, ROWS[0], "Seite 1 von 2\n", "Liste 2\n", HEADER, ROWS[1]],
+        [HEADER, ";(TT.MM.JJJJ);;\n", *ROWS],
         [HEADER, "KW 9\n", *ROWS, "Summe;2;2;2\n"],
         [HEADER, *ROWS, "Exportiert am 05.03.2024\n"],
         [HEADER, *ROWS, "\n", "Nur für den internen Gebrauch\n"],

@@ -59,6 +59,7 @@ def test_every_cell_is_text(read):
         'datetime, text\n2024-03-01, "a, b"\n',
         "datetime;text;\r2024-03-01;a, b;\r;;\r",
         "datetime;text;note\n2024-03-01;a, b\n\x1a",
+        '"datetime,text"\n"2024-03-01,""a, b"""\n',
         "```csv\ndatetime;text\n2024-03-01;a, b\n```\n",
     ],
 )
@@ -83,3 +84,8 @@ def test_an_unusual_separator_can_be_given(read):
 
 def test_servicenows_apostrophe_is_no_part_of_the_text(read):
     assert read("opened_at,short_description\n2024-03-01,'- no flow\n").records["text"].tolist() == ["- no flow"]
+
+
+@pytest.mark.parametrize("pasted", ["see\n|a|b|\n|---|---|", "mail\nMIME-Version: 1.0", "<html><table>"])
+def test_another_format_pasted_into_a_cell_is_only_text(read, pasted):
+    assert read(f'datetime,text\n2024-03-01,"{pasted}"\n').table["text"].tolist() == [pasted]

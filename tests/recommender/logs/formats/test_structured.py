@@ -19,6 +19,7 @@ ROWS = [
         json.dumps(ROWS, indent=2),
         json.dumps({"count": 2, "result": ROWS}),
         json.dumps({"d": {"results": ROWS}}),
+        json.dumps({title: [row[title] for row in ROWS] for title in ROWS[0]}),
         pd.DataFrame(ROWS).to_json(),
         pd.DataFrame(ROWS).to_json(orient="split"),
     ],
