@@ -102,19 +102,22 @@ def _has_tree(profile: Profile) -> bool:
 def _log(
     parts: list[Part], table: pd.DataFrame, records: pd.DataFrame, profile: Profile, in_utc: bool, doubts: list[str]
 ) -> Log:
-    first = parts[0].layout
-    dates_need_options = profile.date_order or profile.timezone or profile.fill_dates
-    is_plain = (
-        len(parts) == 1 and not dates_need_options and not {"action", "action_datetime", "long_text"} & {*first.columns}
-    )
-    columns, added = plan_output(table, records, first.columns if is_plain else {})
+    columns, added = plan_output(table, records, _read_plainly(parts))
     if _has_tree(profile):
-        is_ours = "funcloc_path" not in table or first.is_output
+        is_ours = "funcloc_path" not in table or parts[0].layout.is_output
         added["funcloc_path"] = "funcloc_path" if is_ours else STAND_IN + "funcloc_path"
     titles = {title: written for part in parts for title, written in part.sheet.titles.items()}
     sources = tuple(map(_source, parts))
     dialect = _output_dialect(parts[0].sheet.grid.dialect, profile)
     return Log(table, records, columns, added, titles, in_utc, dialect, sources, tuple(doubts))
+
+
+def _read_plainly(parts: list[Part]) -> dict[str, str]:
+    """The columns of a lone part whose times and texts owe nothing to options or to other columns."""
+    profile, columns = parts[0].profile, parts[0].layout.columns
+    has_options = profile.date_order or profile.timezone or profile.fill_dates
+    is_composed = len(parts) > 1 or {"action", "action_datetime", "long_text"} & columns.keys()
+    return {} if has_options or is_composed else columns
 
 
 def _source(part: Part) -> Source:

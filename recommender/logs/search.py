@@ -68,6 +68,9 @@ class Search:
         numbers = [title for title in titles if key(title) in words.NOTIFICATION + words.ORDER]
         own = max(sorted(numbers, key=self.titles.index), key=self._is_own_number, default="")
         self.take("record_id", TITLES["record_id"], lambda title: title in titles and self._identifies(title, own))
+        rivals = [title for title in numbers if title != own and self._is_own_number(title) == self._is_own_number(own)]
+        if rivals and self.found.get("record_id") == own:
+            self.doubts.append(f"the id is taken from {own!r}, not {rivals[0]!r}. See --column record_id=TITLE.")
         own = self.found.get("record_id") or own
         if key(own) in words.NOTIFICATION:
             return PROBLEM, next((title for title in numbers if key(title) in words.ORDER), None)

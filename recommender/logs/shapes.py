@@ -50,11 +50,7 @@ def one_record_a_row(parts: list[Part]) -> tuple[pd.DataFrame, pd.DataFrame]:
 def _cells(part: Part) -> pd.DataFrame:
     table, columns, profile = part.sheet.table, part.layout.columns, part.profile
     cells = pd.DataFrame({field: read_field(table, columns, field, profile) for field in FIELDS})
-    # Under a title of its own a plant may list more kinds of entry than three. The classifier sorts those.
-    is_other = ~cells["type"].isin(["", *TYPES]) & (fold(columns.get("type", "type")) != "type")
-    cells["other_type"], cells["type"] = cells["type"].where(is_other, ""), cells["type"].mask(is_other, "")
-    if (cells["type"] == "").all() and not part.layout.is_output:
-        cells["type"] = blank(cells.index, profile.type or part.layout.type)
+    cells["type"], cells["other_type"] = _types(cells["type"], part)
     if profile.tenant:
         cells["tenant_id"] = cells["tenant_id"].replace("", profile.tenant)
     if profile.fill_dates:
@@ -65,6 +61,15 @@ def _cells(part: Part) -> pd.DataFrame:
     for title in part.sheet.surplus:
         cells["surplus"] += as_text(table[title]).str.strip()
     return cells
+
+
+def _types(written: pd.Series, part: Part) -> tuple[pd.Series, pd.Series]:
+    """The types, and the other kinds of entry that a plant lists under a title of its own, which count as blank."""
+    is_other = ~written.isin(["", *TYPES]) & (fold(part.layout.columns.get("type", "type")) != "type")
+    types = written.mask(is_other, "")
+    if (types == "").all() and not part.layout.is_output:
+        types = blank(types.index, part.profile.type or part.layout.type)
+    return types, written.where(is_other, "")
 
 
 def _with_actions(cells: pd.DataFrame) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     keep = filled.any(axis="columns") & ~furniture & (np.arange(len(text)) > header)
     used = [place for place, label in enumerate(labels) if label.strip() or (text[place][keep].str.strip() != "").any()]
     table, titles = _titled(grid.cells.loc[keep, used].fillna(""), [labels[place] for place in used])
-    beyond = grid.cells.iloc[header, used].isna() & (header >= 0) & grid.format.startswith(("text", "SAP"))
+    beyond = grid.cells.iloc[header, used].isna() & (header >= 0)
     notes = [f"The header is in row {text.index[header]}."] if header > 0 else []
     if furniture.any():
         notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.")

@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, cell_text, escape_formulas
@@ -61,6 +62,8 @@ def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> 
             draft.replace(target)
     except OSError as error:
         raise InputError(_unwritable(path, error)) from None
+    except FileCreateError as error:
+        raise InputError(_unwritable(path, error.args[0])) from None
 
 
 def _unwritable(path: Path, error: OSError) -> str:
@@ -123,7 +126,7 @@ def _fits_arrow(column: pd.Series) -> bool:
 def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
     if len(frame) >= EXCEL_ROWS:
         raise InputError(f"Cannot write {path.name}: a sheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet.")
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": path.parent}) as book:
+    with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
         sheet, bold = book.add_worksheet("Log"), book.add_format({"bold": True})
         formats = {kind: book.add_format({"num_format": code}) for kind, code in EXCEL_DATE_FORMATS.items()}
         for place, (title, column) in enumerate(frame.items()):

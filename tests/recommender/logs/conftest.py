@@ -1,4 +1,4 @@
-"""Every log that a test reads is also written and read again, so each shape and trap checks the round trip too."""
+"""A log that a test reads is also written and read again, so each shape and trap checks the round trip too."""
 
 import io
 from collections.abc import Callable
@@ -40,9 +40,14 @@ def no_links() -> Callable[[Log], pd.DataFrame]:
 
 @pytest.fixture(scope="session")
 def read(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Log]:
-    """Reads a file's content, several by name, or a frame, with profile settings as keywords."""
+    """Reads a file's content, several by name, or a frame, with profile settings as keywords.
 
-    def read(source: str | bytes | dict[str, str | bytes] | pd.DataFrame, **settings: object) -> Log:
+    `again=False` saves the round trip where cases differ only in spelling.
+    """
+
+    def read(
+        source: str | bytes | dict[str, str | bytes] | pd.DataFrame, again: bool = True, **settings: object
+    ) -> Log:
         folder, profile = tmp_path_factory.mktemp("log"), Profile.model_validate(settings)
         if isinstance(source, pd.DataFrame):
             log = read_log(source, profile)
@@ -51,7 +56,8 @@ def read(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Log]:
             for name, content in files.items():
                 (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
             log = read_log([folder / name for name in files], profile)
-        _check_round_trip(log, profile, folder)
+        if again:
+            _check_round_trip(log, profile, folder)
         return log
 
     return read

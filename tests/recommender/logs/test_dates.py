@@ -23,7 +23,7 @@ def times(read):
     ],
 )  # fmt: skip
 def test_one_moment_in_many_spellings(times, written):
-    assert times(written) == ["2024-03-14 18:05"]
+    assert times(written, again=False) == ["2024-03-14 18:05"]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_one_moment_in_many_spellings(times, written):
               "30.12.1899 06:10:00"],
 )  # fmt: skip
 def test_date_and_time_in_separate_columns(times, clock):
-    assert times(f"14.03.2024 00:00:00;{clock}", header="Datum;Uhrzeit") == ["2024-03-14 06:10"]
+    assert times(f"14.03.2024 00:00:00;{clock}", header="Datum;Uhrzeit", again=False) == ["2024-03-14 06:10"]
 
 
 def test_24_oclock_is_the_next_midnight_and_12_am_the_last(times):

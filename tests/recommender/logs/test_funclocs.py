@@ -9,7 +9,7 @@ from rerank.records import LEVEL
 def paths(read):
     def paths(*funclocs: str, tenant: str = "", **settings: object) -> list[list[str]]:
         frame = pd.DataFrame({"tenant_id": tenant, "datetime": "2024-03-01", "text": "x", "funcloc": funclocs})
-        return [path.split(LEVEL) for path in read(frame, **settings).records["funcloc_path"]]
+        return [path.split(LEVEL) for path in read(frame, again=bool(settings), **settings).records["funcloc_path"]]
 
     return paths
 

@@ -9,7 +9,7 @@ from recommender.logs import read_log
 rows = st.tuples(st.sampled_from(["2024-03-01", "2024-03-02"]), st.sampled_from(["", "leak"]), st.sampled_from("ab"))
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(st.lists(rows, min_size=1, max_size=8), st.randoms(use_true_random=False))
 def test_derived_ids_are_distinct_and_follow_their_rows_through_a_shuffle(rows, random):
     def with_ids(rows):

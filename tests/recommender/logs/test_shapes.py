@@ -112,3 +112,8 @@ def test_a_list_of_notifications_alone_is_left_to_the_classifier(read):
 
 def test_rows_whose_actions_are_all_still_open_are_problems(read):
     assert read("Datum;Beschreibung;Maßnahme\n01.03.2024;Leck;offen\n").records["type"].tolist() == ["problem"]
+
+
+def test_a_list_that_could_be_of_either_kind_is_a_doubt(read):
+    log = read("Order;Notification;Created on;Description\n5;1;01.03.2024;Sealed\n")
+    assert "the id is taken from 'Order', not 'Notification'" in log.doubts[0]

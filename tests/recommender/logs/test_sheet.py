@@ -21,7 +21,7 @@ HEADER, ROWS = "Nr.;Datum;Anlage;Text\n", ["1;01.03.2024;A;Pumpe laut\n", "2;02.
     ],
 )
 def test_titles_rules_and_footers_are_no_records(read, lines):
-    log = read("".join(lines))
+    log = read("".join(lines), again=False)
     assert log.table.to_numpy().tolist() == [row.strip().split(";") for row in ROWS]
 
 

@@ -10,12 +10,12 @@ GERMAN = "Rührwerk läuft heiß, Öl geprüft"
     "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp850", "mac_roman"]
 )
 def test_the_encoding_is_told_from_the_bytes(read, encoding):
-    assert read(LOG.format(GERMAN).encode(encoding)).records["text"].tolist() == [GERMAN]
+    assert read(LOG.format(GERMAN).encode(encoding), again=False).records["text"].tolist() == [GERMAN]
 
 
 @pytest.mark.parametrize("text", ["Ø 25 – „undicht“", "it’s 40 °C", "5 µm, 20 €", "ÖL FEHLT", "‘A’ — “B”", "½ Zoll"])
 def test_a_few_windows_characters_do_not_look_like_another_code_page(read, text):
-    assert read(LOG.format(text).encode("cp1252")).records["text"].tolist() == [text]
+    assert read(LOG.format(text).encode("cp1252"), again=False).records["text"].tolist() == [text]
 
 
 def test_a_guessed_encoding_is_a_doubt(read):

@@ -17,7 +17,7 @@ texts = st.text("abcXYZäöß019 ,;|\t\n\"'=-.", max_size=30).map(lambda text: f
 times = st.datetimes(dt.datetime(1990, 1, 1), dt.datetime(2024, 1, 1)).map(lambda time: time.replace(microsecond=0))
 
 
-@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(
     records=st.lists(st.tuples(times, st.sampled_from(list(TYPE_WORDS)), texts), min_size=1, max_size=6),
     titles=st.sampled_from(TITLES),

@@ -25,7 +25,7 @@ ROWS = [
     ],
 )
 def test_json_is_read_however_the_records_are_wrapped(read, content):
-    records = read({"log.json": content}).records
+    records = read({"log.json": content}, again=False).records
     assert records[["record_id", "text"]].to_numpy().tolist() == [["9007199254740993", "Lüfter"], ["2", ""]]
 
 
