@@ -1,0 +1,112 @@
+import json
+import os
+from dataclasses import astuple
+from itertools import combinations, permutations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rerank.metrics import ABSENT, coreference, without_singletons
+
+
+def scored(true, predicted):
+    """Score two lists of chains, each chain a collection of mentions."""
+    sides = [{mention: number for number, chain in enumerate(side) for mention in chain} for side in (true, predicted)]
+    mentions = sorted({*sides[0], *sides[1]})
+    return coreference(*(np.array([side.get(each, ABSENT) for each in mentions], dtype=int) for side in sides))
+
+
+def test_the_worked_example_of_pradhan_et_al():
+    result = scored(["abc", "defg"], ["ab", "cd", "fghi"])
+    assert astuple(result.muc) == pytest.approx((0.40, 0.40, 0.40))
+    assert astuple(result.b_cubed) == pytest.approx((0.50, 35 / 84, 5 / 11))
+    assert astuple(result.ceaf_e) == pytest.approx((1.3 / 3, 0.65, 0.52))
+    assert round(result.conll, 2) == 0.46
+    # 2 right of 8 predicted and 9 true pairs within chains; 8 right of 20 and 12 across them.
+    assert astuple(result.blanc) == pytest.approx(((2 / 8 + 8 / 20) / 2, (2 / 9 + 8 / 12) / 2, (4 / 17 + 16 / 32) / 2))
+    assert astuple(result.lea)[:2] == pytest.approx(((2 + 0 + 4 / 6) / 8, (3 / 3 + 4 / 6) / 7))
+
+
+def test_ceaf_gives_up_the_best_pair_for_a_better_alignment():
+    # abcde with abcfg is worth 0.6 and leaves the others no partner; crosswise is worth 4/7 twice.
+    assert scored(["abcde", "fg"], ["abcfg", "de"]).ceaf_e.f1 == pytest.approx(4 / 7)
+
+
+def test_blanc_uses_the_only_kind_of_pair_that_the_truth_has():
+    assert astuple(scored(["abc"], ["ab", "c"]).blanc) == pytest.approx((1, 1 / 3, 0.5))
+    assert astuple(scored(["a", "b", "c"], ["ab", "c"]).blanc) == pytest.approx((1, 2 / 3, 0.8))
+
+
+@pytest.mark.parametrize(("true", "predicted"), [([], []), (["ab"], []), ([], ["ab"]), (["ab"], ["cd"])])
+def test_nothing_in_common_scores_zero(true, predicted):
+    result = scored(true, predicted)
+    assert (result.conll, result.lea.f1, result.blanc.f1) == (0, 0, 0)
+
+
+def test_singletons_become_absent():
+    assert without_singletons(np.array([7, 3, 7, ABSENT, 5])).tolist() == [7, ABSENT, 7, ABSENT, ABSENT]
+
+
+def test_a_large_log_whose_chains_all_overlap_is_aligned():
+    # Pairs against the same pairs shifted by one: a single component, in which the two ends are singletons.
+    mentions = np.arange(20_000)
+    result = coreference(mentions // 2, (mentions + 1) // 2)
+    assert result.ceaf_e.recall == pytest.approx((2 * 2 / 3 + 9_998 / 2) / 10_000)
+
+
+def share(part, whole):
+    return part / whole if whole else 0
+
+
+def plain_recalls(key, response):
+    """MUC, B³, CEAF-e and LEA recall, straight from their definitions on sets."""
+    found = set().union(*response)
+    parts = [sum(bool(k & r) for r in response) + len(k - found) for k in key]
+    muc = share(sum(len(k) - n for k, n in zip(key, parts, strict=True)), sum(len(k) - 1 for k in key))
+    b_cubed = share(sum(len(k & r) / len(k) for k in key for m in k for r in response if m in r), sum(map(len, key)))
+    partners = permutations([*response, *[set()] * (len(key) - len(response))], len(key))
+    ceaf = max(sum(2 * len(k & r) / (len(k) + len(r)) for k, r in zip(key, rs, strict=True)) for rs in partners)
+    lea = sum(len(k) * len(links(k) & set().union(*map(links, response))) / len(links(k)) for k in key)
+    return muc, b_cubed, share(ceaf, len(key)), share(lea, sum(map(len, key)))
+
+
+def links(chain):
+    return set(combinations(sorted(chain), 2)) or {tuple(chain)}
+
+
+def plain_blanc(key, response):
+    def kinds(side):
+        within = {pair for chain in side for pair in combinations(sorted(chain), 2)}
+        return within, set(combinations(sorted(set().union(*side)), 2)) - within
+
+    f1 = [2 * len(k & r) / (len(k) + len(r)) for k, r in zip(kinds(key), kinds(response), strict=True) if k]
+    return share(sum(f1), len(f1))
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.tuples(st.integers(-1, 4), st.integers(-1, 4)), max_size=14))
+def test_every_metric_equals_its_plain_definition(mentions):
+    key, response = (
+        [chain for number in range(5) if (chain := {m for m, both in enumerate(mentions) if both[side] == number})]
+        for side in (0, 1)
+    )
+    result = scored(key, response)
+    scores = (result.muc, result.b_cubed, result.ceaf_e, result.lea)
+    assert [score.recall for score in scores] == pytest.approx(plain_recalls(key, response))
+    assert [score.precision for score in scores] == pytest.approx(plain_recalls(response, key))
+    assert result.blanc.f1 == pytest.approx(plain_blanc(key, response))
+
+
+@pytest.mark.skipif("SCORER_CASES" not in os.environ, reason="SCORER_CASES names no folder with expected.json")
+def test_the_cases_of_the_conll_reference_scorer():
+    for case in json.loads(Path(os.environ["SCORER_CASES"], "expected.json").read_text()):
+        if case["response_has_duplicate_mentions"]:
+            continue
+        result = scored(*([list(map(tuple, chain)) for chain in case[side]] for side in ("key", "response")))
+        expected = case["perl_v8_01"] | {"lea": case["coval_lea"]}
+        ours = {"muc": result.muc, "bcub": result.b_cubed, "ceafe": result.ceaf_e, "blanc": result.blanc}
+        for name, score in (ours | {"lea": result.lea}).items():
+            assert [score.recall, score.precision, score.f1] == pytest.approx(expected[name]), (case["id"], name)
