@@ -1,0 +1,59 @@
+"""Finds the given types that look wrong, at next to no cost beyond the embeddings that linking needs anyway."""
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from index.encoders import Encoder
+from index.progress import Progress
+from recommender.entries.classifier import examples, sample
+from recommender.entries.cotraining import PENALTY, UNTYPED
+from recommender.entries.cues import cues, has_cue
+from recommender.entries.features import CUE_WEIGHT
+from recommender.logs.log import INFORMATION, TYPES
+
+MARGIN = 0.6
+"""How far another type must lead the given one, in scores that lie around 0 and 1."""
+INFORMATION_SHARE = 0.02
+"""Linking embeds no information, so only this share of the log's size is spent on it, and at least `_FEWEST` texts."""
+
+_FEWEST = 64
+_BLOCK = 10_000
+
+
+def suggest_types(entries: pd.DataFrame, encoder: Encoder, progress: Progress) -> np.ndarray:
+    """For each entry, a `text` with its `label`, the label that fits it far better, or `UNTYPED`."""
+    checked = _affordable(sample(entries, len(entries)))
+    if checked.empty:
+        return np.full(len(entries), UNTYPED)
+    vectors = encoder.encode(checked["text"].tolist(), progress)
+    blocks = np.array_split(np.arange(len(checked)), -(-len(checked) // _BLOCK))
+    suggested = np.concatenate([_suggestions(checked.iloc[block], vectors[block]) for block in blocks])
+    merged = entries.merge(checked.assign(suggested=suggested), how="left")
+    return merged["suggested"].fillna(UNTYPED).to_numpy(dtype=int)
+
+
+def _affordable(entries: pd.DataFrame) -> pd.DataFrame:
+    """Every problem and solution, and some information: half of it with the words of a fault or a repair."""
+    information = entries["label"] == TYPES.index(INFORMATION)
+    suspect = has_cue(entries["text"][information].tolist(), "fault", "repair")
+    budget = max(_FEWEST, int(INFORMATION_SHARE * len(entries)))
+    chosen = entries[information].groupby(suspect).head(budget // 2)
+    return entries[~information | entries.index.isin(chosen.index)]
+
+
+def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
+    """Each entry is judged by all the others. The bundled examples add their cues, and so need no embedding."""
+    lessons, labels = pd.concat([entries, examples()]), entries["label"].to_numpy()
+    topic = np.pad(vectors - vectors.mean(axis=0), ((0, len(examples())), (0, 0)))
+    features = np.column_stack([topic, CUE_WEIGHT * cues(lessons["text"].tolist()), np.ones(len(lessons))])
+    scores = _left_out(features, np.eye(len(TYPES))[lessons["label"]])[: len(entries)]
+    lead = scores.max(axis=1) - scores[np.arange(len(entries)), labels]
+    return np.where(lead > MARGIN, scores.argmax(axis=1), UNTYPED)
+
+
+def _left_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """What a ridge regression on all the other rows predicts for each row."""
+    solved = linalg.solve(features.T @ features + PENALTY * np.eye(features.shape[1]), features.T, assume_a="pos")
+    leverage = np.einsum("ij,ji->i", features, solved)[:, None]
+    return (features @ (solved @ targets) - leverage * targets) / (1 - leverage)
