@@ -58,3 +58,7 @@ def test_bad_input_ends_with_status_2_and_no_traceback(inspect):
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 2
     assert result.stderr.startswith("Error: notes.csv has no column known as datetime or text.")
+
+
+def test_a_console_without_umlauts_still_shows_the_records(inspect):
+    assert "L\\xfcfter" in CliRunner(charset="ascii").invoke(app, ["inspect", "log.csv"]).stdout

@@ -1,7 +1,8 @@
 """`recommender inspect`: how files are understood, before any linking."""
 
+import io
 import json
-import textwrap
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -31,6 +32,8 @@ def inspect(
     if as_json:
         out.print(json.dumps(report))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
     for source in report["sources"]:
         _show_source(source)
     out.print(_totals(report))
@@ -65,4 +68,5 @@ def _totals(report: dict[str, Any]) -> str:
 def _show_record(record: dict[str, str]) -> None:
     """Two lines, since a table of these fields is too wide for a terminal."""
     out.print("  ".join(form.format(record[field]) for field, form in SHOWN_FIELDS.items() if record[field]))
-    out.print("    " + textwrap.shorten(record["text"], SHOWN_TEXT, placeholder=" ..."), style="dim")
+    text = " ".join(record["text"].split())
+    out.print(f"    {text[:SHOWN_TEXT]}{' ...' if text[SHOWN_TEXT:] else ''}", style="dim")
