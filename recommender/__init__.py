@@ -13,8 +13,12 @@ if TYPE_CHECKING:
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
+    from recommender.training import train
+    from rerank.scorers.folder import Card
 
 _HOMES: dict[str, str] = {
+    "Card": "rerank.scorers.folder",
+    "train": "recommender.training",
     "Linking": "recommender.linking.result",
     "link": "recommender.linking.pipeline",
     "Evaluation": "recommender.evaluation",
@@ -22,7 +26,7 @@ _HOMES: dict[str, str] = {
     "Profile": "recommender.logs.profile",
 }
 
-__all__ = ["Evaluation", "InputError", "Linking", "ModelError", "Profile", "evaluate", "link"]
+__all__ = ["Card", "Evaluation", "InputError", "Linking", "ModelError", "Profile", "evaluate", "link", "train"]
 
 
 def __getattr__(name: str) -> Any:

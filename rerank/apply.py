@@ -24,6 +24,8 @@ class Judgement:
     again: float
     beliefs: np.ndarray
     sources: dict[str, Pairs]
+    """The candidates that each source gave."""
+    reranked: bool = False
 
     @property
     def ranks(self) -> np.ndarray:
@@ -34,7 +36,7 @@ class Judgement:
         """Decoded again, with a reranker's say on each pair."""
         evidence = replace(self.evidence, reranker=log_ratios)
         beliefs = decode(self.pairs, evidence.log_odds, self.known, self.again).beliefs
-        return replace(self, evidence=evidence, beliefs=beliefs)
+        return replace(self, evidence=evidence, beliefs=beliefs, reranked=True)
 
 
 def apply(model: EvidenceModel, part: Slice) -> Judgement:

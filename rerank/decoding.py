@@ -22,6 +22,8 @@ class Decoding:
     """The probability of each pair."""
     room: np.ndarray
     """The factor by which other solutions' claims on its problem lower a pair's odds."""
+    solved: float
+    """The expected number of problems that have a solution."""
 
 
 def decode(
@@ -44,12 +46,14 @@ def decode(
         odds = evidence * _unrecorded(solutions, beliefs, known) if known.any() else evidence
         claims = odds * room
         pull = np.log1p(again * odds / np.maximum(1 + np.bincount(solutions, claims)[solutions] - claims, 1))
-        rivals = np.exp(np.clip(np.bincount(problems, pull)[problems] - pull, 0, CERTAIN))
+        pulls = np.bincount(problems, pull)
+        rivals = np.exp(np.clip(pulls[problems] - pull, 0, CERTAIN))
         room = np.sqrt(room * rivals / (1 + (rivals - 1) / again))  # The geometric mean damps oscillation.
         before, beliefs = beliefs, np.where(known, 1, _shares(solutions, odds * room))
         if np.abs(beliefs - before).max(initial=0) < TOLERANCE:
             break
-    return Decoding(beliefs, room)
+    solved_odds = np.expm1(np.minimum(pulls, CERTAIN)) / again
+    return Decoding(beliefs, room, float((solved_odds / (1 + solved_odds)).sum()))
 
 
 def ranks(solutions: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -35,6 +35,9 @@ DECODING_STEPS = 4
 NOISE_RATIO = 4
 """The weight of the unrelated pairs over that of the believed links, which the text weights tell apart."""
 TEXT_PULL = 10.0
+"""The precision of the prior on the text weights."""
+MIN_BELIEF = 0.001
+"""Links with weak text have their belief spread thinly. Without them, text looks more decisive than it is."""
 MIN_PANEL = 32
 """A tenant with fewer problems or solutions borrows the whole log's panel."""
 
@@ -101,7 +104,7 @@ def _converge(
                 some.pairs, log_odds, some.known, habits.chain_odds[1], decodings[at], steps
             )
             beliefs.append(decoding.beliefs)
-        counts = [_count(*each) for each in zip(sample, measured, beliefs, estimate.habits, strict=True)]
+        counts = [_count(*each) for each in zip(sample, measured, decodings, estimate.habits, strict=True)]
         pooled = reduce(add, counts).smoothed(prior.PRIOR)
         weights = _text_weights(measured, beliefs, noise, estimate.text_weights)
         estimate = _Estimate([some.smoothed(pooled) for some in counts], pooled, weights)
@@ -112,12 +115,13 @@ def _converge(
     return estimate, beliefs
 
 
-def _count(part: Slice, measured: Measured, beliefs: np.ndarray, habits: Habits) -> Habits:
+def _count(part: Slice, measured: Measured, decoding: Decoding, habits: Habits) -> Habits:
     """What the believed links say. Those written as one entry say nothing of delays and funclocs."""
+    beliefs = decoding.beliefs
     teaching = beliefs * ~(measured.known & part.one_entry(measured.pairs))
     delays = habits.delays * ((teaching / measured.densities(habits)).astype(np.float32) @ measured.spread)
     relations = np.bincount(measured.relations, teaching, len(Relation))[: Relation.UNKNOWN]
-    links, solved = beliefs.sum(), np.minimum(np.bincount(measured.pairs.problems, beliefs), 1).sum()
+    links, solved = beliefs.sum(), min(decoding.solved, beliefs.sum())
     return Habits(
         delays,
         relations,
@@ -131,7 +135,7 @@ def _text_weights(
     measured: list[Measured], beliefs: list[np.ndarray], noise: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Telling believed links from unrelated pairs gives a calibrated likelihood ratio, so the fit cannot drift."""
-    believed = [some > 0.01 for some in beliefs]
+    believed = [some > MIN_BELIEF for some in beliefs]
     links = np.concatenate([some.features[chosen] for some, chosen in zip(measured, believed, strict=True)])
     counts = np.concatenate([some[chosen] for some, chosen in zip(beliefs, believed, strict=True)])
     if len(noise) < MIN_PANEL or len(links) == 0:

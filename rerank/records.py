@@ -30,6 +30,8 @@ class Records:
     paths: np.ndarray
     """The funcloc's levels, joined by `LEVEL`."""
     vectors: np.ndarray
+    contexts: np.ndarray
+    """For the scorers that read them, a pair of the texts before it and the texts after it."""
 
     def __len__(self) -> int:
         return len(self.rows)

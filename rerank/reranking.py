@@ -1,4 +1,4 @@
-"""Lets a scorer read the few pairs that the cheap evidence leaves open, and adds its say to theirs."""
+"""Lets scorers read the few pairs that the cheap evidence leaves open, and adds their say to it."""
 
 from dataclasses import dataclass
 
@@ -6,36 +6,23 @@ import numpy as np
 
 from index.progress import Progress, silent
 from rerank.apply import Judgement
+from rerank.blending import Blend
 from rerank.scorers import Scorer
 
-SETTLED = 0.97
+SETTLED = 0.99
 """A solution whose best candidate is this likely is not read again."""
-SHORTLIST = 4
-MIN_BELIEF = 0.01
-
-
-@dataclass(frozen=True)
-class Blend:
-    """Turns a score into a log-ratio. The scorer knows part of what the text evidence does, so `text` takes it out."""
-
-    score: float = 0.0
-    text: float = 0.0
-    bias: float = 0.0
-
-    def log_ratios(self, scores: np.ndarray, text_evidence: np.ndarray) -> np.ndarray:
-        return self.score * scores + self.text * text_evidence + self.bias
+SHORTLIST, MIN_BELIEF = 10, 0.002
+"""A good scorer gains most by rescuing unlikely candidates. These let it read some three pairs a solution."""
 
 
 @dataclass(frozen=True)
 class Reranker:
-    scorer: Scorer
+    scorers: tuple[Scorer, ...]
     blend: Blend
 
     def rerank(self, judgement: Judgement, progress: Progress = silent) -> Judgement:
         at = shortlist(judgement)
-        if len(at) == 0:
-            return judgement
-        return blended(judgement, at, self.scorer.score(judgement.part, judgement.pairs[at], progress), self.blend)
+        return blended(judgement, at, read(self.scorers, judgement, at, progress), self.blend)
 
 
 def shortlist(judgement: Judgement) -> np.ndarray:
@@ -43,6 +30,14 @@ def shortlist(judgement: Judgement) -> np.ndarray:
     solutions, beliefs = judgement.pairs.solutions, judgement.beliefs
     settled = np.bincount(solutions, beliefs >= SETTLED)[solutions] > 0
     return np.flatnonzero(~settled & (beliefs >= MIN_BELIEF) & (judgement.ranks < SHORTLIST))
+
+
+def read(scorers: tuple[Scorer, ...], judgement: Judgement, at: np.ndarray, progress: Progress = silent) -> np.ndarray:
+    """A column of scores per scorer, for the pairs at these sorted positions."""
+    scores = np.zeros((len(at), len(scorers)))
+    for column, scorer in enumerate(scorers if len(at) else ()):
+        scores[:, column] = scorer.score(judgement.part, judgement.pairs[at], progress)
+    return scores
 
 
 def blended(judgement: Judgement, at: np.ndarray, scores: np.ndarray, blend: Blend) -> Judgement:

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Sequence
 from datetime import timedelta
+from pathlib import Path
 
 import pandas as pd
 
 from index.encoders import load_encoder
 from index.progress import Progress, silent, tracked
 from recommender import options
+from recommender.entries import prepare
 from recommender.linking import rerankers
 from recommender.linking.labels import read_labels
 from recommender.linking.proposals import no_proposals, propose
@@ -18,7 +20,6 @@ from recommender.linking.stopwatch import Stopwatch
 from recommender.logs import Profile, read_log
 from rerank.apply import apply
 from rerank.fit import fit
-from rerank.scorers.pretrained import load_cross_encoder
 
 PathLike = str | os.PathLike[str]
 Source = pd.DataFrame | PathLike | Sequence[PathLike]
@@ -27,9 +28,11 @@ Source = pd.DataFrame | PathLike | Sequence[PathLike]
 def link(
     source: Source,
     *,
+    model: PathLike | None = None,
     window: str | timedelta = options.WINDOW,
     threshold: float = options.THRESHOLD,
     rerank: options.Rerank = "auto",
+    split: bool = False,
     encoder: PathLike = options.ENCODER,
     cross_encoder: PathLike = options.CROSS_ENCODER,
     profile: Profile | None = None,
@@ -39,9 +42,11 @@ def link(
 
     Args:
         source: A DataFrame, a file or several files.
+        model: A folder that `train` has written.
         window: The longest delay between a problem and its solution.
         threshold: The confidence from which a candidate is linked.
-        rerank: Whether a cross-encoder reads the open pairs. "auto" uses one where it adds something.
+        rerank: Whether a cross-encoder reads the open pairs. "auto" uses `model`, or a pretrained one if that helps.
+        split: Whether an entry that holds a problem and its fix becomes two records.
         encoder: The sentence encoder, by folder or Hugging Face name.
         cross_encoder: The pretrained cross-encoder, likewise.
         profile: How to read the files, where that cannot be told from them.
@@ -53,34 +58,30 @@ def link(
     """
     hours = options.window_hours(window)
     options.check_threshold(threshold)
-    options.check_rerank(rerank)
+    options.check_choice("rerank mode", rerank, options.Rerank)
     timed = Stopwatch()
 
     with timed("read"):
         log = read_log(source, profile)
-        labels = read_labels(log)
     with timed("load"):
+        plan = rerankers.plan(rerank, None if model is None else Path(model), os.fspath(cross_encoder))
         sentence_encoder = load_encoder(os.fspath(encoder))
-        scorer = load_cross_encoder(os.fspath(cross_encoder)) if rerank == "always" else None
     with timed("embed"):
-        slices = make_slices(log.records, labels, sentence_encoder, progress)
+        log = prepare(log, sentence_encoder, split=split, progress=progress)
+        labels = read_labels(log)
+        slices = make_slices(log.records, labels, sentence_encoder, plan.context, progress)
 
     proposals = no_proposals()
     if any(part.open.any() for part in slices):
         with timed("fit"):
-            model = fit(slices, hours, progress=progress)
+            evidence = fit(slices, hours, progress=progress)
         with timed("apply"):
-            judgements = [apply(model, part) for part in tracked(slices, "apply", progress)]
-        if rerank != "never":
-            with timed("rerank"):
-                reranker = (
-                    rerankers.insisted(scorer, judgements, progress)
-                    if scorer
-                    else rerankers.if_useful(os.fspath(cross_encoder), judgements, progress)
-                )
-                judgements = [reranker.rerank(each, progress) for each in judgements] if reranker else judgements
+            judgements = [apply(evidence, part) for part in tracked(slices, "apply", progress)]
+        with timed("rerank"):
+            if reranker := plan.choose(judgements, progress):
+                judgements = [reranker.rerank(judgement, progress) for judgement in judgements]
         with timed("explain"):
-            proposals = propose(log.records, labels, judgements, model.space.lexicon)
+            proposals = propose(log.records, labels, judgements, evidence.space.lexicon)
     return Linking(threshold, timed.seconds, log, labels, proposals, *_origin(source))
 
 

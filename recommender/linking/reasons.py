@@ -32,7 +32,7 @@ def explain(judgement: Judgement, at: int, problem_id: str, lexicon: Lexicon) ->
         _PLACES.get(Relation(judgement.relations[at]), ""),
         delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY),
         _text(solution, problem, evidence.text[at], lexicon),
-        _reranker(evidence.reranker[at]),
+        _reranker(evidence.reranker[at]) if judgement.reranked else "",
     ]
     return "; ".join(filter(None, parts))
 
@@ -68,6 +68,6 @@ def _rarest_shared(solution: str, problem: str, lexicon: Lexicon) -> str:
 
 def _reranker(log_ratio: float) -> str:
     if round(log_ratio, 1) == 0:
-        return ""
+        return "reranker leaves the odds as they are"
     factor = math.exp(abs(log_ratio))
     return f"reranker {'raises' if log_ratio > 0 else 'lowers'} the odds {factor:.{1 if factor < 10 else 0}f}-fold"

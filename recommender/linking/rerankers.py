@@ -1,37 +1,73 @@
 """Decides which reranker runs, if any, and says so."""
 
 import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 from index.errors import ModelError
 from index.progress import Progress
+from recommender.options import Rerank
 from rerank.apply import Judgement
-from rerank.probe import MIN_DUELS, draw_duels, probe
+from rerank.blending import fit_blend
+from rerank.probe import MIN_DUELS, draw_duels, fight
 from rerank.reranking import Reranker
 from rerank.scorers import Scorer
+from rerank.scorers.folder import Context, read_card
 from rerank.scorers.pretrained import load_cross_encoder
+from rerank.scorers.trained import load_reranker
 
 logger = logging.getLogger(__name__)
 
+WORTHWHILE = 4.5
+"""The log-likelihood that a probe must gain: three standard errors. Reranking costs more than all else together."""
+INSISTED_WEIGHT = 0.15
+"""The weight that a cross-encoder starts from when the user insists on it."""
 
-def insisted(scorer: Scorer, judgements: list[Judgement], progress: Progress) -> Reranker:
-    """A pretrained scorer, with the weight that a probe gives it, however small."""
-    return Reranker(scorer, probe(scorer, judgements, draw_duels(judgements), progress).blend)
+
+@dataclass(frozen=True)
+class Plan:
+    """How to come by a reranker once the cheap evidence has spoken, and the context that it will read."""
+
+    choose: Callable[[list[Judgement], Progress], Reranker | None]
+    context: Context = "none"
 
 
-def if_useful(model: str, judgements: list[Judgement], progress: Progress) -> Reranker | None:
-    """A pretrained cross-encoder, if a probe shows that it adds to the other evidence."""
+def plan(rerank: Rerank, model: Path | None, cross_encoder: str) -> Plan:
+    """A model that the user asked for is loaded now, so that a bad one is refused before the slow work."""
+    card = read_card(model) if model else None
+    if rerank == "never":
+        return Plan(lambda *_: None)
+    if model and card:
+        trained = load_reranker(model, card)
+        if not trained.scorers:
+            logger.info("The model added nothing on its held-out links, so it has no weight and changes no link.")
+        return Plan(lambda *_: trained, card.context)
+    if rerank == "always":
+        scorer = load_cross_encoder(cross_encoder)
+        return Plan(lambda judgements, progress: _insisted(scorer, judgements, progress))
+    return Plan(lambda judgements, progress: _if_worthwhile(cross_encoder, judgements, progress))
+
+
+def _insisted(scorer: Scorer, judgements: list[Judgement], progress: Progress) -> Reranker:
+    blend, _ = fit_blend(fight((scorer,), judgements, draw_duels(judgements), progress), INSISTED_WEIGHT)
+    return Reranker((scorer,), blend)
+
+
+def _if_worthwhile(model: str, judgements: list[Judgement], progress: Progress) -> Reranker | None:
     duels = draw_duels(judgements)
     if sum(map(len, duels)) < MIN_DUELS:
         logger.info("Reranking skipped: the log has too few sure links to try the cross-encoder on.")
         return None
     try:
-        scorer = load_cross_encoder(model)
+        scorers = (load_cross_encoder(model),)
     except ModelError as error:
         logger.warning("Reranking skipped. %s", error)
         return None
-    found = probe(scorer, judgements, duels, progress)
-    if not found.useful:
-        logger.info("Reranking skipped: on %d pairs the pretrained cross-encoder added nothing.", found.pairs)
+    choices = fight(scorers, judgements, duels, progress)
+    blend, gain = fit_blend(choices)
+    if gain < WORTHWHILE:
+        logger.info("Reranking skipped: on %d pairs the pretrained cross-encoder added nothing.", len(choices.right))
         return None
-    logger.info("Reranking: on %d pairs the pretrained cross-encoder added to the other evidence.", found.pairs)
-    return Reranker(scorer, found.blend)
+    logger.info("Reranking: on %d pairs the pretrained cross-encoder added to the evidence.", len(choices.right))
+    return Reranker(scorers, blend)

@@ -6,9 +6,11 @@ import pandas as pd
 from index.encoders import Encoder
 from index.progress import Progress
 from recommender.linking.citations import find_citations
+from recommender.linking.context import contexts
 from recommender.linking.labels import NONE, Labels
 from recommender.logs.log import PROBLEM, SOLUTION
 from rerank.records import DAY, Pairs, Records, Slice
+from rerank.scorers.folder import Context
 
 FINEST_TICK = 1 / 60
 MIDNIGHT_EXCESS = 3
@@ -17,7 +19,9 @@ COINCIDENCES = 400
 """Pairs of differing times that are assumed, so that a few round times do not make a clock coarse."""
 
 
-def make_slices(records: pd.DataFrame, labels: Labels, encoder: Encoder, progress: Progress) -> list[Slice]:
+def make_slices(
+    records: pd.DataFrame, labels: Labels, encoder: Encoder, context: Context, progress: Progress
+) -> list[Slice]:
     """A slice for each tenant that has both problems and solutions. Row order has no effect on them."""
     usable = (records["skipped"] == "").to_numpy()
     usable = usable & ((labels.known == NONE) | usable[labels.known] | (records["type"] == PROBLEM))
@@ -26,7 +30,9 @@ def make_slices(records: pd.DataFrame, labels: Labels, encoder: Encoder, progres
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
     vectors = encoder.encode(entries["text"].tolist(), progress)
     slices = []
-    for tenant, own in entries.assign(vector=np.arange(len(entries))).groupby("tenant_id"):
+    for tenant, own in entries.assign(vector=np.arange(len(entries)), context=contexts(records, context)).groupby(
+        "tenant_id"
+    ):
         solutions, problems = (_records(own[own["type"] == kind], vectors) for kind in (SOLUTION, PROBLEM))
         slices.append(
             Slice(
@@ -57,7 +63,8 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 def _records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
     hours, ticks = clock(entries["datetime"])
     texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
-    records = Records(entries.index.to_numpy(), hours, ticks, texts, funclocs, paths, vectors[entries["vector"]])
+    rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
+    records = Records(rows, hours, ticks, texts, funclocs, paths, vectors[entries["vector"]], around)
     return records[np.argsort(hours, kind="stable")]
 
 

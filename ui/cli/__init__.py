@@ -10,6 +10,7 @@ from ui.cli.console import err
 from ui.cli.evaluate import evaluate
 from ui.cli.inspect import inspect
 from ui.cli.link import link
+from ui.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -20,6 +21,7 @@ def recommender() -> None:
 
 
 app.command()(link)
+app.command()(train)
 app.command()(inspect)
 app.command()(evaluate)
 

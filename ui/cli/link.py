@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from recommender import Linking, Profile
 
 Window = Annotated[str, typer.Option(metavar="DURATION", help="The longest delay of a solution: 72h, 14d, 4w.")]
+Split = Annotated[bool, typer.Option("--split", help="Split entries that hold a problem and its fix.")]
 Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence encoder.")]
 
 
@@ -24,11 +25,13 @@ def link(
         Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file.")
     ],
     profile: "Profile",
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")] = None,
     window: Window = options.WINDOW,
     threshold: Annotated[
         float, typer.Option(metavar="P", help="The confidence that a link needs.")
     ] = options.THRESHOLD,
     rerank: Annotated[options.Rerank, typer.Option(help="auto reranks where that adds something.")] = "auto",
+    split: Split = False,
     changes: Annotated[bool, typer.Option("--changes", help="Write only the new links.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Allow OUT to replace an input file.")] = False,
     encoder: Encoder = options.ENCODER,
@@ -44,9 +47,11 @@ def link(
     with progress_bars() as progress:
         linking = recommender.link(
             files,
+            model=model,
             window=window,
             threshold=threshold,
             rerank=rerank,
+            split=split,
             encoder=encoder,
             cross_encoder=cross_encoder,
             profile=profile,

@@ -1,0 +1,119 @@
+"""Trains a plant's own reranker."""
+
+import logging
+import math
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from index.cache import locate
+from index.encoders import load_encoder
+from index.progress import Progress, silent
+from recommender import entries, options
+from recommender.errors import InputError
+from recommender.linking.labels import read_labels
+from recommender.linking.pipeline import PathLike, Source
+from recommender.linking.slices import make_slices
+from recommender.logs import Profile, read_log
+from rerank.scorers.folder import CARD_FILE, UNFINISHED_FOLDER, Card
+from rerank.scorers.networks import load_transformer
+from rerank.scorers.trained import load_reranker
+from rerank.training.lessons import plan_course
+from rerank.training.trainer import Recipe, train_model
+
+logger = logging.getLogger(__name__)
+
+MIN_LINKS, MIN_HELD_OUT = 50, 5
+_LOCK_FILE = ".lock"
+
+
+def train(
+    source: Source,
+    output: PathLike,
+    *,
+    architecture: options.Architecture = "pr-cdlm",
+    base: PathLike = options.ENCODER,
+    context: options.Context = "none",
+    max_minutes: float = options.MAX_MINUTES,
+    seed: int = 0,
+    window: str | timedelta = options.WINDOW,
+    encoder: PathLike = options.ENCODER,
+    split: bool = False,
+    profile: Profile | None = None,
+    progress: Progress = silent,
+) -> Card:
+    """Train a model for `link(..., model=output)` on a log's links, and return its card.
+
+    Args:
+        source: A DataFrame, a file or several files.
+        output: The model's folder. An interrupted run in it is resumed, and an earlier model replaced at the end.
+        architecture: The kind of model.
+        base: The Hugging Face encoder to start from, by folder or name.
+        context: Which neighbouring entries of its shift each record is read with.
+        max_minutes: The limit for the whole run.
+        seed: The same seed gives the same model, unless the limit cuts the run short.
+        window, encoder, split, profile, progress: As for `link`.
+
+    Raises:
+        InputError: The log has too few links, or it or an argument cannot be used.
+        ModelError: A model cannot be found, or does not suit.
+    """
+    started, hours, folder = time.monotonic(), options.window_hours(window), Path(output)
+    options.check_choice("architecture", architecture, options.Architecture)
+    options.check_choice("context", context, options.Context)
+    if not 0 < max_minutes < math.inf or not 0 <= seed < 2**32:
+        wrong = f"seed {seed}" if 0 < max_minutes < math.inf else f"time limit {max_minutes}"
+        raise InputError(f"The {wrong} is out of range. Give a positive number, such as 30.")
+
+    with _claimed(folder):
+        log = read_log(source, profile)
+        transformer, tokenizer = load_transformer(locate(os.fspath(base)))
+        sentence_encoder = load_encoder(os.fspath(encoder))
+        log = entries.prepare(log, sentence_encoder, split=split, progress=progress)
+        slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
+        course = plan_course(slices, hours, progress) if slices else None
+        training, held_out = course.sizes if course else (0, 0)
+        if course is None or training + held_out < MIN_LINKS or held_out < MIN_HELD_OUT:
+            raise InputError(
+                f"Too few links to train on: the log has {training + held_out} that are known or sure, of which "
+                f"{held_out} can be held out, and {MIN_LINKS} and {MIN_HELD_OUT} are needed. Give a longer log or "
+                "accept more links. `recommender link` works without a model."
+            )
+        if course.labels == "inferred":
+            logger.info("The log has no or few known links, so training learns from the confident links of a cold run.")
+        logger.info("Training on %s links, with %s held out.", f"{training:,}", f"{held_out:,}")
+        recipe = Recipe(os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes)
+        card = train_model(course, transformer, tokenizer, recipe, folder, progress)
+    load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
+    return card
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    """Hold a folder that is new, empty or a model's. One that was made for nothing is removed again."""
+    ours = (folder / CARD_FILE).is_file() or (folder / UNFINISHED_FOLDER).is_dir()
+    if folder.is_file() or (not ours and any(path.name != _LOCK_FILE for path in folder.glob("*"))):
+        raise InputError(f"{folder} exists and holds no model. Give a new or empty folder.")
+    is_new, lock = not folder.exists(), FileLock(folder / _LOCK_FILE)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another training is writing {folder}. Wait for it, or give another folder.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            (folder / _LOCK_FILE).unlink(missing_ok=True)
+            if is_new:
+                folder.rmdir()

@@ -1,0 +1,108 @@
+"""A trained model's folder.
+
+model.json            the card: format version, blend, data, held-out scores and a checksum for each file
+encoder/              the tuned sentence encoder, an ordinary Hugging Face folder
+pr-cdlm.safetensors   PR-CDLM's head, and the layers in which it differs from that encoder
+"""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from index.errors import ModelError
+
+FORMAT_VERSION = 1
+CARD_FILE, ENCODER_FOLDER, PR_CDLM_FILE = "model.json", "encoder", "pr-cdlm.safetensors"
+UNFINISHED_FOLDER = "unfinished"
+
+Context = Literal["none", "simple", "advanced"]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Weights(_Entry):
+    """The `Blend`."""
+
+    pr_cdlm: float
+    encoder: float
+    text: float
+    bias: float
+
+
+class Data(_Entry):
+    labels: Literal["known", "inferred"]
+    problems: int
+    solutions: int
+    training_links: int
+    held_out_links: int
+
+
+class HeldOut(_Entry):
+    """Link F1 on the held-out links, from 0 to 1."""
+
+    f1_without: float
+    f1_with: float
+
+
+class Card(_Entry):
+    """What a trained model is, what it learnt from and how it did."""
+
+    format_version: int = FORMAT_VERSION
+    architecture: Literal["pr-cdlm"] = "pr-cdlm"
+    base: str
+    context: Context
+    seed: int
+    minutes: float
+    cut_short: bool
+    """Whether the time limit shaped the training. If not, the same seed gives the same model."""
+    data: Data
+    held_out: HeldOut
+    weights: Weights
+    checksums: dict[str, str]
+
+
+def checksums(folder: Path) -> dict[str, str]:
+    files = [folder / PR_CDLM_FILE, *sorted((folder / ENCODER_FOLDER).iterdir())]
+    return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
+
+
+def read_card(folder: Path) -> Card:
+    """The card of a folder that is whole."""
+    if not (folder / CARD_FILE).is_file():
+        if (folder / UNFINISHED_FOLDER).is_dir():
+            raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
+        cause = f"has no {CARD_FILE}" if folder.is_dir() else "is no folder"
+        raise ModelError(f"The model {folder} {cause}. Give a folder that `recommender train` has written.")
+    try:
+        content = json.loads((folder / CARD_FILE).read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"The model {folder} has format {content['format_version']}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade solution-recommender, or train the model again with this release."
+            )
+        card = Card.model_validate(content)
+    except (ValidationError, ValueError, KeyError, TypeError, OSError) as error:
+        raise _damaged(folder, f"{CARD_FILE} cannot be read") from error
+    for name, expected in card.checksums.items():
+        if not (folder / name).is_file():
+            raise _damaged(folder, f"{name} is missing")
+        if _checksum(folder / name) != expected:
+            raise _damaged(folder, f"{name} is not as it was written")
+    return card
+
+
+def _damaged(folder: Path, cause: str) -> ModelError:
+    return ModelError(f"The model {folder} is damaged: {cause}. Copy it again, or train it again.")
+
+
+def _checksum(file: Path) -> str:
+    crc = 0
+    with file.open("rb") as stream:
+        while block := stream.read(2**20):
+            crc = zlib.crc32(block, crc)
+    return f"{crc:08x}"

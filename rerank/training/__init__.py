@@ -1,0 +1,1 @@
+"""Trains a log's own reranker. Importing anything from here imports PyTorch."""

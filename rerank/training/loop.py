@@ -1,0 +1,129 @@
+"""One stage of training: bounded in time, stopped early, and resumed after an interruption."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from index.progress import Progress
+
+WARMUP = 0.04
+COOLDOWN = 0.6
+"""If time is short, the learning rate falls to zero over this last share of it."""
+PATIENCE = 2
+"""Epochs without a better held-out score."""
+SAVE_EVERY = 60.0
+
+
+class Objective(Protocol):
+    name: str
+    size: int
+    """The number of examples."""
+    batch_size: int
+    epochs: int
+    network: torch.nn.Module
+
+    def parameter_groups(self) -> list[dict]: ...
+
+    def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor: ...
+
+    def validate(self) -> float:
+        """A score on held-out links. Higher is better."""
+        ...
+
+
+@dataclass
+class State:
+    step: int = 0
+    seconds: float = 0.0
+    best: float = -np.inf
+    stale: int = 0
+    cut_short: bool = False
+    done: bool = False
+
+
+def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, progress: Progress) -> State:
+    """Train, and leave the network at its best epoch. Each step depends on `seed` and its number alone."""
+    optimiser = torch.optim.AdamW(objective.parameter_groups(), fused=True)
+    rates = [group["lr"] for group in optimiser.param_groups]
+    weights = {name: weight for name, weight in objective.network.named_parameters() if weight.requires_grad}
+    state, best = _restore(checkpoint, weights, optimiser) if checkpoint.exists() else (State(), _copy(weights))
+    per_epoch = max(objective.size // objective.batch_size, 1)
+    steps, started, saved = per_epoch * objective.epochs, time.monotonic() - state.seconds, time.monotonic()
+
+    while not state.done:
+        epoch, batch = divmod(state.step, per_epoch)
+        planned = min((state.step + 1) / (WARMUP * steps), 1) * (1 - state.step / steps)
+        affordable = max(1 - state.seconds / seconds, 0) / COOLDOWN
+        state.cut_short |= affordable < planned
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * min(planned, affordable)
+        order = np.random.default_rng([seed, epoch]).permutation(objective.size)
+        examples = order[batch * objective.batch_size :][: objective.batch_size]
+        with _fast_arithmetic(next(iter(weights.values())).device):
+            loss = objective.loss(examples, np.random.default_rng([seed, epoch, batch]))
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+
+        state.step += 1
+        state.seconds = time.monotonic() - started
+        out_of_time = state.seconds >= seconds and state.step < steps
+        if state.step % per_epoch == 0 or out_of_time:
+            score = objective.validate()
+            state.stale = 0 if score >= state.best else state.stale + 1
+            if state.stale == 0:
+                state.best, best = score, _copy(weights)
+        state.cut_short |= out_of_time
+        state.done = out_of_time or state.step == steps or state.stale >= PATIENCE
+        if state.done or time.monotonic() - saved > SAVE_EVERY:
+            _save(checkpoint, state, weights, best, optimiser)
+            saved = time.monotonic()
+        progress(objective.name, round(100 * min(max(state.step / steps, state.seconds / seconds, state.done), 1)), 100)
+    objective.network.load_state_dict(best, strict=False)
+    return state
+
+
+def _fast_arithmetic(device: torch.device) -> torch.autocast:
+    """bf16 where the hardware has it. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def _copy(weights: dict[str, torch.nn.Parameter]) -> dict[str, Tensor]:
+    return {name: weight.detach().clone() for name, weight in weights.items()}
+
+
+def _save(path: Path, state: State, weights: dict, best: dict[str, Tensor], optimiser: torch.optim.Optimizer) -> None:
+    tensors = {f"now/{name}": weight.detach() for name, weight in weights.items()}
+    tensors |= {f"best/{name}": weight for name, weight in best.items()}
+    for name, weight in weights.items():
+        tensors |= {f"{kind}/{name}": value for kind, value in optimiser.state.get(weight, {}).items()}
+    save_file(tensors, path.with_suffix(".draft"), {"state": json.dumps(asdict(state))})
+    path.with_suffix(".draft").replace(path)
+
+
+def _restore(path: Path, weights: dict, optimiser: torch.optim.Optimizer) -> tuple[State, dict[str, Tensor]]:
+    best = {}
+    for key, tensor in load_file(path).items():
+        kind, name = key.split("/")
+        tensor = tensor.to(weights[name].device, copy=True)
+        if kind == "now":
+            weights[name].data.copy_(tensor)
+        elif kind == "best":
+            best[name] = tensor
+        else:
+            optimiser.state[weights[name]][kind] = tensor
+    with safe_open(path, "pt") as file:
+        return State(**json.loads(file.metadata()["state"])), best
