@@ -22,12 +22,14 @@ SAMPLE = 4000
 ROUNDS = 3
 REPAIR_ODDS = 1.0
 """The log odds of a fix from which a repair verb is believed. "Fixed ladder is loose" stays below."""
-FIX_ODDS = 3.0
+FIX_ODDS = 2.0
 """The log odds that an entry's end needs to count as a fix without such a verb."""
 ACTION_ODDS = 2.0
 """How much less it needs if it opens with the grammar of something done: "Shimmed the pulley", "Tür abgetaut"."""
 ARROW_ODDS = 2.0
 """What an arrow adds to the clause after it. People mostly write one between a fault and what they did about it."""
+RARELY_JOINED = -1.5
+"""The log odds of a joined entry, about one in five, below which a log counts as keeping the two apart."""
 
 _BREAK = re.compile(
     r"""(?:(?:
@@ -88,7 +90,7 @@ class _Judge:
         self._prior = _prior(clauses)
         matrix, fixes = self._features.of(texts, len(bundled)).both, clauses["repair"]
         for _ in range(ROUNDS):
-            labels = np.concatenate([bundled["label"], _labels(clauses, fixes)])
+            labels = np.concatenate([bundled["label"], _labels(clauses, fixes, self._prior)])
             self._model.fit(matrix[labels >= 0], labels[labels >= 0])
             fixes = _fixes(clauses, self._odds(clauses, matrix[len(bundled) :]), least=-self._prior)
 
@@ -113,12 +115,14 @@ def _prior(clauses: pd.DataFrame) -> float:
     return float(np.log(((first_repair > 0).sum() + 1) / ((first_repair.isna() & several).sum() + 1)))
 
 
-def _labels(clauses: pd.DataFrame, fixes: pd.Series) -> np.ndarray:
+def _labels(clauses: pd.DataFrame, fixes: pd.Series, prior: float) -> np.ndarray:
     """1 from an entry's first fix on, 0 in a problem before it and for an opening fault, and otherwise -1."""
     entry = clauses["entry"]
     begun = fixes.groupby(entry).cumsum() > 0
-    has_both = fixes.groupby(entry).transform("any") & (clauses["fault"] & ~begun).groupby(entry).transform("any")
-    return np.select([begun, has_both | (clauses["fault"] & (clauses["place"] == 0))], [1, 0], -1)
+    has_fault = (clauses["fault"] & ~begun).groupby(entry).transform("any")
+    # A fault without a fix in sight may hide one in words that we lack, unless this log hardly ever joins the two.
+    is_problem = has_fault & (fixes.groupby(entry).transform("any") | (prior < RARELY_JOINED))
+    return np.select([begun, is_problem | (clauses["fault"] & (clauses["place"] == 0))], [1, 0], -1)
 
 
 def _fixes(clauses: pd.DataFrame, odds: pd.Series, least: float) -> pd.Series:
