@@ -45,6 +45,7 @@ def typing(log: pd.DataFrame, scored: pd.Series, encoder: Encoder) -> Figures:
     return {
         "Types right, keyword baseline": (by_keyword(log["text"]) == log["type"]).mean(),
         "Types right, none given": right(untyped).mean(),
+        "  without funclocs": right(untyped.drop(columns="funcloc")).mean(),
         "  without final full stops": right(untyped.assign(text=log["text"].str.rstrip(". "))).mean(),
         "Types right, train's given": right(log.assign(type=log["type"].where(log["part"] == "train", "")))[
             scored

@@ -8,6 +8,7 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress, silent
+from recommender.entries.circumstances import reconsider
 from recommender.entries.classifier import classify
 from recommender.entries.cotraining import UNTYPED
 from recommender.entries.doubts import suggest_types
@@ -53,9 +54,10 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
     types = records["type"].mask(inferred, _implied(records))
     written = (records["skipped"] == "") & (records["text"] != "")
     if (written & (types == "")).any():
-        texts = records["text"][written]
+        texts, labels = records["text"][written], _labels(types[written])
         encoder.encode(texts[inferred].tolist(), progress)  # In one go, for the progress bar. It remembers them.
-        types[written] = _NAMES[classify(texts.tolist(), _labels(types[written]), encoder).argmax(axis=1)]
+        beliefs = reconsider(records[written], classify(texts.tolist(), labels, encoder), labels == UNTYPED)
+        types[written] = _NAMES[beliefs.argmax(axis=1)]
     return types.mask(inferred & (types == ""), INFORMATION)
 
 

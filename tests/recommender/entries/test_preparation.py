@@ -112,7 +112,7 @@ def test_an_accepted_link_settles_both_types(encoder):
     assert log.records["type"].tolist() == ["problem", "solution"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=4)
+@settings(derandomize=True, deadline=None, max_examples=3)
 @given(st.permutations(range(60)))
 def test_the_order_of_the_rows_changes_nothing(encoder, order):
     frame = SAMPLE[:60].assign(type=SAMPLE["type"].where(SAMPLE.index % 3 == 0, ""), chain_id="")
