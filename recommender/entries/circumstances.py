@@ -11,7 +11,7 @@ from scipy.special import softmax
 from recommender.logs.log import PROBLEM, SOLUTION, TYPES
 from rerank.records import LEVEL
 
-TEXT_WEIGHT = 0.3
+TEXT_WEIGHT = 0.4
 """Co-training leaves the text's log odds far too sure of themselves."""
 NEIGHBOURS = 12
 """The records looked at on each side."""
@@ -22,15 +22,20 @@ ROUNDS = 3
 
 
 def reconsider(records: pd.DataFrame, beliefs: np.ndarray, is_open: np.ndarray) -> np.ndarray:
-    """The beliefs about each record's type, with those of the open ones revised by naive Bayes."""
+    """The beliefs about each record's type, with the open ones' odds of problem and solution revised by naive Bayes.
+
+    Information is written anywhere and at any time, so the text's verdict on that stands.
+    """
     order = records.reset_index(drop=True).sort_values(["tenant_id", "datetime", "record_id"]).index.to_numpy()
     records, beliefs, is_open = records.iloc[order], beliefs[order], is_open[order]
     levels = _levels(records["funcloc_path"])
     depth, nearness = (levels >= 0).sum(axis=1), _nearness(records, levels)
     from_text = TEXT_WEIGHT * np.log(beliefs + 1e-12)
+    revised = np.ix_(is_open, [TYPES.index(PROBLEM), TYPES.index(SOLUTION)])
+    work = beliefs[revised].sum(axis=1, keepdims=True)
     for _ in range(ROUNDS):
         log_odds = from_text + _evidence(depth, beliefs) + _evidence(_position(nearness, beliefs), beliefs)
-        beliefs[is_open] = softmax(log_odds[is_open], axis=1)
+        beliefs[revised] = work * softmax(log_odds[revised], axis=1)
     return beliefs[np.argsort(order)]
 
 
