@@ -34,6 +34,7 @@ DECODING_STEPS = 4
 
 NOISE_RATIO = 4
 """The weight of the unrelated pairs over that of the believed links, which the text weights tell apart."""
+MIN_NOISE = 32
 TEXT_PULL = 10.0
 """The precision of the prior on the text weights."""
 MIN_BELIEF = 0.001
@@ -69,9 +70,11 @@ def fit(
         both = [survey.measure(association, sources, pairs) for survey, pairs in zip(surveys, unrelated, strict=True)]
         measured = [candidates for candidates, _ in both]
         estimate, beliefs = _converge(sample, measured, np.concatenate([noise for _, noise in both]), estimate)
-        progress("fit", done, ROUNDS)
-        if done == ROUNDS or (association := _fit_association(surveys, measured, beliefs) or association) is None:
+        if done == ROUNDS or sum(map(np.sum, beliefs)) < associating.MIN_LINKS:
             break
+        association = _fit_association(surveys, measured, beliefs)
+        progress("fit", done, ROUNDS)
+    progress("fit", ROUNDS, ROUNDS)
 
     sites = {
         survey.part.tenant: Site(survey.texts.panel, survey.traffic, habits)
@@ -92,27 +95,24 @@ def _fit_space(sample: list[Slice]) -> tuple[Space, list[tuple[Views, Views]]]:
 def _converge(
     sample: list[Slice], measured: list[Measured], noise: np.ndarray, estimate: _Estimate
 ) -> tuple[_Estimate, list[np.ndarray]]:
-    decodings: list[Decoding | None] = [None] * len(sample)
-    solutions = sum(len(part.solutions) for part in sample)
-    before = np.zeros(())
-    for step in range(MAX_STEPS):
-        beliefs = []
-        for at, (some, habits) in enumerate(zip(measured, estimate.habits, strict=True)):
-            log_odds = some.weigh(habits, estimate.text_weights).log_odds
-            steps = DECODING_STEPS if step else 4 * DECODING_STEPS
-            decodings[at] = decoding = decode(
-                some.pairs, log_odds, some.known, habits.chain_odds[1], decodings[at], steps
-            )
-            beliefs.append(decoding.beliefs)
-        counts = [_count(*each) for each in zip(sample, measured, decodings, estimate.habits, strict=True)]
+    def believe(starts: Sequence[Decoding | None], steps: int) -> list[Decoding]:
+        return [
+            decode(some.pairs, some.weigh(habits, weights).log_odds, some.known, habits.chain_odds[1], start, steps)
+            for some, habits, start in zip(measured, own, starts, strict=True)
+        ]
+
+    own, weights = estimate.habits, estimate.text_weights
+    decodings = believe([None] * len(sample), 4 * DECODING_STEPS)
+    for _ in range(MAX_STEPS):
+        counts = [_count(*each) for each in zip(sample, measured, decodings, own, strict=True)]
         pooled = reduce(add, counts).smoothed(prior.PRIOR)
-        weights = _text_weights(measured, beliefs, noise, estimate.text_weights)
-        estimate = _Estimate([some.smoothed(pooled) for some in counts], pooled, weights)
-        now = np.concatenate(beliefs)
-        if np.abs(now - before).sum() < TOLERANCE * solutions:
+        own = [some.smoothed(pooled) for some in counts]
+        weights = _text_weights(measured, [each.beliefs for each in decodings], noise, weights)
+        before, decodings = decodings, believe(decodings, DECODING_STEPS)
+        moved = sum(np.abs(new.beliefs - old.beliefs).sum() for new, old in zip(decodings, before, strict=True))
+        if moved < TOLERANCE * sum(len(part.solutions) for part in sample):
             break
-        before = now
-    return estimate, beliefs
+    return _Estimate(own, pooled, weights), [each.beliefs for each in decodings]
 
 
 def _count(part: Slice, measured: Measured, decoding: Decoding, habits: Habits) -> Habits:
@@ -138,10 +138,10 @@ def _text_weights(
     believed = [some > MIN_BELIEF for some in beliefs]
     links = np.concatenate([some.features[chosen] for some, chosen in zip(measured, believed, strict=True)])
     counts = np.concatenate([some[chosen] for some, chosen in zip(beliefs, believed, strict=True)])
-    if len(noise) < MIN_PANEL or len(links) == 0:
+    if len(noise) < MIN_NOISE or len(links) == 0:
         return weights
     offset = np.log(NOISE_RATIO) * (np.array(text.FEATURES) == "bias")
-    stepped, _ = newton_step(
+    stepped = newton_step(
         np.concatenate([links, noise], dtype=float),
         np.r_[np.ones(len(links)), np.zeros(len(noise))],
         np.r_[counts, np.full(len(noise), NOISE_RATIO * counts.sum() / len(noise))],
@@ -152,9 +152,7 @@ def _text_weights(
     return stepped + offset
 
 
-def _fit_association(surveys: list[Survey], measured: list[Measured], beliefs: list[np.ndarray]) -> Association | None:
-    if sum(some.sum() for some in beliefs) < associating.MIN_LINKS:
-        return None
+def _fit_association(surveys: list[Survey], measured: list[Measured], beliefs: list[np.ndarray]) -> Association:
     summaries = [s.texts.panel.summaries(s.texts.solutions, s.texts.problems) for s in surveys]
     starts = np.cumsum([(0, 0), *((len(left), len(right)) for left, right in summaries)], axis=0)
     pairs = Pairs(

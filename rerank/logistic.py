@@ -6,11 +6,10 @@ from scipy.special import expit
 
 def newton_step(
     features: np.ndarray, targets: np.ndarray, counts: np.ndarray, weights: np.ndarray, prior: np.ndarray, pull: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Better weights, and their standard errors. `counts` weighs the rows; `pull` is the prior's precision."""
+) -> np.ndarray:
+    """Better weights. `counts` weighs the rows; `pull` is the prior's precision."""
     predicted = expit(features @ weights)
     gradient = features.T @ (counts * (predicted - targets)) + pull * (weights - prior)
     curvature = (features.T * (counts * predicted * (1 - predicted))) @ features + pull * np.eye(len(weights))
-    covariance = np.linalg.inv(curvature)
-    step = covariance @ gradient
-    return weights - step / max(1, np.abs(step).max()), np.sqrt(np.diag(covariance))
+    step = np.linalg.solve(curvature, gradient)
+    return weights - step / max(1, np.abs(step).max())

@@ -1,6 +1,6 @@
 """The arrays that linking works on."""
 
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -116,5 +116,5 @@ class Slice:
             pairs = pairs[solutions[pairs.solutions] & problems[pairs.problems]]
             return Pairs(np.cumsum(solutions)[pairs.solutions] - 1, np.cumsum(problems)[pairs.problems] - 1)
 
-        said = {name: kept(getattr(self, name)) for name in ("known", "rejected", "cited", "mentioned")}
-        return replace(self, solutions=self.solutions[solutions], problems=self.problems[problems], **said)
+        said = map(kept, (self.known, self.rejected, self.cited, self.mentioned))
+        return type(self)(self.tenant, self.solutions[solutions], self.problems[problems], *said)

@@ -12,9 +12,9 @@ REACH = 2
 
 def contexts(records: pd.DataFrame, kind: Context) -> pd.Series:
     """For each record, the texts before and after it. "simple" takes any entries, "advanced" only information."""
-    around = pd.Series([((), ())] * len(records), records.index, dtype=object)
+    around: list[tuple[tuple[str, ...], tuple[str, ...]]] = [((), ())] * len(records)
     if kind == "none":
-        return around
+        return pd.Series(around)
     entries = records[(records["skipped"] == "") & (records["text"] != "")]
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
     for _, shift in entries.groupby(["tenant_id", filled_shift_ids(entries)]):
@@ -23,8 +23,8 @@ def contexts(records: pd.DataFrame, kind: Context) -> pd.Series:
         texts, own = tuple(shift["text"].iloc[usable]), np.flatnonzero(~informing)
         befores, afters = np.searchsorted(usable, own), np.searchsorted(usable, own, "right")
         for row, before, after in zip(shift.index[own], befores, afters, strict=True):
-            around.at[row] = (texts[max(before - REACH, 0) : before], texts[after : after + REACH])
-    return around
+            around[row] = (texts[max(before - REACH, 0) : before], texts[after : after + REACH])
+    return pd.Series(around)
 
 
 def filled_shift_ids(entries: pd.DataFrame) -> pd.Series:

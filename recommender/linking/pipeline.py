@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from index.encoders import load_encoder
+from index.encoders import Encoder, load_encoder
 from index.progress import Progress, silent, tracked
 from recommender import options
 from recommender.entries import prepare
@@ -33,7 +33,7 @@ def link(
     threshold: float = options.THRESHOLD,
     rerank: options.Rerank = "auto",
     split: bool = False,
-    encoder: PathLike = options.ENCODER,
+    encoder: PathLike | Encoder = options.ENCODER,
     cross_encoder: PathLike = options.CROSS_ENCODER,
     profile: Profile | None = None,
     progress: Progress = silent,
@@ -47,8 +47,8 @@ def link(
         threshold: The confidence from which a candidate is linked.
         rerank: Whether a cross-encoder reads the open pairs. "auto" uses `model`, or a pretrained one if that helps.
         split: Whether an entry that holds a problem and its fix becomes two records.
-        encoder: The sentence encoder, by folder or Hugging Face name.
-        cross_encoder: The pretrained cross-encoder, likewise.
+        encoder: The sentence encoder: a folder, a Hugging Face name, or an object with `encode(texts, progress)`.
+        cross_encoder: The pretrained cross-encoder: a folder or a Hugging Face name.
         profile: How to read the files, where that cannot be told from them.
         progress: Called with a stage's name, the units done and the units in all.
 
@@ -65,10 +65,11 @@ def link(
         log = read_log(source, profile)
     with timed("load"):
         plan = rerankers.plan(rerank, None if model is None else Path(model), os.fspath(cross_encoder))
-        sentence_encoder = load_encoder(os.fspath(encoder))
-    with timed("embed"):
+        sentence_encoder = load_encoder(os.fspath(encoder)) if isinstance(encoder, str | os.PathLike) else encoder
+    with timed("type"):
         log = prepare(log, sentence_encoder, split=split, progress=progress)
         labels = read_labels(log)
+    with timed("embed"):
         slices = make_slices(log.records, labels, sentence_encoder, plan.context, progress)
 
     proposals = no_proposals()

@@ -7,8 +7,8 @@ from rerank.apply import Judgement
 from rerank.evidence.place import Relation
 from rerank.records import DAY
 
-NOTABLE = 0.5
-"""Evidence is mentioned from this log-ratio on, which changes the odds by two thirds."""
+NOTABLE = math.log(2)
+"""Text is said to speak for or against a link when it doubles or halves the odds."""
 RARE = 3.0
 """A shared word is mentioned if it stands in at most one text in e³, about twenty, or in a small log in three."""
 MIN_WORD, MIN_TAG = 4, 3
@@ -48,18 +48,22 @@ def delay_in_words(hours: float, *, dated: bool) -> str:
 
 
 def _text(solution: str, problem: str, log_ratio: float, lexicon: Lexicon) -> str:
-    if log_ratio > 0 and (shared := _rarest_shared(solution, problem, lexicon)):
+    if log_ratio < -NOTABLE:
+        return "the texts have little in common"
+    if shared := _shared_tag(solution, problem) or _shared_rare_word(solution, problem, lexicon):
         return f"both mention {shared}"
-    if abs(log_ratio) < NOTABLE:
-        return ""
-    return "the texts fit together" if log_ratio > 0 else "the texts have little in common"
+    return "the texts fit together" if log_ratio > NOTABLE else ""
 
 
-def _rarest_shared(solution: str, problem: str, lexicon: Lexicon) -> str:
-    """A shared tag, or else a shared rare word, as the problem writes it."""
+def _shared_tag(solution: str, problem: str) -> str:
+    """As the problem writes it. A word before a number, as in "at 100", passes for a tag only in capitals."""
     ours, theirs = tags(solution), tags(problem)
-    if shared := [tag for tag in theirs if tag in ours and len(tag) >= MIN_TAG]:
-        return theirs[max(shared, key=len)]
+    shared = [tag for tag, written in theirs.items() if tag in ours and (" " not in written or written.isupper())]
+    longest = max(shared, key=len, default="")
+    return theirs[longest] if len(longest) >= MIN_TAG else ""
+
+
+def _shared_rare_word(solution: str, problem: str, lexicon: Lexicon) -> str:
     ours, theirs = written_words(solution), written_words(problem)
     rarity = {word: lexicon.words.of_term(word) for word in theirs if word in ours and len(word) >= MIN_WORD}
     rarest = max(rarity, key=lambda word: (rarity[word], len(word)), default="")

@@ -29,6 +29,7 @@ def make_slices(
     entries = entries[entries.groupby("tenant_id")["type"].transform("nunique") == 2]
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
     vectors = encoder.encode(entries["text"].tolist(), progress)
+    source_ids = records["source_record_id"].replace("", None).fillna(records["record_id"]).to_numpy(object)
     slices = []
     for tenant, own in entries.assign(vector=np.arange(len(entries)), context=contexts(records, context)).groupby(
         "tenant_id"
@@ -41,7 +42,7 @@ def make_slices(
                 problems,
                 _known(solutions, problems, labels),
                 _rejected(solutions, problems, labels),
-                *find_citations(solutions.texts, records["record_id"].iloc[problems.rows]),
+                *find_citations(solutions.texts, source_ids[problems.rows]),
             )
         )
     return slices

@@ -16,8 +16,8 @@ FOLDS = 6
 MIN_LINKS = 200
 """With fewer, the association learns noise."""
 MIN_BELIEF = 0.05
-POWER = 1.0
 RIDGE = 1.0
+"""Times the mean variance. It keeps faint directions from being blown up."""
 
 
 @dataclass(frozen=True)
@@ -78,4 +78,4 @@ class Association:
 def _strength(correlation: np.ndarray) -> np.ndarray:
     """The matrix that scales each canonical direction of the problems by its correlation."""
     squares, directions = np.linalg.eigh(correlation.T @ correlation)
-    return (directions * np.abs(squares) ** (POWER / 2)) @ directions.T
+    return (directions * np.abs(squares) ** 0.5) @ directions.T

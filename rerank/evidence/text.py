@@ -12,14 +12,15 @@ from rerank.evidence.views import Views
 from rerank.records import GRACE, Pairs
 
 FEATURES = ("meaning", "spelling", "words", "tags", "association", "solution hubness", "problem hubness", "bias")
-PRIOR = np.array([0.15, 0.3, 0.3, 0.2, 0.9, 0.0, 0.0, -0.8])
+PRIOR = np.array([0.15, 0.3, 0.3, 0.2, 0.9, 0.0, 0.0, -0.5])
 """The features' weights before a log has spoken. They also decide what counts as a hub."""
 
 PANEL_SIZE = 256
 MAX_SCORE = 10.0
 """Standard deviations. Where a similarity is nearly always zero, one match must not outweigh everything else."""
-MAX_HUB_PULL = 4.0
-ZS = 0.5
+HUB_BIAS, MAX_HUB_PULL = -1.6, 4.0
+LEVEL_PSEUDO_COUNTS = 4
+"""Draws a record's level towards the common one. In a tiny log, its level would otherwise be its link's similarity."""
 
 
 @dataclass(frozen=True)
@@ -83,13 +84,17 @@ class Similarity:
 
     @cached_property
     def _levels(self) -> tuple[np.ndarray, ...]:
+        """Each record's mean similarity with the panel, and its share of a pair's standard deviation."""
         across, down = self._against_panel
         among = across[-self.panel[0] :]
         floor = 0.1 * among.std() + 1e-3
-        rows, columns = (across.std(axis=1) + floor) ** ZS, (down.std(axis=0) + floor) ** ZS
-        centred = among - among.mean(axis=1, keepdims=True) - among.mean(axis=0) + among.mean()
-        scale = max((centred / rows[-self.panel[0] :, None] / columns[-self.panel[1] :]).std(), 0.1)
-        return across.mean(axis=1) - among.mean(), down.mean(axis=0), rows * scale, columns
+        rows, columns = np.sqrt(across.std(axis=1) + floor), np.sqrt(down.std(axis=0) + floor)
+        row_trust, column_trust = (count / (count + LEVEL_PSEUDO_COUNTS) for count in self.panel[::-1])
+        row_levels = row_trust * (across.mean(axis=1) - among.mean())
+        column_levels = column_trust * (down.mean(axis=0) - among.mean()) + among.mean()
+        ours, theirs = slice(-self.panel[0], None), slice(-self.panel[1], None)
+        centred = (among - row_levels[ours, None] - column_levels[theirs]) / (rows[ours, None] * columns[theirs])
+        return row_levels, column_levels, rows * max(centred.std(), 0.1), columns
 
 
 class Comparison:
@@ -138,5 +143,5 @@ class Comparison:
 
     def _mean_pull(self, scores: np.ndarray, delays: np.ndarray, axis: int) -> np.ndarray:
         apart = (delays < -GRACE) | (delays > self._window)
-        pull = np.exp(np.minimum(scores + 2 * PRIOR[-1], MAX_HUB_PULL)) * apart
+        pull = np.exp(np.minimum(scores + HUB_BIAS, MAX_HUB_PULL)) * apart
         return np.log((pull.sum(axis) + 1) / (apart.sum(axis) + 1))

@@ -28,7 +28,9 @@ class Objective(Protocol):
     """The number of examples."""
     batch_size: int
     epochs: int
-    network: torch.nn.Module
+
+    @property
+    def network(self) -> torch.nn.Module: ...
 
     def parameter_groups(self) -> list[dict]: ...
 

@@ -1,6 +1,7 @@
 """What the two stages of training learn."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
@@ -80,11 +81,17 @@ class Listwise:
     epochs = 2
     rate, head_rate = 6e-5, 3e-4
 
-    def __init__(self, network: PrCdlm, course: Course) -> None:
+    def __init__(self, network: PrCdlm, training: list[HardList], held_out: list[HardList]) -> None:
         self.network = network
-        self._lists = [each for lesson in course.lessons for each in hard_lists(lesson, lesson.training)]
-        self._held_out = [each for lesson in course.lessons for each in hard_lists(lesson, lesson.held_out)]
-        self.size = len(self._lists)
+        self._lists, self._held_out = training, held_out
+        self.size = len(training)
+
+    @classmethod
+    def of(cls, network: PrCdlm, course: Course) -> Self:
+        training = [each for lesson in course.lessons for each in hard_lists(lesson, lesson.training)]
+        return cls(
+            network, training, [each for lesson in course.lessons for each in hard_lists(lesson, lesson.held_out)]
+        )
 
     def parameter_groups(self) -> list[dict]:
         return [

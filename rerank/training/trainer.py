@@ -61,7 +61,7 @@ def train_model(
     with torch.random.fork_rng([]):
         torch.manual_seed(recipe.seed)
         pr_cdlm = PrCdlm(copy.deepcopy(transformer), encoder.sequencer).to(device)
-    if (listwise := Listwise(pr_cdlm, course)).size:
+    if (listwise := Listwise.of(pr_cdlm, course)).size:
         stages.append(optimise(listwise, left(), recipe.seed, workshop / "pr-cdlm.step", progress))
 
     progress("measure", 0, 1)

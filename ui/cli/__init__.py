@@ -1,5 +1,6 @@
 """The `recommender` command. Each subcommand imports its heavy parts when it runs, so `--help` is instant."""
 
+import io
 import logging
 import sys
 
@@ -40,6 +41,8 @@ def main() -> None:
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Notices()], False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
     try:
         app(prog_name="recommender")
     except (InputError, ModelError, OSError) as error:

@@ -1,8 +1,6 @@
 """`recommender inspect`: how files are understood, before any linking."""
 
-import io
 import json
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,8 +30,6 @@ def inspect(
     if as_json:
         out.print(json.dumps(report))
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
     for source in report["sources"]:
         _show_source(source)
     out.print(_totals(report))

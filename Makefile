@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+TORCH := $(shell grep '^torch==' constraints.txt)
+
+.PHONY: run test check
+
+run: $(VENV)/.installed  ## Link the bundled sample.
+	mkdir -p build
+	$(BIN)/recommender link recommender/data/sample.csv -o build/sample-linked.csv
+
+test: $(VENV)/.installed  ## Run the tests.
+	$(BIN)/pytest
+
+check: $(VENV)/.installed  ## Check style, types and the direction of imports.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	@# PyPI's torch for Linux brings gigabytes of CUDA. Without a GPU, take the CPU build: from wherever pip looks,
+	@# or else through uv, which knows where PyTorch keeps it.
+	test "$$(uname)" != Linux || nvidia-smi >/dev/null 2>&1 \
+		|| $(PIP) --no-deps "$(TORCH)+cpu" 2>/dev/null \
+		|| { $(PIP) uv && $(BIN)/uv pip install --python $(BIN)/python --no-deps --torch-backend cpu "$(TORCH)"; } \
+		|| echo "The CPU build of PyTorch is out of reach, so the default build is installed."
+	$(PIP) --editable ".[dev]"
+	touch $@

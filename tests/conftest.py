@@ -1,0 +1,53 @@
+import subprocess
+import sys
+from importlib import resources
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+from index.encoders import load_encoder
+from tests.builders import write_tiny_encoder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    return load_encoder()
+
+
+@pytest.fixture(scope="session")
+def sample_path():
+    return Path(str(resources.files("recommender") / "data" / "sample.csv"))
+
+
+@pytest.fixture
+def sample(sample_path):
+    return pd.read_csv(sample_path, dtype=str, keep_default_na=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of an untrained two-layer BERT that knows the words of `tests.builders`."""
+    return write_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """Keeps the exports of throwaway models out of the user's cache."""
+    monkeypatch.setenv("RECOMMENDER_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs the installed command in a process of its own."""
+
+    def run(*arguments):
+        executable = Path(sys.executable).with_name("recommender")
+        return subprocess.run([executable, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+    return run

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from index.encoders import OnnxEncoder, ReferenceEncoder, Remembering
+from index.errors import ModelError
+from index.runtime import has_gpu
+
+TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
+
+
+def test_int8_agrees_with_the_reference():
+    agreement = (OnnxEncoder.load().encode(TEXTS) * ReferenceEncoder.load().encode(TEXTS)).sum(axis=1)
+    assert agreement.min() > 0.95
+
+
+@pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
+def test_the_gpu_agrees_with_the_processor():
+    on_gpu = ReferenceEncoder.load(device="cuda").encode(TEXTS)
+    np.testing.assert_allclose(on_gpu, ReferenceEncoder.load().encode(TEXTS), atol=1e-2)
+
+
+def test_a_translation_is_nearer_than_another_fault(encoder):
+    german, english, other = encoder.encode(["Die Pumpe ist undicht", "The pump is leaking", "Das Licht ist aus"])
+    assert german @ english > german @ other + 0.3
+
+
+def test_each_distinct_text_is_encoded_once_whatever_the_order():
+    totals = []
+    encoder = Remembering(OnnxEncoder.load())
+    first = encoder.encode(["b", "a", "b"], lambda stage, done, total: totals.append(total))
+    second = encoder.encode(["a", "b", "c"], lambda stage, done, total: totals.append(total))
+    assert totals == [2, 1]
+    np.testing.assert_array_equal(first[[1, 0]], second[:2])
+    np.testing.assert_array_equal(Remembering(OnnxEncoder.load()).encode(["a", "b"]), second[:2])
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path, own_cache):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(ModelError, match="no usable sentence encoder"):
+        OnnxEncoder.load(str(tmp_path / "empty"))
+
+
+def test_a_damaged_export_names_the_folder_to_delete(tiny_encoder, own_cache, tmp_path, monkeypatch):
+    OnnxEncoder.load(str(tiny_encoder))
+    moved = own_cache.rename(tmp_path / "moved")
+    monkeypatch.setenv("RECOMMENDER_CACHE", str(moved))
+    next(moved.glob("*/model.onnx")).write_bytes(b"half a file")
+    with pytest.raises(ModelError, match=r"moved.*is damaged.*Delete that folder"):
+        OnnxEncoder.load(str(tiny_encoder))

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from index.errors import ModelError
+from rerank import fit as fitting
+from rerank import sampling
+from rerank.apply import apply
+from rerank.evidence import delay, storage
+from rerank.fit import fit
+from tests.builders import planted_log, slices_of
+
+WINDOW = 336.0
+
+
+def best_beliefs(log, model, part):
+    """For each open solution, the belief in its best candidate and whether that is right."""
+    judgement = apply(model, part)
+    best = (judgement.ranks == 0) & ~judgement.known
+    solutions, problems = part.rows(judgement.pairs[best])
+    return judgement.beliefs[best], log["chain_id"].to_numpy()[solutions] == log["chain_id"].to_numpy()[problems]
+
+
+def cold(log, encoder):
+    (part,) = slices_of(log.assign(chain_id=""), encoder)
+    return fit([part], WINDOW), part
+
+
+@pytest.fixture(scope="module")
+def planted(encoder):
+    """A log without funclocs, in which a fifth of the problems and of the solutions stand alone."""
+    log = planted_log(900, places=0).sample(frac=0.8, random_state=0).reset_index(drop=True)
+    return log, *cold(log, encoder)
+
+
+def test_the_delays_and_the_share_of_orphans_are_learnt_without_labels(planted):
+    _, model, _ = planted
+    habits = model.sites[""].habits
+    median = np.interp(0.5, np.r_[0, habits.delays.cumsum()], delay.edges(WINDOW))
+    assert median == pytest.approx(np.exp(1.5), rel=0.3)
+    assert habits.orphans == pytest.approx(0.2, abs=0.08)
+
+
+def test_the_log_teaches_which_fix_goes_with_which_fault(planted):
+    log, model, part = planted
+    _, right = best_beliefs(log, model, part)
+    _, without = best_beliefs(log, replace(model, association=None), part)
+    assert right.mean() > without.mean() + 0.1
+
+
+def test_beliefs_are_calibrated(planted):
+    beliefs, right = best_beliefs(*planted)
+    for chosen in (beliefs > 0.9, (beliefs > 0.4) & (beliefs <= 0.9)):
+        assert right[chosen].mean() == pytest.approx(beliefs[chosen].mean(), abs=0.1)
+
+
+def test_running_on_changes_nothing(planted, monkeypatch):
+    log, model, part = planted
+    monkeypatch.setattr(fitting, "TOLERANCE", 0)
+    longer, _ = best_beliefs(log, fit([part], WINDOW), part)
+    assert np.abs(longer - best_beliefs(log, model, part)[0]).mean() < 0.02
+
+
+def test_a_stretch_with_its_margins_is_judged_as_in_the_whole(planted):
+    log, model, part = planted
+    stretch = part.take(*(records.hours > part.solutions.hours[300] for records in (part.solutions, part.problems)))
+    whole, alone = best_beliefs(log, model, part)[0], best_beliefs(log, model, stretch)[0]
+    np.testing.assert_allclose(alone[-200:], whole[-200:], atol=0.02)
+
+
+def test_a_tenant_that_the_fit_never_saw_is_served(planted, encoder):
+    log = planted_log(60, seed=1).assign(tenant_id="new")
+    (part,) = slices_of(log.assign(chain_id=""), encoder)
+    assert best_beliefs(log, planted[1], part)[1].mean() > 0.9
+
+
+def test_a_saved_model_judges_the_same(planted, tmp_path):
+    _, model, part = planted
+    storage.save(model, tmp_path / "model")
+    np.testing.assert_allclose(
+        apply(storage.load(tmp_path / "model"), part).beliefs, apply(model, part).beliefs, atol=1e-4
+    )
+    (tmp_path / "model").write_bytes(b"not a model")
+    with pytest.raises(ModelError, match="Fit it again"):
+        storage.load(tmp_path / "model")
+
+
+def test_a_bounded_sample_fits_as_well_as_the_whole(planted, monkeypatch):
+    log, model, part = planted
+    monkeypatch.setattr(sampling, "MAX_SOLUTIONS", 400)
+    monkeypatch.setattr(sampling, "STRETCH", 200)
+    assert len(sampling.bounded([part], WINDOW)[0].solutions) == 400
+    assert best_beliefs(log, fit([part], WINDOW), part)[1].mean() > best_beliefs(log, model, part)[1].mean() - 0.05
+
+
+def test_long_chains_are_learnt(encoder):
+    log = planted_log(150, solutions=4)
+    beliefs, right = best_beliefs(log, *cold(log, encoder))
+    assert (right & (beliefs > 0.4)).mean() > 0.93
+
+
+@pytest.mark.parametrize("flaw", ["dates", "dated solutions", "shift starts", "early"])
+def test_rough_clocks_still_link(flaw, encoder):
+    log = planted_log(200)
+    times, solution = log["datetime"], log["type"] == "solution"
+    log["datetime"] = {
+        "dates": times.dt.normalize(),
+        "dated solutions": times.mask(solution, times.dt.normalize()),
+        "shift starts": times.dt.floor("8h") + pd.Timedelta(hours=6),
+        "early": times.mask(solution & (log.index % 3 == 0), times.shift() - pd.Timedelta(minutes=20)),
+    }[flaw]
+    beliefs, right = best_beliefs(log, *cold(log, encoder))
+    assert (right & (beliefs > 0.4)).mean() > 0.9
+
+
+def test_links_written_as_one_entry_do_not_teach_a_delay_of_zero(encoder):
+    log = planted_log(300)
+    history = log.index < 400
+    log["datetime"] = log["datetime"].mask(history, log.groupby("chain_id")["datetime"].transform("min"))
+    (part,) = slices_of(log.assign(chain_id=log["chain_id"].where(history, "")), encoder)
+    delays = fit([part], WINDOW).sites[""].habits.delays
+    assert delays[delay.edges(WINDOW)[1:] <= delay.FIRST_BIN].sum() < 0.05
