@@ -1,12 +1,12 @@
 """Each query's best items within its window. Results are two aligned arrays: queries and items."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from index.threads import FAISS_IS_SAFE
 from index.windows import BLOCK, Windows
 
 Matrix = Any
@@ -17,7 +17,7 @@ Found = tuple[np.ndarray, np.ndarray]
 
 def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) -> Found:
     """The `k` items of the largest inner product, by FAISS."""
-    if sys.platform == "darwin":  # FAISS and PyTorch each bring an OpenMP there, and two in one process crash it.
+    if not FAISS_IS_SAFE:
         return best(lambda rows, columns: products(queries[rows], items[columns]), windows, k)
     import faiss
 

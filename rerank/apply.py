@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from index.threads import single_threaded
 from rerank.decoding import decode, ranks
 from rerank.evidence.model import Evidence, EvidenceModel, Survey
 from rerank.evidence.place import Traffic
@@ -39,6 +40,7 @@ class Judgement:
         return replace(self, evidence=evidence, beliefs=beliefs, reranked=True)
 
 
+@single_threaded()
 def apply(model: EvidenceModel, part: Slice) -> Judgement:
     """Retrieve, weigh and decode the candidates of every open solution in `part`."""
     site = model.sites.get(part.tenant) or replace(model.any_site, traffic=Traffic.of(part.solutions.paths))

@@ -9,6 +9,7 @@ import numpy as np
 
 from index.lexical import Terms
 from index.progress import Progress, silent
+from index.threads import single_threaded
 from rerank.candidates import SOURCES
 from rerank.decoding import Decoding, decode
 from rerank.evidence import association as associating
@@ -50,6 +51,7 @@ class _Estimate:
     text_weights: np.ndarray
 
 
+@single_threaded()
 def fit(
     slices: Sequence[Slice], window: float, sources: tuple[str, ...] = SOURCES, progress: Progress = silent
 ) -> EvidenceModel:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from index.encoders import Encoder, load_encoder
+from index.encoders import Encoder, Remembering, load_encoder
 from index.progress import Progress, silent, tracked
 from recommender import options
 from recommender.entries import prepare
@@ -16,7 +16,7 @@ from recommender.linking.labels import read_labels
 from recommender.linking.proposals import no_proposals, propose
 from recommender.linking.result import Linking
 from recommender.linking.slices import make_slices
-from recommender.linking.stopwatch import Stopwatch
+from recommender.linking.stopwatch import Stopwatch, TimedEncoder
 from recommender.logs import Profile, read_log
 from rerank.apply import apply
 from rerank.fit import fit
@@ -65,7 +65,7 @@ def link(
         log = read_log(source, profile)
     with timed("load"):
         plan = rerankers.plan(rerank, None if model is None else Path(model), os.fspath(cross_encoder))
-        sentence_encoder = load_encoder(os.fspath(encoder)) if isinstance(encoder, str | os.PathLike) else encoder
+        sentence_encoder = TimedEncoder(_loaded(encoder), timed)
     with timed("type"):
         log = prepare(log, sentence_encoder, split=split, progress=progress)
         labels = read_labels(log)
@@ -84,6 +84,10 @@ def link(
         with timed("explain"):
             proposals = propose(log.records, labels, judgements, evidence.space.lexicon)
     return Linking(threshold, timed.seconds, log, labels, proposals, *_origin(source))
+
+
+def _loaded(encoder: PathLike | Encoder) -> Encoder:
+    return load_encoder(os.fspath(encoder)) if isinstance(encoder, str | os.PathLike) else Remembering(encoder)
 
 
 def _origin(source: Source) -> tuple[pd.Index | None, tuple[PathLike, ...]]:
