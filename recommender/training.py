@@ -21,10 +21,10 @@ from recommender.linking.labels import read_labels
 from recommender.linking.pipeline import PathLike, Source
 from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
-from rerank.scorers.folder import CARD_FILE, UNFINISHED_FOLDER, Card
+from rerank.scorers.folder import Card, is_model_folder
 from rerank.scorers.networks import load_transformer
 from rerank.scorers.trained import load_reranker
-from rerank.training.lessons import plan_course
+from rerank.training.lessons import Course, plan_course
 from rerank.training.trainer import Recipe, train_model
 
 logger = logging.getLogger(__name__)
@@ -77,28 +77,36 @@ def train(
         sentence_encoder = load_encoder(os.fspath(encoder))
         log = entries.prepare(log, sentence_encoder, split=split, progress=progress)
         slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
-        course = plan_course(slices, hours, progress) if slices else None
-        training, held_out = course.sizes if course else (0, 0)
-        if course is None or training + held_out < MIN_LINKS or held_out < MIN_HELD_OUT:
-            raise InputError(
-                f"Too few links to train on: the log has {training + held_out} that are known or sure, of which "
-                f"{held_out} can be held out, and {MIN_LINKS} and {MIN_HELD_OUT} are needed. Give a longer log or "
-                "accept more links. `recommender link` works without a model."
-            )
-        if course.labels == "inferred":
-            logger.info("The log has no or few known links, so training learns from the confident links of a cold run.")
-        logger.info("Training on %s links, with %s held out.", f"{training:,}", f"{held_out:,}")
+        course = plan_course(slices, hours, progress) if slices else Course([], "known")
+        _check_size(course)
         recipe = Recipe(os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes)
         card = train_model(course, transformer, tokenizer, recipe, folder, progress)
     load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
     return card
 
 
+def _check_size(course: Course) -> None:
+    training, held_out = course.sizes
+    if training + held_out < MIN_LINKS:
+        raise InputError(
+            f"Too few links to train on: the log has {training + held_out} that are known or sure, and {MIN_LINKS} "
+            "are needed. Give a longer log, or accept more links. `recommender link` works without a model."
+        )
+    if held_out < MIN_HELD_OUT:
+        raise InputError(
+            f"Too few links to measure a model on: of {training + held_out}, {held_out} can be held out, and "
+            f"{MIN_HELD_OUT} are needed. Links whose problem and solution have the same time, or lie beyond --window, "
+            "cannot. Add records that were written apart, or name the action's time: --column action_datetime=TITLE."
+        )
+    if course.labels == "inferred":
+        logger.info("The log has no or few known links, so training learns from the confident links of a cold run.")
+    logger.info("Training on %s links, with %s held out.", f"{training:,}", f"{held_out:,}")
+
+
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or a model's. One that was made for nothing is removed again."""
-    ours = (folder / CARD_FILE).is_file() or (folder / UNFINISHED_FOLDER).is_dir()
-    if folder.is_file() or (not ours and any(path.name != _LOCK_FILE for path in folder.glob("*"))):
+    if folder.is_file() or (not is_model_folder(folder) and any(path.name != _LOCK_FILE for path in folder.glob("*"))):
         raise InputError(f"{folder} exists and holds no model. Give a new or empty folder.")
     is_new, lock = not folder.exists(), FileLock(folder / _LOCK_FILE)
     try:

@@ -64,7 +64,8 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
 def _implied(records: pd.DataFrame) -> pd.Series:
     """The types that follow from how an entry was split, or from a link that a person has accepted."""
     accepted = records["link_status"] == "accepted"
-    problems = pd.MultiIndex.from_frame(records.loc[accepted, ["tenant_id", "linked_to"]])
+    named = records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"])
+    problems = pd.MultiIndex.from_arrays([records["tenant_id"][accepted], named[accepted]])
     is_problem = pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]).isin(problems)
     return part_types(records).mask(is_problem, PROBLEM).mask(accepted, SOLUTION)
 

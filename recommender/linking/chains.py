@@ -6,8 +6,9 @@ import json
 import numpy as np
 import pandas as pd
 
-from recommender.linking.labels import NONE, REJECTED_COLUMN, Labels
-from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.linking.labels import Labels
+from recommender.linking.verdicts import NONE
+from recommender.logs.log import ACCEPTED_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
 
 REVIEW_FROM = 0.1
 """Below this, looking at a candidate costs a person more than it gives."""
@@ -28,9 +29,10 @@ def form_chains(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, 
     ids = records["record_id"].to_numpy(object)
     statuses = np.select([known, linked, review, solution], ["known", "linked", "review", "unlinked"], "")
     reason = np.select(
-        [skipped, known, linked | review, candidate != NONE, solution],
+        [skipped, known & labels.accepted, known, linked | review, candidate != NONE, solution],
         [
             records["skipped"].to_numpy(object),
+            ACCEPTED_REASON,
             "linked in the log",
             proposed["reason"].to_numpy(object),
             "no problem within the window fits",

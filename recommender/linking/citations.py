@@ -14,8 +14,9 @@ MENTION_LENGTH = 4
 
 _TOKEN = re.compile(r"[^\W_]+(?:[-_/][^\W_]+)*")
 _ANNOUNCED = re.compile(
-    r"(?:meldung|\bmeld|\bmldg|\beintrag|ticket|\bvorgang|\bnotification|\bnotif|\bincident|\bentry|\brecord|\bproblem)"
-    r"[\s.:#-]*(?:(?:nr|no|nummer|number|id)[\s.:#-]*)?$",
+    r"(?P<pointer>\b(?:zu[mr]?|siehe|vgl|see|re|ref|closes)\W+)?"
+    r"\b(?:(?:stör|stoer)?meld(?:ung)?|mldg|eintrag|ticket|vorgang|notif(?:ication)?|incident|entry|record|problem)"
+    r"[\s.:-]*(?P<label>(?:nr|no|nummer|number|id|#)[\s.:#-]*)?$",
     re.IGNORECASE,
 )
 _UNIT = re.compile(r"[.,:]\d|\s?(?:%|°|(?:x|mal|times|bar|mbar|rpm|u/min|min|h|std|kg|l|mm|v|kw)\b)", re.IGNORECASE)
@@ -36,9 +37,11 @@ def find_citations(texts: Iterable[str], problem_ids: Iterable[str]) -> tuple[Pa
             if not digits or _key(token) not in problems or _UNIT.match(text, match.end()):
                 continue
             pairs = [(solution, problem) for problem in problems[_key(token)]]
-            if digits >= DISTINCT_DIGITS or _ANNOUNCED.search(text, max(match.start() - _LOOK_BACK, 0), match.start()):
+            announced = _ANNOUNCED.search(text, max(match.start() - _LOOK_BACK, 0), match.start())
+            long = len(token) >= MENTION_LENGTH
+            if digits >= DISTINCT_DIGITS or (announced and (long or announced["pointer"] or announced["label"])):
                 cited += pairs
-            elif len(token) >= MENTION_LENGTH:
+            elif long:
                 mentioned += pairs
     return _pairs(cited), _pairs(mentioned)
 

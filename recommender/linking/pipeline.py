@@ -17,7 +17,7 @@ from recommender.linking.proposals import no_proposals, propose
 from recommender.linking.result import Linking
 from recommender.linking.slices import make_slices
 from recommender.linking.stopwatch import Stopwatch, TimedEncoder
-from recommender.logs import Profile, read_log
+from recommender.logs import Profile, input_files, read_log
 from rerank.apply import apply
 from rerank.fit import fit
 
@@ -83,15 +83,9 @@ def link(
                 judgements = [reranker.rerank(judgement, progress) for judgement in judgements]
         with timed("explain"):
             proposals = propose(log.records, labels, judgements, evidence.space.lexicon)
-    return Linking(threshold, timed.seconds, log, labels, proposals, *_origin(source))
+    index = source.index if isinstance(source, pd.DataFrame) else None
+    return Linking(threshold, timed.seconds, log, labels, proposals, index, input_files(source, profile))
 
 
 def _loaded(encoder: PathLike | Encoder) -> Encoder:
     return load_encoder(os.fspath(encoder)) if isinstance(encoder, str | os.PathLike) else Remembering(encoder)
-
-
-def _origin(source: Source) -> tuple[pd.Index | None, tuple[PathLike, ...]]:
-    """A frame's index, or the files."""
-    if isinstance(source, pd.DataFrame):
-        return source.index, ()
-    return None, (source,) if isinstance(source, str | os.PathLike) else tuple(source)

@@ -9,8 +9,9 @@ from typing import Self
 import pandas as pd
 
 from recommender.linking.chains import form_chains
-from recommender.linking.labels import REJECTED_COLUMN, Labels
+from recommender.linking.labels import Labels
 from recommender.logs import Log, changes, check_output, with_links, write_table
+from recommender.logs.log import REJECTED_COLUMN
 from recommender.options import check_threshold
 
 STATUSES = ("known", "linked", "review", "unlinked")
@@ -40,8 +41,7 @@ class Linking:
     @property
     def changes(self) -> pd.DataFrame:
         """Only the new links, by the ids that the logbook knows."""
-        accepted = (self._log.records["link_status"] == "accepted") & (self._links["link_status"] == "known")
-        return changes(self._log, self._links.assign(link_status=self._links["link_status"].mask(accepted, "accepted")))
+        return changes(self._log, self._links)
 
     @property
     def counts(self) -> dict[str, int]:

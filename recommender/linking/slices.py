@@ -7,14 +7,16 @@ from index.encoders import Encoder
 from index.progress import Progress
 from recommender.linking.citations import find_citations
 from recommender.linking.context import contexts
-from recommender.linking.labels import NONE, Labels
+from recommender.linking.labels import Labels
+from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, SOLUTION
 from rerank.records import DAY, Pairs, Records, Slice
 from rerank.scorers.folder import Context
 
 FINEST_TICK = 1 / 60
-MIDNIGHT_EXCESS = 3
-"""Where midnight is this many times as frequent as any other time of day, it stands for a date without a time."""
+MIDNIGHT_EXCESS, HABIT = 3, 5
+"""Midnight stands for a date without a time, unless another time of day is a habit, with this many records or more,
+and midnight is not three times as frequent."""
 COINCIDENCES = 400
 """Pairs of differing times that are assumed, so that a few round times do not make a clock coarse."""
 
@@ -42,7 +44,10 @@ def make_slices(
                 problems,
                 _known(solutions, problems, labels),
                 _rejected(solutions, problems, labels),
-                *find_citations(solutions.texts, source_ids[problems.rows]),
+                *(
+                    _not_ahead(pairs, solutions, problems)
+                    for pairs in find_citations(solutions.texts, source_ids[problems.rows])
+                ),
             )
         )
     return slices
@@ -56,7 +61,8 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     seconds = times.to_numpy("datetime64[s]").view(np.int64)
     of_day, counts = np.unique(np.unique(seconds) % 86_400, return_counts=True)
     midnights, counts = counts[of_day == 0].sum(), counts[of_day != 0]
-    dated = (seconds % 86_400 == 0) & (midnights >= MIDNIGHT_EXCESS * counts.max(initial=0))
+    usual = counts.max(initial=0)
+    dated = (seconds % 86_400 == 0) & ((usual < HABIT) | (midnights >= MIDNIGHT_EXCESS * usual))
     coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
     return seconds / 3600 + dated * DAY / 2, np.where(dated, DAY, max(DAY * coincidence, FINEST_TICK))
 
@@ -67,6 +73,11 @@ def _records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
     rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
     records = Records(rows, hours, ticks, texts, funclocs, paths, vectors[entries["vector"]], around)
     return records[np.argsort(hours, kind="stable")]
+
+
+def _not_ahead(pairs: Pairs, solutions: Records, problems: Records) -> Pairs:
+    """Nobody cites an id that is given out days later."""
+    return pairs[problems.hours[pairs.problems] <= solutions.hours[pairs.solutions] + DAY]
 
 
 def _known(solutions: Records, problems: Records, labels: Labels) -> Pairs:

@@ -5,6 +5,16 @@ from recommender.logs.log import Log
 from recommender.logs.output import changes, with_links
 from recommender.logs.profile import Profile
 from recommender.logs.read import read_log
-from recommender.logs.write import check_output, write_table
+from recommender.logs.write import check_output, input_files, write_table
 
-__all__ = ["Log", "Profile", "changes", "check_output", "describe", "read_log", "with_links", "write_table"]
+__all__ = [
+    "Log",
+    "Profile",
+    "changes",
+    "check_output",
+    "describe",
+    "input_files",
+    "read_log",
+    "with_links",
+    "write_table",
+]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from recommender.logs import vocabulary as words
+from recommender.logs.cells import as_text
 from recommender.logs.log import PROBLEM, SOLUTION, TYPING_COLUMNS
 from recommender.logs.profile import Profile
 from recommender.logs.search import STAND_IN, Search
@@ -40,7 +41,9 @@ def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) ->
     if is_output and "linked_to" in search.found:
         search.take_native(("confidence", "reason"))
     search.take_given(skip=SHAPING if is_output else ())
-    search.take_native((*NATIVE, *TYPING_COLUMNS, "original_chain_id"))
+    search.take_native((*NATIVE, "original_chain_id"))
+    if is_output or ("type_source" in table and as_text(table["type_source"]).isin(["given", "inferred", ""]).all()):
+        search.take_native(TYPING_COLUMNS)
     native = {field for field, title in search.found.items() if title in (field, STAND_IN + field)}
     for field in ("tenant_id", "chain_id", "funcloc", "shift_id"):
         search.take(field, TITLES[field])

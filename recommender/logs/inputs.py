@@ -12,7 +12,7 @@ from recommender.logs.cells import as_text
 from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
-from recommender.logs.log import LINK_COLUMNS, TYPING_COLUMNS
+from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, TYPING_COLUMNS
 from recommender.logs.profile import Profile, matches
 from recommender.logs.sheet import Sheet, to_sheet, unique_titles
 from recommender.logs.vocabulary import find_title, fold
@@ -160,7 +160,7 @@ def _make_room(part: Part) -> Part:
     """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
     table, columns = part.sheet.table, part.layout.columns
     names = {}
-    for name in (*LINK_COLUMNS, *TYPING_COLUMNS, "skip_reason"):
+    for name in (*LINK_COLUMNS, *TYPING_COLUMNS, "skip_reason", *(() if part.layout.is_output else [REJECTED_COLUMN])):
         if name in table and columns.get(name) != name:
             names[name] = unique_titles([*table.columns, f"input_{name}"])[-1]
         if name in columns and fold(columns[name]) == fold(name):

@@ -8,6 +8,10 @@ import pandas as pd
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
 LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected")
+ACCEPTED_REASON = "accepted by a person"
+"""Marks the known links that the logbook does not have. They are read back as `accepted`."""
+REJECTED_COLUMN = "rejected_ids"
+"""Carries a solution's rejected problems from output to output, as a JSON list, once its status has moved on."""
 TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id")
 
 

@@ -5,12 +5,13 @@ import logging
 import numpy as np
 import pandas as pd
 
+from recommender.logs.cells import as_text
 from recommender.logs.chains import known_chains
 from recommender.logs.findings import Findings
 from recommender.logs.funclocs import funcloc_paths
 from recommender.logs.ids import assign_ids, unify_tenants
 from recommender.logs.inputs import LogSource, Part, open_parts
-from recommender.logs.log import LINK_STATUSES, TYPES, Dialect, Log, Source
+from recommender.logs.log import ACCEPTED_REASON, LINK_STATUSES, TYPES, Dialect, Log, Source
 from recommender.logs.output import WRITTEN_LEVEL
 from recommender.logs.profile import Profile
 from recommender.logs.roundtrip import plan_output
@@ -37,6 +38,9 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
     table, cells = one_record_a_row(parts)
     findings = Findings([part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts)
     _check_cells(cells, findings)
+    if "reason" in table:
+        accepted = (cells["link_status"] == "known") & (as_text(table["reason"]) == ACCEPTED_REASON)
+        cells["link_status"] = cells["link_status"].mask(accepted, "accepted")
     cells["tenant_id"] = unify_tenants(cells, findings)
     cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
     cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)

@@ -37,7 +37,7 @@ def read_times(cells: pd.DataFrame, files: np.ndarray, profile: Profile, finding
     )
     implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
     findings.doubt(written[implausible], "the date {} is implausible. It is used as it is.")
-    zoned, unzoned = times["offset"].notna() & ~unreadable, times["offset"].isna() & ~unreadable
+    zoned, unzoned = times["offset"].notna() & ~unreadable, times["offset"].isna() & (times["seconds"] % DAY > 0)
     if zoned.any() and unzoned.any() and not profile.timezone:
         findings.doubt(written[unzoned], "{} names no time zone, but other times do. Settle it with --timezone.")
         times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]
@@ -63,7 +63,8 @@ def _parse(cells: pd.DataFrame, profile: Profile, findings: Findings) -> pd.Data
         ) from None
     local = times["seconds"][times["offset"].isna()].dropna()
     # Dates without times take no offset, so that they stay on their day.
-    if profile.timezone and (local % DAY != 0).any():
+    local = local[local % DAY != 0]
+    if profile.timezone and len(local):
         before, after = (_offsets(local, ZoneInfo(profile.timezone), fold) for fold in (0, 1))
         unsure = _written(cells.loc[local.index[before != after]])
         findings.doubt(

@@ -16,7 +16,9 @@ from xlsxwriter.exceptions import FileCreateError
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, cell_text, escape_formulas
+from recommender.logs.inputs import LogSource
 from recommender.logs.log import Dialect, Log
+from recommender.logs.profile import Profile
 from recommender.logs.sheet import unique_titles
 
 EXCEL_ROWS = 1_048_576
@@ -26,6 +28,12 @@ EXCEL_DATE_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd",
 ROWS_PER_WRITE = 100_000
 
 PathLike = str | os.PathLike[str]
+
+
+def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, ...]:
+    """Every file that reading `source` depends on, which an output must not replace unasked."""
+    files = [] if isinstance(source, pd.DataFrame) else [source] if isinstance(source, str | os.PathLike) else source
+    return (*files, *([profile.funcloc_table] if profile and profile.funcloc_table else []))
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:

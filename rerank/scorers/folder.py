@@ -7,6 +7,7 @@ pr-cdlm.safetensors   PR-CDLM's head, and the layers in which it differs from th
 
 import json
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ from index.errors import ModelError
 FORMAT_VERSION = 1
 CARD_FILE, ENCODER_FOLDER, PR_CDLM_FILE = "model.json", "encoder", "pr-cdlm.safetensors"
 UNFINISHED_FOLDER = "unfinished"
+UNFINISHED_MARK = f"{UNFINISHED_FOLDER}/.recommender"
 
 Context = Literal["none", "simple", "advanced"]
 
@@ -71,10 +73,18 @@ def checksums(folder: Path) -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
 
 
+def is_model_folder(folder: Path) -> bool:
+    """Whether training wrote this folder, and so may write over it. Other tools have a model.json too."""
+    with suppress(OSError, ValueError, TypeError):
+        if {"format_version", "architecture", "checksums"} <= set(json.loads((folder / CARD_FILE).read_bytes())):
+            return True
+    return (folder / UNFINISHED_MARK).exists()
+
+
 def read_card(folder: Path) -> Card:
     """The card of a folder that is whole."""
     if not (folder / CARD_FILE).is_file():
-        if (folder / UNFINISHED_FOLDER).is_dir():
+        if (folder / UNFINISHED_MARK).exists():
             raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
         cause = f"has no {CARD_FILE}" if folder.is_dir() else "is no folder"
         raise ModelError(f"The model {folder} {cause}. Give a folder that `recommender train` has written.")
@@ -88,7 +98,7 @@ def read_card(folder: Path) -> Card:
         card = Card.model_validate(content)
     except (ValidationError, ValueError, KeyError, TypeError, OSError) as error:
         raise _damaged(folder, f"{CARD_FILE} cannot be read") from error
-    for name, expected in card.checksums.items():
+    for name, expected in ({PR_CDLM_FILE: "", f"{ENCODER_FOLDER}/config.json": ""} | card.checksums).items():
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if _checksum(folder / name) != expected:

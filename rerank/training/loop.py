@@ -8,10 +8,11 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from index.errors import ModelError
 from index.progress import Progress
 
 WARMUP = 0.04
@@ -117,8 +118,11 @@ def _save(path: Path, state: State, weights: dict, best: dict[str, Tensor], opti
 
 
 def _restore(path: Path, weights: dict, optimiser: torch.optim.Optimizer) -> tuple[State, dict[str, Tensor]]:
-    best = {}
-    for key, tensor in load_file(path).items():
+    try:
+        tensors, best = load_file(path), {}
+    except SafetensorError as error:
+        raise ModelError(f"The checkpoint {path} is damaged. Delete it, and that stage starts afresh.") from error
+    for key, tensor in tensors.items():
         kind, name = key.split("/")
         tensor = tensor.to(weights[name].device, copy=True)
         if kind == "now":

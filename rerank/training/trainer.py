@@ -96,6 +96,7 @@ def _workshop(folder: Path, course: Course, recipe: Recipe) -> Path:
         logger.info("Starting afresh: the interrupted training in %s had other data or options.", folder)
         shutil.rmtree(workshop.parent)
     workshop.mkdir(parents=True, exist_ok=True)
+    (folder / layout.UNFINISHED_MARK).touch()
     return workshop
 
 

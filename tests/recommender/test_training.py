@@ -104,8 +104,16 @@ def test_too_few_links_are_refused_and_leave_no_folder(train, tmp_path):
     assert not (tmp_path / "model").exists()
 
 
-def test_a_folder_of_other_files_is_not_written_to(train, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+def test_links_that_were_all_written_as_one_entry_are_named_as_the_cause(train, tmp_path):
+    log = planted_log(80)
+    with pytest.raises(InputError, match="have the same time"):
+        train(log.assign(datetime=log.groupby("chain_id")["datetime"].transform("min")), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "unfinished/notes.txt", "encoder/notes.txt", "model.json"])
+def test_a_folder_of_other_files_is_not_written_to(name, train, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text('{"format_version": 1}')
     with pytest.raises(InputError, match="exists and holds no model"):
         train(HISTORY, tmp_path)
 

@@ -41,9 +41,9 @@ def link(
 ) -> None:
     """Back-fill the missing links of a log."""
     import recommender
-    from recommender.logs import check_output
+    from recommender.logs import check_output, input_files
 
-    check_output(output, files, overwrite)
+    check_output(output, input_files(files, profile), overwrite)
     with progress_bars() as progress:
         linking = recommender.link(
             files,

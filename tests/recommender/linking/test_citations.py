@@ -17,6 +17,10 @@ from recommender.linking.citations import find_citations
         ("auf 1450 rpm gestellt", "1450", None),
         ("Meldung 12.03. erledigt", "12", None),
         ("Problem 2x geprüft", "2", None),
+        ("Umrichter Fehlermeldung 12 quittiert", "12", None),
+        ("Problem 20 Minuten später behoben", "20", None),
+        ("abgedichtet, Problem: 3 Schrauben lose", "3", None),
+        ("zu Meldung 12 erledigt", "12", "cited"),
         ("Meldung 47110", "4711", None),
     ],
 )

@@ -100,3 +100,57 @@ def test_a_known_link_survives_its_problem_being_unreadable(link):
     log.loc[0, "datetime"] = "gestern"
     linked = link(log, profile=recommender.Profile(skip_bad_rows=True))
     assert linked.loc["s", ["link_status", "chain_id"]].tolist() == ["known", "A"]
+
+
+@pytest.mark.parametrize("status", ["", "unlinked", "review"])
+def test_a_guess_whose_status_was_edited_does_not_become_a_label(status, link):
+    assert link(marked(link(log_of(FIRST, fix())), "s", link_status=status)).loc["s", "link_status"] == "linked"
+
+
+def test_giving_a_reviewed_solution_a_chain_is_a_known_link(link):
+    edited = marked(link(log_of(FIRST, fix()), threshold=1), "s", chain_id="A")
+    assert link(edited).loc["s", "link_status"] == "known"
+
+
+def test_a_rejection_that_names_nothing_rejects_the_present_link(link):
+    solution = link(marked(link(log_of(FIRST, fix())), "s", link_status="rejected", linked_to="")).loc["s"]
+    assert solution[["link_status", "rejected_ids"]].tolist() == ["unlinked", '["p1"]']
+
+
+def test_a_rejection_survives_a_spreadsheet_dropping_leading_zeros(link):
+    once = link(marked(link(log_of(("001", *FIRST[1:]), fix())), "s", link_status="rejected"))
+    assert link(marked(once, "001", record_id="1")).loc["s", "link_status"] == "unlinked"
+
+
+def test_an_acceptance_takes_its_group_along_but_for_who_rejected_it(link, encoder):
+    linked = link(log_of(FIRST, fix("a", chain="G"), fix("b", 7, "G"), fix("c", 8, "G")))
+    ruled = link(marked(marked(linked, "a", link_status="accepted"), "c", link_status="rejected"))
+    assert ruled["chain_id"].tolist() == ["A", "A", "A", "G"]
+    assert recommender.link(ruled, encoder=encoder).changes["solution_id"].tolist() == ["a", "b"]
+
+
+def test_an_acceptance_overrules_a_rejection_in_the_same_chain(link):
+    log = log_of(FIRST, (*SECOND[:4], {"chain_id": "A"}), fix())
+    rejected = link(marked(link(log), "s", link_status="rejected"))
+    assert link(marked(rejected, "s", link_status="accepted", linked_to="p1")).loc["s", "link_status"] == "known"
+
+
+def test_an_accepted_link_lasts_in_an_untyped_log(link):
+    log = log_of(FIRST, ("s", 6, "", "P-101A tropft noch leicht")).drop(columns="type")
+    accepted = link(marked(link(log), "s", link_status="accepted", linked_to="p1"))
+    assert accepted.loc["s", ["type", "link_status"]].tolist() == ["solution", "known"]
+
+
+def test_a_linked_row_that_is_retyped_leaves_the_guessed_chain(link):
+    assert link(marked(link(log_of(FIRST, fix())), "s", type="problem")).loc["s", "chain_id"] != "A"
+
+
+def test_an_edited_chain_on_a_guess_gets_a_warning(link, caplog):
+    link(marked(link(log_of(FIRST, SECOND, fix())), "s", chain_id="A"))
+    assert "set link_status to accepted" in caplog.text
+
+
+def test_a_date_alone_follows_the_problems_of_its_day(link):
+    log = log_of(("p1", -99, *FIRST[2:]), (*SECOND[:4], {"chain_id": "A"}), fix(chain="A")).astype({"datetime": str})
+    log.loc[2, "datetime"] = "2024-03-04"
+    assert link(log).loc["s", "linked_to"] == "p2"

@@ -122,3 +122,29 @@ def test_auto_goes_on_without_a_cross_encoder_that_is_missing_but_always_does_no
 def test_a_bad_option_names_what_would_do(options, message):
     with pytest.raises(InputError, match=message):
         recommender.link(log_of(LEAK, SEAL), **options)
+
+
+@pytest.mark.parametrize("timezone", [None, "Europe/Berlin"])
+def test_a_date_alone_among_times_still_stands_for_its_day(timezone, link):
+    times = ["2024-03-01 14:00", "2024-03-01", "2024-03-09 10:00"]
+    log = log_of(LEAK, SEAL, ("t", 0, "solution", "gefegt")).assign(datetime=times)
+    assert link(log, profile=recommender.Profile(timezone=timezone)).loc["s", "linked_to"] == "p"
+
+
+def test_an_id_that_is_given_out_later_is_not_cited(link):
+    log = log_of(("4711", 900, *LAMP[2:]), LEAK, ("s", 3, "solution", "zu Meldung 4711", PUMP))
+    assert link(log).loc["s", "linked_to"] == "p"
+
+
+@pytest.mark.parametrize("name", ["type_source", "suggested_type", "source_record_id", "rejected_ids"])
+def test_a_column_that_only_has_one_of_our_names_is_kept(name, encoder):
+    linking = recommender.link(log_of(LEAK, SEAL).assign(**{name: "mine"}), encoder=encoder)
+    assert linking.frame[f"input_{name}"].tolist() == ["mine", "mine"]
+    assert linking.changes[["solution_id", "problem_id"]].to_numpy().tolist() == [["s", "p"]]
+
+
+def test_the_funcloc_table_is_not_written_over(encoder, tmp_path):
+    (table := tmp_path / "places.csv").write_text("funcloc,parent\nW1,\nW1-10-P101,W1\n")
+    linking = recommender.link(log_of(LEAK, SEAL), encoder=encoder, profile=recommender.Profile(funcloc_table=table))
+    with pytest.raises(InputError, match="also an input"):
+        linking.write(table)

@@ -1,0 +1,103 @@
+"""Reads an earlier output: which links were our guesses, and which a person has accepted or rejected.
+
+Verdicts are frames of the `solution`'s row, the `id` that it names, and the row of that `problem` or `NONE`.
+"""
+
+import json
+import logging
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from recommender.errors import InputError
+from recommender.logs.cells import as_text, unpadded
+from recommender.logs.log import PROBLEM, REJECTED_COLUMN, SOLUTION, Log
+
+logger = logging.getLogger(__name__)
+
+NONE = -1
+
+
+def guesses(log: Log) -> np.ndarray:
+    """The rows whose `chain_id` is ours. A guess whose status was edited still shows by its confidence."""
+    records = log.records
+    status = records["link_status"]
+    guessed = (status == "linked") | (~status.isin(["known", ""]) & (records["original_chain_id"] != ""))
+    if "confidence" in log.table:
+        unsure = as_text(log.table["confidence"]).str.strip().str.startswith(("0", ".", ","))
+        guessed |= unsure & (records["candidate_id"] == "") & ~status.isin(["known", "accepted"])
+    _warn_of_edited_chains(records)
+    return guessed.to_numpy()
+
+
+def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
+    """A solution that is `settled` in a problem's chain need not name it."""
+    named = _named(records)
+    rows = np.flatnonzero(_have_status(records, "accepted") & ((named != "") | ~settled))
+    found = _verdicts(records, list(zip(rows, named[rows], strict=True)))
+    for row in found["solution"][found["problem"] == NONE]:
+        cause = f"{named[row]!r} is no problem of its tenant" if named[row] else "it names no problem"
+        raise InputError(
+            f"Record {records['record_id'][row]!r} is accepted, but {cause}. "
+            "Put the problem's record_id in linked_to, or clear link_status."
+        )
+    return found
+
+
+def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
+    """One that names no problem rejects the `present` one of its chain."""
+    records, named = log.records, _named(log.records)
+    named = np.where((named == "") & (present != NONE), records["record_id"].to_numpy(object)[present], named)
+    said = [(row, named[row]) for row in np.flatnonzero(_have_status(records, "rejected") & (named != ""))]
+    if REJECTED_COLUMN in log.table:
+        cells = as_text(log.table[REJECTED_COLUMN]).str.strip()
+        for row in np.flatnonzero(cells != ""):
+            said += [(row, one) for one in _id_list(cells[row], records["record_id"][row])]
+    return _verdicts(records, said)
+
+
+def _warn_of_edited_chains(records: pd.DataFrame) -> None:
+    rows = np.flatnonzero(_have_status(records, "linked"))
+    links = _verdicts(records, list(zip(rows, _named(records)[rows], strict=True))).query(f"problem != {NONE}")
+    chains = records["chain_id"].to_numpy(object)
+    if len(edited := links["solution"][chains[links["solution"]] != chains[links["problem"]]]):
+        logger.warning(
+            "Rows marked linked whose chain_id is not that of linked_to: %d, such as %r. They are inferred afresh. "
+            "To keep a correction, put the problem's id in linked_to and set link_status to accepted.",
+            len(edited),
+            records["record_id"][edited.iloc[0]],
+        )
+
+
+def _verdicts(records: pd.DataFrame, said: list[tuple[int, str]]) -> pd.DataFrame:
+    """An id is looked up as written, and then without the leading zeros that a spreadsheet drops."""
+    frame = pd.DataFrame(sorted(set(said)), columns=["solution", "id"]).astype({"solution": int, "id": "str"})
+    problems = records[records["type"] == PROBLEM] if said else records[:0]
+    tenants, found = records["tenant_id"].iloc[frame["solution"]], np.full(len(frame), NONE)
+    for ours, theirs in (
+        (frame["id"], problems["record_id"]),
+        (unpadded(frame["id"]), unpadded(problems["record_id"])),
+    ):
+        rows = pd.Series(problems.index, pd.MultiIndex.from_arrays([problems["tenant_id"], theirs]))
+        match = rows[~rows.index.duplicated(keep=False)].reindex(pd.MultiIndex.from_arrays([tenants.array, ours.array]))
+        found = np.where(found == NONE, match.fillna(NONE).to_numpy(int), found)
+    return frame.assign(problem=found)
+
+
+def _id_list(cell: str, record_id: str) -> list[str]:
+    with suppress(ValueError):
+        if isinstance(ids := json.loads(cell), list):
+            return [str(one) for one in ids]
+    raise InputError(
+        f"Record {record_id!r} has {cell!r} in {REJECTED_COLUMN}. "
+        'Write a list such as ["4711", "4712"], or clear the cell.'
+    )
+
+
+def _have_status(records: pd.DataFrame, status: str) -> np.ndarray:
+    return ((records["link_status"] == status) & (records["type"] == SOLUTION)).to_numpy()
+
+
+def _named(records: pd.DataFrame) -> np.ndarray:
+    return records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"]).to_numpy(object)
