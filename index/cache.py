@@ -16,7 +16,7 @@ from index.errors import ModelError
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "RECOMMENDER_CACHE"
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 """Raised whenever an export is made differently, so that older ones are made again."""
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")

@@ -12,6 +12,7 @@ from index.defaults import ENCODER
 from index.errors import ModelError
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, has_gpu, padded
+from index.tokens import Tokens
 
 STAGE = "embed"
 
@@ -53,7 +54,7 @@ class OnnxEncoder:
         return OnnxEncoder(_network(exported(model, "encoder", _export)))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        tokens = [text.ids for text in self._network.tokenizer.encode_batch_fast([text.strip() for text in texts])]
+        tokens = [text.ids for text in self._network.tokens.encode([text.strip() for text in texts])]
 
         def inputs(positions: np.ndarray) -> Inputs:
             rows = [tokens[position] for position in positions]
@@ -101,7 +102,7 @@ def _sentence_transformer(folder: Path, device: str, **model_options: str) -> An
 def _export(source: Path, target: Path) -> None:
     import torch
 
-    from index.export import example_tokens, export_network, export_tokenizer
+    from index.export import example_tokens, export_network
 
     class Pooled(torch.nn.Module):
         def __init__(self) -> None:
@@ -113,4 +114,4 @@ def _export(source: Path, target: Path) -> None:
 
     pooled = Pooled()
     export_network(pooled, example_tokens(), target)
-    export_tokenizer(pooled.model.tokenizer.backend_tokenizer, pooled.model.max_seq_length, target)
+    Tokens.of(pooled.model.tokenizer, pooled.model.max_seq_length).save(target)

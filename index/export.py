@@ -9,9 +9,8 @@ from pathlib import Path
 
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from tokenizers import Tokenizer
 
-from index.runtime import NETWORK_FILE, TOKENIZER_FILE
+from index.runtime import NETWORK_FILE
 
 
 def example_tokens() -> dict[str, torch.Tensor]:
@@ -51,14 +50,6 @@ def export_network(
             reduce_range=True,
             nodes_to_exclude=[node.name for node in nodes if node.name.startswith(f"/{keep_float}")],
         )
-
-
-def export_tokenizer(tokenizer: Tokenizer, max_tokens: int, folder: Path) -> None:
-    """Write a copy of `tokenizer` that cuts at `max_tokens` and does not pad."""
-    copy = Tokenizer.from_str(tokenizer.to_str())
-    copy.enable_truncation(max_tokens)
-    copy.no_padding()
-    copy.save(str(folder / TOKENIZER_FILE), pretty=False)
 
 
 @contextmanager

@@ -79,9 +79,10 @@ class Rarity:
         return cls(*np.unique(counts.indices, return_counts=True), texts=counts.shape[0])
 
     def of(self, buckets: np.ndarray) -> np.ndarray:
-        position = np.searchsorted(self.buckets, buckets)
-        seen = np.append(self.buckets, -1)[position] == buckets
-        frequency = np.where(seen, np.append(self.frequencies, 1)[position], 1)
+        frequency = np.ones(len(buckets))
+        if len(self.buckets):
+            position = np.minimum(np.searchsorted(self.buckets, buckets), len(self.buckets) - 1)
+            frequency = np.where(self.buckets[position] == buckets, self.frequencies[position], 1)
         return np.log((self.texts + 1) / frequency).astype(np.float32)
 
     def of_term(self, term: str) -> float:

@@ -49,6 +49,12 @@ def products(left: Matrix, right: Matrix) -> np.ndarray:
     return result.toarray() if sparse.issparse(result) else result
 
 
+def shared_columns(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
+    """Two sparse matrices without the columns that add nothing to their products, each of which costs time."""
+    shared = np.intersect1d(left.indices, right.indices)
+    return left[:, shared], right[:, shared]
+
+
 def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The inner product of `left[rows[i]]` and `right[columns[i]]`, for sorted `rows`."""
     result = np.zeros(len(rows), np.float32)

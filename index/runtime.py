@@ -9,13 +9,12 @@ from typing import Self
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
 
 from index.cache import first_line
 from index.errors import ModelError
+from index.tokens import Tokens
 
 NETWORK_FILE = "model.onnx"
-TOKENIZER_FILE = "tokenizer.json"
 
 BATCH_TOKENS = 512
 """Enough for full-speed matrix products, and few enough for the activations to stay in one core's cache."""
@@ -62,20 +61,25 @@ def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
 class Network:
     """An exported network with its tokenizer."""
 
-    def __init__(self, session: onnxruntime.InferenceSession, tokenizer: Tokenizer) -> None:
+    def __init__(self, session: onnxruntime.InferenceSession, tokens: Tokens) -> None:
         self._session = session
-        self.tokenizer = tokenizer
+        self.tokens = tokens
 
     @classmethod
-    def load(cls, folder: Path, remedy: str = "Delete that folder, and it will be made again.") -> Self:
+    def load(cls, folder: Path) -> Self:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
         try:
-            session = onnxruntime.InferenceSession(folder / NETWORK_FILE, options, ["CPUExecutionProvider"])
-            return cls(session, Tokenizer.from_file(str(folder / TOKENIZER_FILE)))
+            with ThreadPoolExecutor(1) as aside:
+                path, providers = folder / NETWORK_FILE, ["CPUExecutionProvider"]
+                session = aside.submit(onnxruntime.InferenceSession, path, options, providers)
+                tokens = Tokens.load(folder)
+                return cls(session.result(), tokens)
         except Exception as error:  # Neither library has a narrower base class.
-            raise ModelError(f"The model in {folder} is damaged ({first_line(error)}). {remedy}") from error
+            raise ModelError(
+                f"The model in {folder} is damaged ({first_line(error)}). Delete that folder, and it is made again."
+            ) from error
 
     def run(
         self, lengths: Sequence[int], inputs: Callable[[np.ndarray], Inputs], done: Callable[[int], None]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from index.neighbours import Matrix, paired_products, products
+from index.neighbours import Matrix, paired_products, products, shared_columns
 from rerank.evidence.association import Association
 from rerank.evidence.views import Views
 from rerank.records import GRACE, Pairs
@@ -109,8 +109,8 @@ class Comparison:
         self._fixed = [
             Similarity(left.meaning, right.meaning, size),
             Similarity(left.grams, right.grams, size, root=True),
-            Similarity(left.words, right.words, size, root=True),
-            Similarity(left.tags, right.tags, size, root=True),
+            Similarity(*shared_columns(left.words, right.words), size, root=True),
+            Similarity(*shared_columns(left.tags, right.tags), size, root=True),
         ]
 
     def associated(self, association: Association) -> Similarity:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from index.cache import first_line
@@ -13,6 +12,7 @@ from index.errors import ModelError
 from index.export import quietly
 from index.progress import Progress, silent
 from index.runtime import batches, padded
+from index.tokens import Tokens
 from rerank.records import Pairs, Slice
 from rerank.scorers import STAGE
 from rerank.scorers.sequences import MAX_TOKENS, Role, Sequencer, Sequences
@@ -47,10 +47,7 @@ def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
 
 
 def sequencer_of(tokenizer: Any) -> Sequencer:
-    backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
-    backend.enable_truncation(MAX_TOKENS)
-    backend.no_padding()
-    return Sequencer(backend, tokenizer.cls_token_id, tokenizer.sep_token_id)
+    return Sequencer(Tokens.of(tokenizer, MAX_TOKENS))
 
 
 class BiEncoder(nn.Module):
@@ -62,12 +59,12 @@ class BiEncoder(nn.Module):
         self.sequencer = sequencer
 
     def tokenize(self, texts: np.ndarray) -> list[list[int]]:
-        encoded = self.sequencer.tokenizer.encode_batch_fast([t.strip() for t in texts], add_special_tokens=False)
+        encoded = self.sequencer.tokens.encode([text.strip() for text in texts], special=False)
         return [text.ids[: ENTRY_TOKENS - 2] for text in encoded]
 
     def forward(self, entries: list[list[int]]) -> Tensor:
         device = self.transformer.device
-        rows = [[self.sequencer.cls_id, *tokens, self.sequencer.sep_id] for tokens in entries]
+        rows = [[self.sequencer.tokens.cls_id, *tokens, self.sequencer.tokens.sep_id] for tokens in entries]
         groups, sums = batches([len(row) for row in rows], BATCH_TOKENS[device.type]), []
         for group in groups:
             ids = torch.from_numpy(padded([rows[at] for at in group])).to(device)

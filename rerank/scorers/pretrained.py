@@ -12,6 +12,7 @@ from index.defaults import CROSS_ENCODER
 from index.errors import ModelError
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, has_gpu, padded
+from index.tokens import Tokens
 from rerank.records import Pairs, Slice
 from rerank.scorers import STAGE, Scorer
 
@@ -32,7 +33,7 @@ class OnnxCrossEncoder:
         return OnnxCrossEncoder(_network(exported(model, "cross-encoder", _export)))
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        encoded = self._network.tokenizer.encode_batch_fast(_texts(part, pairs))
+        encoded = self._network.tokens.encode(_texts(part, pairs))
 
         def inputs(positions: np.ndarray) -> Inputs:
             batch = [encoded[position] for position in positions]
@@ -86,7 +87,7 @@ def _cross_encoder(folder: Path, device: str, **model_options: str) -> Any:
 def _export(source: Path, target: Path) -> None:
     import torch
 
-    from index.export import example_tokens, export_network, export_tokenizer
+    from index.export import example_tokens, export_network
 
     reference = _cross_encoder(source, "cpu", attn_implementation="eager")
     example = example_tokens()
@@ -102,4 +103,4 @@ def _export(source: Path, target: Path) -> None:
             return self.model(**dict(zip(example, inputs, strict=True))).logits[:, 0]
 
     export_network(Logit(), example, target)
-    export_tokenizer(reference.tokenizer.backend_tokenizer, MAX_TOKENS, target)
+    Tokens.of(reference.tokenizer, MAX_TOKENS).save(target)

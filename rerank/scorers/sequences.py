@@ -6,9 +6,9 @@ from enum import IntEnum
 from typing import Self
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from index.runtime import padded
+from index.tokens import Tokens
 from rerank.records import Pairs, Records, Slice
 
 MAX_TOKENS = 256
@@ -67,9 +67,7 @@ class Sequences:
 class Sequencer:
     """Builds `[CLS] problem [SEP] solution [SEP]`, each mention between its neighbours where it has a context."""
 
-    tokenizer: Tokenizer
-    cls_id: int
-    sep_id: int
+    tokens: Tokens
 
     def __call__(self, part: Slice, pairs: Pairs) -> Sequences:
         problems, solutions = (
@@ -86,7 +84,7 @@ class Sequencer:
             for own, (before, after) in zip(records.texts[positions], records.contexts[positions], strict=True)
         ]
         texts = list({text for passage in passages for text, _ in passage})
-        encoded = self.tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        encoded = self.tokens.encode(texts, special=False)
         tokens = {text: encoding.ids for text, encoding in zip(texts, encoded, strict=True)}
         return [[(tokens[text], own) for text, own in passage] for passage in passages]
 
@@ -101,10 +99,10 @@ class Sequencer:
         mention_limit = max(room - min(lengths), room // 2)
         room -= sum(min(length, mention_limit) for length in lengths)
         context_limit = room // max(len(entries) - 2, 1) - 1
-        sequence, roles = [self.cls_id], [int(Role.OTHER)]
+        sequence, roles = [self.tokens.cls_id], [int(Role.OTHER)]
         for tokens, role in entries:
             if role != Role.OTHER or context_limit >= MIN_CONTEXT:
                 kept = tokens[: context_limit if role == Role.OTHER else mention_limit]
-                sequence += [*kept, self.sep_id]
+                sequence += [*kept, self.tokens.sep_id]
                 roles += [*[int(role)] * len(kept), int(Role.OTHER)]
         return sequence, roles

@@ -1,6 +1,5 @@
 """Runs a trained model: in int8 on the processor, or in PyTorch as the reference and on a GPU."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,12 +14,10 @@ from rerank.records import Pairs, Slice
 from rerank.reranking import Reranker
 from rerank.scorers import STAGE, Scorer
 from rerank.scorers.folder import ENCODER_FOLDER, PR_CDLM_FILE, Card
-from rerank.scorers.sequences import MAX_TOKENS, Sequencer
+from rerank.scorers.sequences import Sequencer
 
 if TYPE_CHECKING:
     from rerank.scorers.networks import PrCdlm
-
-_SPECIAL_TOKENS_FILE = "special-tokens.json"
 
 
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
@@ -49,20 +46,15 @@ class Cosine:
 
 
 class OnnxPrCdlm:
-    def __init__(self, network: Network, sequencer: Sequencer) -> None:
+    def __init__(self, network: Network) -> None:
         self._network = network
-        self._sequencer = sequencer
 
     @staticmethod
     def load(folder: Path) -> "OnnxPrCdlm":
-        export = exported(str(folder), "pr-cdlm", _export)
-        network = Network.load(export)
-        return OnnxPrCdlm(
-            network, Sequencer(network.tokenizer, *json.loads((export / _SPECIAL_TOKENS_FILE).read_text()))
-        )
+        return OnnxPrCdlm(Network.load(exported(str(folder), "pr-cdlm", _export)))
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        sequences = self._sequencer(part, pairs)
+        sequences = Sequencer(self._network.tokens)(part, pairs)
         return self._network.run(sequences.lengths, sequences.inputs, lambda done: progress(STAGE, done, len(pairs)))
 
 
@@ -80,7 +72,7 @@ def load_pr_cdlm(folder: Path, **options: str) -> "PrCdlm":
 def _export(source: Path, target: Path) -> None:
     import torch
 
-    from index.export import example_tokens, export_network, export_tokenizer
+    from index.export import example_tokens, export_network
 
     network = load_pr_cdlm(source, attn_implementation="eager")
     example = {
@@ -89,5 +81,4 @@ def _export(source: Path, target: Path) -> None:
         "features": torch.zeros(2, 2),
     }
     export_network(network, example, target, keep_float="head")
-    export_tokenizer(network.sequencer.tokenizer, MAX_TOKENS, target)
-    (target / _SPECIAL_TOKENS_FILE).write_text(json.dumps([network.sequencer.cls_id, network.sequencer.sep_id]))
+    network.sequencer.tokens.save(target)

@@ -10,7 +10,8 @@ from tests.builders import pairs_of, records_of, slice_of
 
 @pytest.fixture(scope="module")
 def sequence(tiny_encoder):
-    sequencer = sequencer_of(load_transformer(tiny_encoder)[1])
+    _, tokenizer = load_transformer(tiny_encoder)
+    sequencer = sequencer_of(tokenizer)
 
     def build(problem, solution, around_problem=((), ()), around_solution=((), ())):
         part = slice_of(
@@ -18,7 +19,7 @@ def sequence(tiny_encoder):
             records_of([0], [problem], contexts=[around_problem]),
         )
         built = sequencer(part, pairs_of((0, 0)))
-        return [sequencer.tokenizer.id_to_token(token) for token in built.tokens[0]], built.roles[0]
+        return tokenizer.convert_ids_to_tokens(built.tokens[0]), built.roles[0]
 
     return build
 
