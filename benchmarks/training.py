@@ -1,6 +1,6 @@
-"""What a trained model adds to link F1 when the history is linked, in int8 and in fp32.
+"""What a trained model adds to link F1 when the history is linked.
 
-    python benchmarks/training.py LOG_DIR... --models DIR [--max-minutes N] [--crowded] [--part dev]
+    python benchmarks/training.py LOG_DIR... --models DIR [--max-minutes N] [--crowded] [--fp32] [--part dev]
 
 Each log's model is kept in a folder of its name under DIR, and is trained only if it is not there.
 """
@@ -21,7 +21,7 @@ from rerank.scorers.folder import CARD_FILE, read_card
 from rerank.scorers.trained import load_reranker
 
 
-def measure(log: pd.DataFrame, scored: str, folder: Path, max_minutes: float) -> dict[str, float]:
+def measure(log: pd.DataFrame, scored: str, folder: Path, max_minutes: float, fp32: bool) -> dict[str, float]:
     given, encoder = logs.hidden(log, scored, backfill=True), load_encoder()
     if not (folder / CARD_FILE).exists():
         recommender.train(given, folder, max_minutes=max_minutes)
@@ -30,13 +30,11 @@ def measure(log: pd.DataFrame, scored: str, folder: Path, max_minutes: float) ->
     def f1(**arguments: object) -> float:
         return logs.f1(log, recommender.link(given, encoder=encoder, **arguments).frame["chain_id"], scored)
 
-    without, int8 = f1(rerank="never"), f1(model=folder)
-    with mock.patch.object(rerankers, "load_reranker", partial(load_reranker, device="cpu")):
-        fp32 = f1(model=folder)
-    return {
-        "`--rerank never`": without,
-        "`--model`, int8": int8,
-        "`--model`, fp32": fp32,
+    figures = {"`--rerank never`": f1(rerank="never"), "`--model`": f1(model=folder)}
+    if fp32:
+        with mock.patch.object(rerankers, "load_reranker", partial(load_reranker, device="cpu")):
+            figures["`--model`, in fp32"] = f1(model=folder)
+    return figures | {
         "Held out, without": 100 * card.held_out.f1_without,
         "Held out, with": 100 * card.held_out.f1_with,
         "Minutes of training": card.minutes,
@@ -49,6 +47,7 @@ def main() -> None:
     parser.add_argument("--models", metavar="DIR", type=Path, required=True)
     parser.add_argument("--max-minutes", metavar="N", type=float, default=options.MAX_MINUTES)
     parser.add_argument("--crowded", action="store_true", help="let chains start ten times as often")
+    parser.add_argument("--fp32", action="store_true", help="also score without quantisation")
     parser.add_argument("--part", choices=("dev", "test"), default="test", help="the part that is scored")
     arguments = parser.parse_args()
     columns = {}
@@ -57,7 +56,7 @@ def main() -> None:
         if arguments.crowded:
             log, name = logs.roughened(log, "crowded", arguments.part), f"{name}-crowded"
         model = arguments.models / f"{name}-{arguments.part}"
-        columns[name] = measure(log, arguments.part, model, arguments.max_minutes)
+        columns[name] = measure(log, arguments.part, model, arguments.max_minutes, arguments.fp32)
     print(logs.table(columns, "Link F1, backfill"))
 
 

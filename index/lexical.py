@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -59,11 +60,16 @@ class Terms:
     words: sparse.csr_array
     tags: sparse.csr_array
 
-    @classmethod
-    def count(cls, texts: Iterable[str]) -> Self:
-        texts = list(texts)
-        split = [words(text) for text in texts]
-        return cls(_gram_counts(split), present(split), present([list(tags(text)) for text in texts]))
+    @staticmethod
+    def count(texts: Iterable[str]) -> "Terms":
+        return _count(tuple(texts))
+
+
+@lru_cache(maxsize=4)
+def _count(texts: tuple[str, ...]) -> Terms:
+    """A small log is applied right after it was fitted, so its last few counts are kept."""
+    split = [words(text) for text in texts]
+    return Terms(_gram_counts(split), present(split), present([list(tags(text)) for text in texts]))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import onnxruntime
 
 from index.cache import first_line
 from index.errors import ModelError
+from index.threads import cores
 from index.tokens import Tokens
 
 NETWORK_FILE = "model.onnx"
@@ -20,11 +21,6 @@ BATCH_TOKENS = 512
 """Enough for full-speed matrix products, and few enough for the activations to stay in one core's cache."""
 
 Inputs = Mapping[str, np.ndarray]
-
-
-def cores() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def has_gpu() -> bool:
@@ -58,6 +54,16 @@ def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
     return matrix
 
 
+def _session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    slower_than_its_parts = ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(
+        path, options, ["CPUExecutionProvider"], disabled_optimizers=slower_than_its_parts
+    )
+
+
 class Network:
     """An exported network with its tokenizer."""
 
@@ -67,13 +73,9 @@ class Network:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         try:
             with ThreadPoolExecutor(1) as aside:
-                path, providers = folder / NETWORK_FILE, ["CPUExecutionProvider"]
-                session = aside.submit(onnxruntime.InferenceSession, path, options, providers)
+                session = aside.submit(_session, folder / NETWORK_FILE)
                 tokens = Tokens.load(folder)
                 return cls(session.result(), tokens)
         except Exception as error:  # Neither library has a narrower base class.

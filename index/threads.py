@@ -1,14 +1,30 @@
-"""Keeps small linear algebra on one thread."""
+"""Gives each piece of small linear algebra one thread, and runs several pieces at once."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
+
 FAISS_IS_SAFE = sys.platform != "darwin"
 """On macOS, FAISS and PyTorch each bring an OpenMP, and two in one process crash it."""
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def at_once(*jobs: Callable[[], T]) -> list[T]:
+    """The results of jobs that spend their time in NumPy or SciPy, which let other threads run."""
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(lambda job: job(), jobs))
 
 
 @contextmanager

@@ -5,7 +5,8 @@ import numpy as np
 from index.neighbours import best, nearest, products
 from index.windows import Windows
 from rerank.evidence.place import Places, Relation
-from rerank.evidence.text import Comparison, Similarity
+from rerank.evidence.similarity import Similarity
+from rerank.evidence.text import Comparison
 from rerank.records import Pairs, Slice
 
 PER_SOURCE = 24

@@ -9,7 +9,7 @@ from index.errors import ModelError
 from index.progress import Progress
 from recommender.options import Rerank
 from rerank.apply import Judgement
-from rerank.blending import fit_blend
+from rerank.blending import Choices, fit_blend
 from rerank.probe import MIN_DUELS, draw_duels, fight
 from rerank.reranking import Reranker
 from rerank.scorers import Scorer
@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 WORTHWHILE = 4.5
 """The log-likelihood that a probe must gain: three standard errors. Reranking costs more than all else together."""
+PROMISING = 0.5
+"""What the first half of a probe must gain for the second to be read: one standard error."""
 INSISTED_WEIGHT = 0.15
 """The weight that a cross-encoder starts from when the user insists on it."""
 
@@ -64,7 +66,9 @@ def _if_worthwhile(model: str, judgements: list[Judgement], progress: Progress) 
     except ModelError as error:
         logger.warning("Reranking skipped. %s", error)
         return None
-    choices = fight(scorers, judgements, duels, progress)
+    choices = fight(scorers, judgements, [some[::2] for some in duels], progress)
+    if fit_blend(choices)[1] >= PROMISING:
+        choices = Choices.join([choices, fight(scorers, judgements, [some[1::2] for some in duels], progress)])
     blend, gain = fit_blend(choices)
     if gain < WORTHWHILE:
         logger.info("Reranking skipped: on %d pairs the pretrained cross-encoder added nothing.", len(choices.right))

@@ -4,11 +4,13 @@ A link must not vouch for itself. So time is cut into folds, and a solution is j
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from index.threads import at_once
 from rerank.evidence.views import unit
 from rerank.records import Pairs
 
@@ -54,14 +56,16 @@ class Association:
         pairs, beliefs = pairs[beliefs > MIN_BELIEF], beliefs[beliefs > MIN_BELIEF]
         shares = (beliefs / beliefs.sum()).astype(np.float32)
         links = sparse.csr_array((shares, (pairs.solutions, pairs.problems)), (len(solutions), len(problems)))
-        of_solutions = Whitening.fit(solutions, links.sum(axis=1))
-        of_problems = Whitening.fit(problems, links.sum(axis=0))
+        of_solutions, of_problems = at_once(
+            partial(Whitening.fit, solutions, links.sum(axis=1)), partial(Whitening.fit, problems, links.sum(axis=0))
+        )
         left, right = of_solutions(solutions), links @ of_problems(problems)
         fold_starts = np.quantile(hours, np.arange(1, FOLDS) / FOLDS)
         folds = np.searchsorted(fold_starts, hours)
         whole = left.T @ right
         maps = [whole - left[folds == fold].T @ right[folds == fold] for fold in range(FOLDS)]
-        return cls(of_solutions, of_problems, fold_starts, np.stack([m @ _strength(m) for m in maps]), _strength(whole))
+        emphasis, *strengths = at_once(*(partial(_strength, each) for each in (whole, *maps)))
+        return cls(of_solutions, of_problems, fold_starts, np.stack(maps) @ np.stack(strengths), emphasis)
 
     def queries(self, solutions: np.ndarray, hours: np.ndarray) -> np.ndarray:
         whitened, folds = self.solutions(solutions), np.searchsorted(self.fold_starts, hours)

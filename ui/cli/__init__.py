@@ -1,5 +1,6 @@
 """The `recommender` command. Each subcommand imports its heavy parts when it runs, so `--help` is instant."""
 
+import gc
 import io
 import logging
 import sys
@@ -43,8 +44,11 @@ def main() -> None:
         logger.handlers, logger.propagate = [_Notices()], False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
+    gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
     try:
         app(prog_name="recommender")
     except (InputError, ModelError, OSError) as error:
         err.print(f"Error: {error}", style="red")
         sys.exit(1 if isinstance(error, OSError) else 2)
+    finally:
+        gc.freeze()  # Spares the exit a last walk through them.
