@@ -23,7 +23,7 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	@# PyPI's torch for Linux brings gigabytes of CUDA. Without a GPU, take the CPU build: from wherever pip looks,
 	@# or else through uv, which knows where PyTorch keeps it.
-	test "$$(uname)" != Linux || nvidia-smi >/dev/null 2>&1 \
+	@test "$$(uname)" != Linux || nvidia-smi >/dev/null 2>&1 \
 		|| $(PIP) --no-deps "$(TORCH)+cpu" 2>/dev/null \
 		|| { $(PIP) uv && $(BIN)/uv pip install --python $(BIN)/python --no-deps --torch-backend cpu "$(TORCH)"; } \
 		|| echo "The CPU build of PyTorch is out of reach, so the default build is installed."

@@ -6,6 +6,7 @@ Verdicts are frames of the `solution`'s row, the `id` that it names, and the row
 import json
 import logging
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def _warn_of_edited_chains(records: pd.DataFrame) -> None:
         )
 
 
-def _verdicts(records: pd.DataFrame, said: list[tuple[int, str]]) -> pd.DataFrame:
+def _verdicts(records: pd.DataFrame, said: list[tuple[Any, str]]) -> pd.DataFrame:
     """An id is looked up as written, and then without the leading zeros that a spreadsheet drops."""
     frame = pd.DataFrame(sorted(set(said)), columns=["solution", "id"]).astype({"solution": int, "id": "str"})
     problems = records[records["type"] == PROBLEM] if said else records[:0]
