@@ -20,6 +20,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def recommender() -> None:
     """Link the solutions in a shift log to their problems."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
 
 
 app.command()(link)
@@ -42,8 +44,6 @@ def main() -> None:
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Notices()], False
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
     gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
     try:
         app(prog_name="recommender")
