@@ -14,7 +14,8 @@ from index.threads import at_once
 from rerank.evidence.views import unit
 from rerank.records import Pairs
 
-FOLDS = 6
+FOLDS = 16
+"""Each fold learns from all the others, so more folds waste fewer links."""
 MIN_LINKS = 200
 """With fewer, the association learns noise."""
 MIN_BELIEF = 0.05
@@ -64,6 +65,7 @@ class Association:
         folds = np.searchsorted(fold_starts, hours)
         whole = left.T @ right
         maps = [whole - left[folds == fold].T @ right[folds == fold] for fold in range(FOLDS)]
+        # Each fold needs its own strengths: those of the whole already favour the fold's believed links.
         emphasis, *strengths = at_once(*(partial(_strength, each) for each in (whole, *maps)))
         return cls(of_solutions, of_problems, fold_starts, np.stack(maps) @ np.stack(strengths), emphasis)
 
