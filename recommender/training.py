@@ -18,9 +18,10 @@ from index.progress import Progress, silent
 from recommender import entries, options
 from recommender.errors import InputError
 from recommender.linking.labels import read_labels
-from recommender.linking.pipeline import PathLike, Source
 from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
+from recommender.logs.inputs import LogSource
+from recommender.logs.write import PathLike
 from rerank.scorers.folder import Card, is_model_folder
 from rerank.scorers.networks import load_transformer
 from rerank.scorers.trained import load_reranker
@@ -34,7 +35,7 @@ _LOCK_FILE = ".lock"
 
 
 def train(
-    source: Source,
+    source: LogSource,
     output: PathLike,
     *,
     architecture: options.Architecture = "pr-cdlm",

@@ -36,6 +36,7 @@ DECODING_STEPS = 4
 NOISE_RATIO = 4
 """The weight of the unrelated pairs over that of the believed links, which the text weights tell apart."""
 MIN_NOISE = 32
+"""With fewer unrelated pairs, the text weights keep their priors."""
 TEXT_PULL = 10.0
 """The precision of the prior on the text weights."""
 MIN_BELIEF = 0.001

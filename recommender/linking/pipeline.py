@@ -1,7 +1,6 @@
 """Back-fills a log's missing links."""
 
 import os
-from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 
@@ -18,15 +17,14 @@ from recommender.linking.result import Linking
 from recommender.linking.slices import make_slices
 from recommender.linking.stopwatch import Stopwatch, TimedEncoder
 from recommender.logs import Profile, input_files, read_log
+from recommender.logs.inputs import LogSource
+from recommender.logs.write import PathLike
 from rerank.apply import apply
 from rerank.fit import fit
 
-PathLike = str | os.PathLike[str]
-Source = pd.DataFrame | PathLike | Sequence[PathLike]
-
 
 def link(
-    source: Source,
+    source: LogSource,
     *,
     model: PathLike | None = None,
     window: str | timedelta = options.WINDOW,
