@@ -66,8 +66,8 @@ class Association:
         whole = left.T @ right
         maps = [whole - left[folds == fold].T @ right[folds == fold] for fold in range(FOLDS)]
         # Each fold needs its own strengths: those of the whole already favour the fold's believed links.
-        emphasis, *strengths = at_once(*(partial(_strength, each) for each in (whole, *maps)))
-        return cls(of_solutions, of_problems, fold_starts, np.stack(maps) @ np.stack(strengths), emphasis)
+        strengths = at_once(*(partial(_strength, each.T) for each in maps))
+        return cls(of_solutions, of_problems, fold_starts, np.stack(strengths) @ np.stack(maps), _strength(whole))
 
     def queries(self, solutions: np.ndarray, hours: np.ndarray) -> np.ndarray:
         whitened, folds = self.solutions(solutions), np.searchsorted(self.fold_starts, hours)
@@ -82,6 +82,6 @@ class Association:
 
 
 def _strength(correlation: np.ndarray) -> np.ndarray:
-    """The matrix that scales each canonical direction of the problems by its correlation."""
+    """The matrix that scales each canonical direction of the columns' side by its correlation."""
     squares, directions = np.linalg.eigh(correlation.T @ correlation)
     return (directions * np.abs(squares) ** 0.5) @ directions.T

@@ -1,6 +1,7 @@
 """The spaces in which records are compared, fitted on a log without any links."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from index.lexical import Lexicon, Rarity, Terms, present
 from index.neighbours import Matrix
+from index.threads import at_once
 from rerank.evidence.place import ancestry
 from rerank.records import Records
 
@@ -57,14 +59,12 @@ class Space:
         grams = _stack([lexicon.weigh(some).grams for some in terms])
         funclocs = _levels(np.concatenate([records.paths for records in groups]))
         levels = Rarity.fit(funclocs)
-        return cls(
-            centre,
-            lexicon,
-            levels,
-            _main_axes(vectors - centre, MEANING_AXES),
-            _main_axes(grams, SPELLING_AXES),
-            _main_axes(levels.unit_vectors(funclocs), FUNCLOC_AXES),
+        spelling_axes, meaning_axes, funcloc_axes = at_once(
+            partial(_main_axes, grams, SPELLING_AXES),
+            partial(_main_axes, vectors - centre, MEANING_AXES),
+            partial(_main_axes, levels.unit_vectors(funclocs), FUNCLOC_AXES),
         )
+        return cls(centre, lexicon, levels, meaning_axes, spelling_axes, funcloc_axes)
 
     def views(self, records: Records, terms: Terms | None = None) -> Views:
         """`terms` saves counting them again."""
