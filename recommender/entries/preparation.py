@@ -13,7 +13,7 @@ from recommender.entries.classifier import classify
 from recommender.entries.cotraining import UNTYPED
 from recommender.entries.doubts import suggest_types
 from recommender.entries.parts import part_types, split_entries
-from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES, Log
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES, Log, named_problems
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
 def _implied(records: pd.DataFrame) -> pd.Series:
     """The types that follow from how an entry was split, or from a link that a person has accepted."""
     accepted = records["link_status"] == "accepted"
-    named = records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"])
+    named = named_problems(records)
     problems = pd.MultiIndex.from_arrays([records["tenant_id"][accepted], named[accepted]])
     is_problem = pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]).isin(problems)
     return part_types(records).mask(is_problem, PROBLEM).mask(accepted, SOLUTION)

@@ -57,14 +57,14 @@ def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tu
     """Each record's chain id, and the one that it replaces. `follows` is the problem whose chain a record joins."""
     given = labels.chains.to_numpy(object)
     own, fresh = given.copy(), (given == "") | labels.parted
-    own[fresh] = _derived_ids(records[fresh])
+    own[fresh] = own_chain_ids(records[fresh])
     chain_ids = np.where((follows != NONE) & (records["type"] != PROBLEM), own[follows], own)
     replaced = (chain_ids != given) & (given != "")
-    replaced[replaced] = given[replaced] != _derived_ids(records[replaced])
+    replaced[replaced] = given[replaced] != own_chain_ids(records[replaced])
     return chain_ids, np.where(replaced, given, records["original_chain_id"].mask(labels.restored, ""))
 
 
-def _derived_ids(records: pd.DataFrame) -> np.ndarray:
+def own_chain_ids(records: pd.DataFrame) -> np.ndarray:
     """A chain id that depends on the record's tenant and id alone, so it is the same in every run."""
     keys = (records["tenant_id"] + "\n" + records["record_id"]).tolist()
     return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in keys], object)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, unpadded
-from recommender.logs.log import PROBLEM, REJECTED_COLUMN, SOLUTION, Log
+from recommender.logs.log import PROBLEM, REJECTED_COLUMN, SOLUTION, Log, named_problems
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def guesses(log: Log) -> np.ndarray:
 
 def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
     """A solution that is `settled` in a problem's chain need not name it."""
-    named = _named(records)
+    named = named_problems(records).to_numpy(object)
     rows = np.flatnonzero(_have_status(records, "accepted") & ((named != "") | ~settled))
     found = _verdicts(records, list(zip(rows, named[rows], strict=True)))
     for row in found["solution"][found["problem"] == NONE]:
@@ -48,7 +48,7 @@ def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
 
 def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
     """One that names no problem rejects the `present` one of its chain."""
-    records, named = log.records, _named(log.records)
+    records, named = log.records, named_problems(log.records).to_numpy(object)
     named = np.where((named == "") & (present != NONE), records["record_id"].to_numpy(object)[present], named)
     said = [(row, named[row]) for row in np.flatnonzero(_have_status(records, "rejected") & (named != ""))]
     if REJECTED_COLUMN in log.table:
@@ -60,7 +60,9 @@ def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
 
 def _warn_of_edited_chains(records: pd.DataFrame) -> None:
     rows = np.flatnonzero(_have_status(records, "linked"))
-    links = _verdicts(records, list(zip(rows, _named(records)[rows], strict=True))).query(f"problem != {NONE}")
+    links = _verdicts(records, list(zip(rows, named_problems(records).iloc[rows], strict=True))).query(
+        f"problem != {NONE}"
+    )
     chains = records["chain_id"].to_numpy(object)
     if len(edited := links["solution"][chains[links["solution"]] != chains[links["problem"]]]):
         logger.warning(
@@ -98,7 +100,3 @@ def _id_list(cell: str, record_id: str) -> list[str]:
 
 def _have_status(records: pd.DataFrame, status: str) -> np.ndarray:
     return ((records["link_status"] == status) & (records["type"] == SOLUTION)).to_numpy()
-
-
-def _named(records: pd.DataFrame) -> np.ndarray:
-    return records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"]).to_numpy(object)

@@ -11,33 +11,47 @@ from recommender.logs.log import INFORMATION
 IMPLAUSIBLE_CHAIN = 200
 
 
-def known_chains(cells: pd.DataFrame, findings: Findings) -> pd.Series:
-    """The chain ids, with one shared by the two halves of a row and by records of which one names the other."""
+def known_chains(cells: pd.DataFrame, findings: Findings) -> tuple[pd.Series, pd.Series]:
+    """The chain ids, and the references to records that are not there.
+
+    The two halves of a row share a chain, and so do records of which one names the other.
+    """
     chains = cells["chain_id"]
     sizes = cells[chains != ""].groupby(["tenant_id", "chain_id"])["chain_id"].transform("size")
     crowded = chains[sizes.index[sizes > IMPLAUSIBLE_CHAIN]]
     findings.doubt(crowded, "very many records share the chain_id {}. If it means no chain, clear those cells.")
     actions = np.flatnonzero(cells["is_action"])
-    edges = np.concatenate([np.column_stack([actions, actions - 1]), _references(cells, findings)])
-    return _joined(cells, edges) if len(edges) else chains
+    named = cells["reference"][(cells["type"] != INFORMATION) & ~cells["is_action"]]
+    named = named[~named.str.fullmatch("0*")]
+    found = _references(cells, named)
+    loose = named.drop(np.unique(found[:, 0]))
+    findings.doubt(loose, "it refers to {}, which is not among the records read.")
+    edges = np.concatenate([np.column_stack([actions, actions - 1]), found])
+    return _joined(cells, edges) if len(edges) else chains, loose.reindex(cells.index, fill_value="")
 
 
-def _references(cells: pd.DataFrame, findings: Findings) -> np.ndarray:
+def referred_numbers(references: pd.Series) -> pd.Series:
+    """Each number of each reference, as it compares with `own_numbers`."""
+    return unpadded(references.str.split(r"\s*[,;]\s*", regex=True).explode().astype("str")).rename("number")
+
+
+def own_numbers(records: pd.DataFrame) -> pd.Series:
+    """The number by which others refer to each record."""
+    return unpadded(records["source_record_id"].mask(records["source_record_id"] == "", records["record_id"]))
+
+
+def _references(cells: pd.DataFrame, named: pd.Series) -> np.ndarray:
     """Pairs of positions: a record, and one of another type whose number it names."""
     linkable = (cells["type"] != INFORMATION) & ~cells["is_action"]
-    named = cells["reference"][linkable & ~cells["reference"].str.fullmatch("0*")]
     if named.empty:
         return np.empty((0, 2), dtype=int)
-    numbers = cells["source_record_id"].mask(cells["source_record_id"] == "", cells["record_id"])
     sides = cells.loc[linkable, ["tenant_id", "type", "part"]].rename_axis("position")
-    targets = sides.assign(number=unpadded(numbers)).reset_index()
-    wanted = unpadded(named.str.split(r"\s*[,;]\s*", regex=True).explode().astype("str")).rename("number")
-    pairs = sides.join(wanted, how="inner").rename_axis("position").reset_index()
+    targets = sides.assign(number=own_numbers(cells)).reset_index()
+    pairs = sides.join(referred_numbers(named), how="inner").rename_axis("position").reset_index()
     pairs = pairs.merge(targets, on=["tenant_id", "number"], suffixes=("", "_named"))
     untyped = (pairs["type"] == "") & (pairs["position"] != pairs["position_named"])
     untyped &= (pairs["part"] != pairs["part_named"]) | (cells["part"].nunique() == 1)
     pairs = pairs[(pairs["type"] != pairs["type_named"]) | untyped]
-    findings.doubt(named.drop(pairs["position"].unique()), "it refers to {}, which is not in the log. That is no link.")
     return pairs[["position", "position_named"]].to_numpy()
 
 

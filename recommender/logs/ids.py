@@ -16,7 +16,7 @@ def unify_tenants(cells: pd.DataFrame, findings: Findings) -> pd.Series:
     """`North` is `north`, and plant `0010` in one file is plant `10` in another. The commonest spelling stands."""
     tenants = cells["tenant_id"]
     seen = cells.groupby(["part", "tenant_id"]).size().rename("count").reset_index()
-    seen["key"] = map_distinct(seen["tenant_id"], _spelling)
+    seen["key"] = map_distinct(seen["tenant_id"], spelling)
     padless = seen.assign(key=unpadded(seen["key"]))
     if padless.duplicated(["part", "key"]).sum() == seen.duplicated(["part", "key"]).sum():
         seen = padless
@@ -56,7 +56,8 @@ def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], find
     return cells.assign(record_id=ids, source_record_id=source)
 
 
-def _spelling(tenant: str) -> str:
+def spelling(tenant: str) -> str:
+    """What the ways to write one tenant have in common."""
     return " ".join(unicodedata.normalize("NFKC", tenant).casefold().split()).rstrip(".") or tenant
 
 

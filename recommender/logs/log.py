@@ -15,6 +15,11 @@ REJECTED_COLUMN = "rejected_ids"
 TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id")
 
 
+def named_problems(records: pd.DataFrame) -> pd.Series:
+    """The id of the problem that each row of an earlier output is about: its link, or else its candidate."""
+    return records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"])
+
+
 @dataclass(frozen=True)
 class Dialect:
     """How a delimited file is written."""
@@ -49,6 +54,7 @@ class Log:
     - `type`, one of `TYPES`, or blank until the entry classifier has run;
     - `funcloc` as written, and `funcloc_path`, its levels from the top down, joined by `rerank.records.LEVEL`;
     - `original_chain_id`, `link_status`, `linked_to` and `candidate_id`, when the input is an earlier output;
+    - `reference`, the numbers that it refers to, where the log holds no such record;
     - `skipped`, the reason why the row could not be read. Such a row takes no part in linking.
     """
 

@@ -35,7 +35,7 @@ def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:
     records, links = log.records, links.reset_index(drop=True)
     source_ids = _source_ids(log).pipe(lambda ids: ids.mask(ids == "", records["record_id"]))
     by_id = source_ids.set_axis(pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]))
-    new = links["link_status"].isin(["linked", "accepted"]) | (links["reason"] == ACCEPTED_REASON)
+    new = (links["link_status"] == "linked") | (links["reason"] == ACCEPTED_REASON)
     problems = pd.MultiIndex.from_arrays([records["tenant_id"][new], links["linked_to"][new]])
     frame = pd.DataFrame({"tenant_id": records["tenant_id"][new], "solution_id": source_ids[new]})
     frame["problem_id"] = by_id.reindex(problems).fillna("").array

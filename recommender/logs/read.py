@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path",
                   "shift_id", "source_record_id", "original_chain_id", "link_status", "linked_to", "candidate_id",
-                  "skipped"]  # fmt: skip
+                  "reference", "skipped"]  # fmt: skip
 
 
 def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False) -> Log:
@@ -44,7 +44,7 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
     cells["tenant_id"] = unify_tenants(cells, findings)
     cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
     cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)
-    cells["chain_id"] = known_chains(cells, findings)
+    cells["chain_id"], cells["reference"] = known_chains(cells, findings)
     cells["funcloc_path"] = _paths(cells, profile)
     cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
     if not quiet:

@@ -27,7 +27,7 @@ def _check_round_trip(log: Log, profile: Profile, folder: Path) -> None:
     first = _write(log, folder / "output.csv")
     for options in [profile] if profile == Profile() else [profile, Profile()]:
         again = read_log(folder / "output.csv", options)
-        pd.testing.assert_frame_equal(again.records, log.records)
+        pd.testing.assert_frame_equal(again.records, log.records.assign(reference=""))  # An output has chains instead.
         if not profile.output_encoding:
             assert _write(again, folder / "second.csv") == first
 
