@@ -1,7 +1,7 @@
 """The defaults of linking, and the checks on what a caller gives in their place."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal, get_args
 
 from index import defaults
@@ -18,19 +18,34 @@ THRESHOLD = 0.4
 """F1 is highest when a link needs about half the probability that F1 itself reaches."""
 MAX_MINUTES = 30.0
 
-_HOURS = {"h": 1, "d": 24, "w": 168}
+_HOURS = {"h": 1, "d": 24, "w": 168, "y": 8766}
+_DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([hdwy])\s*", re.IGNORECASE)
+
+Moment = str | date | datetime
+"""A date, a time, either in ISO form, or so long before now: 90d, 2y."""
 
 
 def window_hours(window: str | timedelta) -> float:
     if isinstance(window, timedelta):
         hours = window / timedelta(hours=1)
-    elif match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([hdw])\s*", str(window).lower()):
-        hours = float(match[1]) * _HOURS[match[2]]
+    elif match := _DURATION.fullmatch(str(window)):
+        hours = float(match[1]) * _HOURS[match[2].lower()]
     else:
         raise InputError(f"The window {window!r} is no duration. Give hours, days or weeks: 72h, 14d, 4w.")
     if not 1 <= hours <= 24 * 3660:
         raise InputError(f"The window {str(window)!r} is out of range. Give from an hour to ten years, such as 14d.")
     return hours
+
+
+def moment(given: Moment) -> datetime:
+    """The time without a zone, as records have it. One with a zone is taken to UTC."""
+    try:
+        if match := _DURATION.fullmatch(str(given)):
+            return datetime.now().replace(microsecond=0) - timedelta(hours=float(match[1]) * _HOURS[match[2].lower()])
+        time = datetime.fromisoformat(str(given).strip())
+        return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+    except (ValueError, OverflowError):
+        raise InputError(f"{str(given)!r} is no time. Give a date such as 2024-05-03, or an age such as 90d.") from None
 
 
 def check_threshold(threshold: float) -> None:

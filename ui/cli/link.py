@@ -8,7 +8,8 @@ import typer
 
 from recommender import options
 from ui.cli.console import err, progress_bars
-from ui.cli.reading import Files, with_profile
+from ui.cli.reading import FilesUnlessStore, with_profile
+from ui.cli.stores import OptionalStore, given, link_store, needs_files
 
 if TYPE_CHECKING:
     from recommender import Linking, Profile
@@ -20,11 +21,14 @@ Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence enc
 
 @with_profile
 def link(
-    files: Files,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file.")
-    ],
+    call: typer.Context,
     profile: "Profile",
+    files: FilesUnlessStore = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv, .xlsx or .parquet file.")
+    ] = None,
+    store: OptionalStore = None,
+    refit: Annotated[bool, typer.Option("--refit", help="With --store: learn afresh and link everything.")] = False,
     model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")] = None,
     window: Window = options.WINDOW,
     threshold: Annotated[
@@ -39,7 +43,12 @@ def link(
         str, typer.Option(metavar="NAME|DIR", help="The pretrained reranker.")
     ] = options.CROSS_ENCODER,
 ) -> None:
-    """Back-fill the missing links of a log."""
+    """Back-fill the missing links of a log, or of what is new in a store."""
+    if store:
+        link_store(store, given(call, "refit", "window", "threshold", "rerank"))
+        return
+    files, output = needs_files(call, files, output, only_for_stores=("refit",))
+
     import recommender
     from recommender.logs import check_output, input_files
 

@@ -11,9 +11,9 @@ import typer
 if TYPE_CHECKING:
     from recommender import Profile
 
-Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE...", help="The log: CSV, Excel, Parquet, JSON or an SAP list.")
-]
+_FILES = typer.Argument(metavar="FILE...", help="The log: CSV, Excel, Parquet, JSON or an SAP list.")
+Files = Annotated[list[Path], _FILES]
+FilesUnlessStore = Annotated[list[Path] | None, _FILES]
 
 
 def _option(name: str, metavar: str | None, description: str) -> Any:

@@ -8,7 +8,8 @@ import typer
 from recommender import options
 from ui.cli.console import err, progress_bars
 from ui.cli.link import Encoder, Split, Window
-from ui.cli.reading import Files, with_profile
+from ui.cli.reading import FilesUnlessStore, with_profile
+from ui.cli.stores import OptionalStore, given, needs_files
 
 if TYPE_CHECKING:
     from recommender import Card, Profile
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
 
 @with_profile
 def train(
-    files: Files,
-    folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")],
+    call: typer.Context,
     profile: "Profile",
+    files: FilesUnlessStore = None,
+    folder: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")] = None,
+    store: OptionalStore = None,
     architecture: Annotated[options.Architecture, typer.Option(help="The kind of model.")] = "pr-cdlm",
     base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.ENCODER,
     context: Annotated[options.Context, typer.Option(help="The neighbouring entries to read too.")] = "none",
@@ -31,6 +34,12 @@ def train(
     """Train a reranker on a log's own links. An interrupted run resumes."""
     import recommender
 
+    if store:
+        settings = given(call, "architecture", "base", "context", "max_minutes", "seed")
+        with progress_bars() as progress:
+            _summarise(recommender.Store.open(store).train(**settings, progress=progress), store)
+        return
+    files, folder = needs_files(call, files, folder)
     with progress_bars() as progress:
         card = recommender.train(
             files,
