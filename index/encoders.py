@@ -9,9 +9,10 @@ import numpy as np
 
 from index.cache import exported, first_line, locate
 from index.defaults import ENCODER
+from index.devices import on_gpu
 from index.errors import ModelError
 from index.progress import Progress, silent
-from index.runtime import Inputs, Network, has_gpu, padded
+from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens
 
 STAGE = "embed"
@@ -27,7 +28,7 @@ class Encoder(Protocol):
 
 def load_encoder(model: str = ENCODER) -> Encoder:
     """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
-    return Remembering(ReferenceEncoder.load(model, "cuda") if has_gpu() else OnnxEncoder.load(model))
+    return Remembering(ReferenceEncoder.load(model, "cuda") if on_gpu() else OnnxEncoder.load(model))
 
 
 class Remembering:

@@ -12,8 +12,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.utils import murmurhash3_32
 
 BUCKETS = 2**20
 MAX_GRAMS = 40_000
@@ -92,6 +90,8 @@ class Rarity:
         return np.log((self.texts + 1) / frequency).astype(np.float32)
 
     def of_term(self, term: str) -> float:
+        from sklearn.utils import murmurhash3_32
+
         return float(self.of(np.array([abs(murmurhash3_32(term)) % BUCKETS]))[0])
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
@@ -144,6 +144,8 @@ def _gram_counts(documents: list[list[str]]) -> sparse.csr_array:
 
 
 def _hashed(documents: list, **analysis: object) -> sparse.csr_array:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
     if not documents:
         return sparse.csr_array((0, BUCKETS), dtype=np.float32)
     hasher = HashingVectorizer(n_features=BUCKETS, norm=None, alternate_sign=False, dtype=np.float32, **analysis)

@@ -1,9 +1,7 @@
 """Runs exported networks on ONNX Runtime, in batches of like length, one per core."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
 from pathlib import Path
 from typing import Self
 
@@ -21,19 +19,6 @@ BATCH_TOKENS = 512
 """Enough for full-speed matrix products, and few enough for the activations to stay in one core's cache."""
 
 Inputs = Mapping[str, np.ndarray]
-
-
-def has_gpu() -> bool:
-    """Whether PyTorch can use a GPU. It is slow to import, so it is asked only where that is possible."""
-    if metadata.version("torch").endswith("+cpu") or not (os.name == "nt" or _has_gpu_driver()):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
-
-
-def _has_gpu_driver() -> bool:
-    return any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd"))
 
 
 def batches(lengths: Sequence[int] | np.ndarray, budget: int = BATCH_TOKENS) -> list[np.ndarray]:

@@ -6,10 +6,10 @@ from typing import Literal, get_args
 
 from index import defaults
 from recommender.errors import InputError
+from rerank.context import Context as Context
 
 Rerank = Literal["auto", "always", "never"]
 Architecture = Literal["pr-cdlm"]
-Context = Literal["none", "simple", "advanced"]
 
 ENCODER, CROSS_ENCODER = defaults.ENCODER, defaults.CROSS_ENCODER
 WINDOW = "14d"

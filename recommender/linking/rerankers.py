@@ -10,10 +10,11 @@ from index.progress import Progress
 from recommender.options import Rerank
 from rerank.apply import Judgement
 from rerank.blending import Choices, fit_blend
+from rerank.context import Context
 from rerank.probe import MIN_DUELS, draw_duels, fight
 from rerank.reranking import Reranker
 from rerank.scorers import Scorer
-from rerank.scorers.folder import Context, read_card
+from rerank.scorers.folder import read_card
 from rerank.scorers.pretrained import load_cross_encoder
 from rerank.scorers.trained import load_reranker
 

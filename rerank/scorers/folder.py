@@ -14,13 +14,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from index.errors import ModelError
+from rerank.context import Context
 
 FORMAT_VERSION = 1
 CARD_FILE, ENCODER_FOLDER, PR_CDLM_FILE = "model.json", "encoder", "pr-cdlm.safetensors"
 UNFINISHED_FOLDER = "unfinished"
 UNFINISHED_MARK = f"{UNFINISHED_FOLDER}/.recommender"
-
-Context = Literal["none", "simple", "advanced"]
 
 
 class _Entry(BaseModel):

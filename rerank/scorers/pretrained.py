@@ -9,9 +9,10 @@ import numpy as np
 
 from index.cache import exported, first_line, locate
 from index.defaults import CROSS_ENCODER
+from index.devices import on_gpu
 from index.errors import ModelError
 from index.progress import Progress, silent
-from index.runtime import Inputs, Network, has_gpu, padded
+from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens
 from rerank.records import Pairs, Slice
 from rerank.scorers import STAGE, Scorer
@@ -21,7 +22,7 @@ MAX_TOKENS = 256
 
 def load_cross_encoder(model: str = CROSS_ENCODER) -> Scorer:
     """The fastest form of the model for this machine."""
-    return ReferenceCrossEncoder.load(model, "cuda") if has_gpu() else OnnxCrossEncoder.load(model)
+    return ReferenceCrossEncoder.load(model, "cuda") if on_gpu() else OnnxCrossEncoder.load(model)
 
 
 class OnnxCrossEncoder:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from index.cache import exported
+from index.devices import on_gpu
 from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder, Remembering
 from index.progress import Progress, silent
-from index.runtime import Network, has_gpu
+from index.runtime import Network
 from rerank.blending import Blend
 from rerank.records import Pairs, Slice
 from rerank.reranking import Reranker
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
     """The scorers that have any weight. A `device` asks for the reference on it."""
-    device = device or ("cuda" if has_gpu() else None)
+    device = device or ("cuda" if on_gpu() else None)
     weights, encoder_folder = card.weights, str(folder / ENCODER_FOLDER)
     weighed: dict[Scorer, float] = {}
     if weights.pr_cdlm:

@@ -12,11 +12,12 @@ from typing import Any
 import torch
 from safetensors.torch import save_file
 
+from index.devices import on_gpu
 from index.export import quietly
 from index.progress import Progress
-from index.runtime import has_gpu
+from rerank.context import Context
 from rerank.scorers import folder as layout
-from rerank.scorers.folder import Card, Context, Data, HeldOut, Weights
+from rerank.scorers.folder import Card, Data, HeldOut, Weights
 from rerank.scorers.networks import ENTRY_TOKENS, BiEncoder, PrCdlm, sequencer_of
 from rerank.training.exam import Grade, grade
 from rerank.training.lessons import Course
@@ -53,7 +54,7 @@ def train_model(
     def left() -> float:
         return max(deadline - time.monotonic(), MIN_SECONDS)
 
-    device = "cuda" if has_gpu() else "cpu"
+    device = "cuda" if on_gpu() else "cpu"
     encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to(device)
     stages = [
         optimise(InBatch(encoder, course), ENCODER_SHARE * left(), recipe.seed, workshop / "encoder.step", progress)

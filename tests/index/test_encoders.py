@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from index.devices import has_gpu
 from index.encoders import OnnxEncoder, ReferenceEncoder, Remembering
 from index.errors import ModelError
-from index.runtime import has_gpu
 
 TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
 

@@ -1,0 +1,54 @@
+"""Where the models run. Importing this costs nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Literal, get_args
+
+from index.errors import ModelError
+
+Device = Literal["auto", "cpu", "cuda"]
+
+_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
+
+_chosen: ContextVar[Device] = ContextVar("device", default="auto")
+
+
+@contextmanager
+def using(device: Device) -> Iterator[None]:
+    """Load models, train and retrieve on this device, in this thread. "auto" leaves an outer choice as it is."""
+    if device not in get_args(Device):
+        raise ModelError(f"The device {device!r} is unknown. Choose from {', '.join(get_args(Device))}.")
+    if device == "cuda" and (obstacle := _obstacle()):
+        raise ModelError(f"The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.")
+    token = _chosen.set(_chosen.get() if device == "auto" else device)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def on_gpu() -> bool:
+    """Whether work that starts now belongs on a GPU."""
+    return _chosen.get() != "cpu" and has_gpu()
+
+
+def has_gpu() -> bool:
+    return not _obstacle()
+
+
+@cache
+def _obstacle() -> str:
+    """What keeps PyTorch from a GPU. It is slow to import, so it is asked last."""
+    if os.name != "nt" and not any(Path(driver).exists() for driver in _DRIVERS):
+        return "this machine has no GPU driver"
+    from importlib import metadata
+
+    if metadata.version("torch").endswith("+cpu"):
+        return "the installed PyTorch is a build without CUDA"
+    import torch
+
+    return "" if torch.cuda.is_available() else "PyTorch finds no GPU"
