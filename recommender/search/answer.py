@@ -1,0 +1,103 @@
+"""What a search is asked and what it answers."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from recommender.errors import InputError
+
+MAX_CHARACTERS = 10_000
+"""Longer than any problem that was typed or pasted with care."""
+MAX_RESULTS = 100
+
+Span = tuple[int, int]
+"""The start and the end of a word in a text, in characters."""
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    tenant: str | None = None
+    funcloc: str = ""
+    """Where the problem is. Fixes from nearby rank higher."""
+    since: datetime | None = None
+    until: datetime | None = None
+    k: int = 5
+
+    def __post_init__(self) -> None:
+        if not self.text.strip():
+            raise InputError("The query is empty. Describe the problem, or give an equipment tag.")
+        if (length := max(len(self.text), len(self.funcloc))) > MAX_CHARACTERS:
+            raise InputError(f"The query has {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
+        if not 1 <= self.k <= MAX_RESULTS:
+            raise InputError(f"A search cannot give {self.k} results. Ask for 1 to {MAX_RESULTS}.")
+
+
+@dataclass(frozen=True)
+class Note:
+    """A problem or an information record, with the words in it that match the query."""
+
+    record_id: str
+    tenant_id: str
+    text: str
+    datetime: datetime
+    funcloc: str
+    matches: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One use of a fix: a solution, and the past problem that led to it."""
+
+    record_id: str
+    tenant_id: str
+    text: str
+    datetime: datetime
+    funcloc: str
+    matches: tuple[Span, ...]
+    chain_id: str
+    link: Literal["known", "inferred", "none"]
+    confidence: float | None
+    """Of an inferred link."""
+    problem: Note | None
+    came_back: datetime | None
+    """When the same problem was logged again, if that was soon."""
+    discouraged: bool
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A group of like solutions, named by the one that fits the query best."""
+
+    record_id: str
+    tenant_id: str
+    text: str
+    score: float
+    """How well its problem matches the query, from 0 to 1. The order also weighs what else is known."""
+    count: int
+    last_used: datetime
+    at_funcloc: int
+    """How many of its uses were at the query's funcloc, or on the equipment that it names."""
+    came_back: int
+    """After how many of its uses the same problem soon came back."""
+    discouraged: bool
+    """An engineer marked it, or a fix like it, "do not recommend"."""
+    helped: int
+    summary: str
+    """Such as "14 times, last on 3 May 2025, 5 at this location"."""
+    sources: tuple[Source, ...]
+    """The best match, then the latest. There may be fewer than `count`."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    results: tuple[Fix, ...] = ()
+    information: tuple[Note, ...] = ()
+    unsolved: tuple[Note, ...] = ()
+    """Similar problems that have no solution."""
+    message: str = ""
+    """What to say above the results, or in their place."""
+    equipment: str | None = None
+    """If the query is a tag alone, that tag. The answer is then its history, latest first."""
+    corrections: tuple[tuple[str, str], ...] = ()
+    """Words that the log does not have, each with the word that was searched as well."""
