@@ -6,13 +6,15 @@ Names load on first use, so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recommender.errors import InputError, ModelError
+from recommender.errors import BusyError, ForbiddenError, InputError, ModelError, NotFoundError
 
 if TYPE_CHECKING:
     from recommender.evaluation import Evaluation, evaluate
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
+    from recommender.store.results import Info, Ingested, Run
+    from recommender.store.store import Store
     from recommender.training import train
     from rerank.scorers.folder import Card
 
@@ -24,9 +26,30 @@ _HOMES: dict[str, str] = {
     "Evaluation": "recommender.evaluation",
     "evaluate": "recommender.evaluation",
     "Profile": "recommender.logs.profile",
+    "Store": "recommender.store.store",
+    "Info": "recommender.store.results",
+    "Ingested": "recommender.store.results",
+    "Run": "recommender.store.results",
 }
 
-__all__ = ["Card", "Evaluation", "InputError", "Linking", "ModelError", "Profile", "evaluate", "link", "train"]
+__all__ = [
+    "BusyError",
+    "Card",
+    "Evaluation",
+    "ForbiddenError",
+    "Info",
+    "Ingested",
+    "InputError",
+    "Linking",
+    "ModelError",
+    "NotFoundError",
+    "Profile",
+    "Run",
+    "Store",
+    "evaluate",
+    "link",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

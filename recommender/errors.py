@@ -2,8 +2,20 @@
 
 from index.errors import ModelError
 
-__all__ = ["InputError", "ModelError"]
+__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NotFoundError"]
 
 
 class InputError(ValueError):
     """A file, frame or option cannot be used as it is."""
+
+
+class NotFoundError(InputError):
+    """A store has no such tenant, record or decision, or none that the caller may see."""
+
+
+class ForbiddenError(InputError):
+    """The caller's limits do not allow this change to a store."""
+
+
+class BusyError(InputError):
+    """Another writer has the store. The same call may succeed later."""

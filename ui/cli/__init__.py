@@ -10,7 +10,9 @@ import typer
 from recommender import InputError, ModelError
 from ui.cli.console import err
 from ui.cli.evaluate import evaluate
+from ui.cli.info import info
 from ui.cli.inspect import inspect
+from ui.cli.keeping import export, forget, glossary, ingest
 from ui.cli.link import link
 from ui.cli.train import train
 
@@ -28,6 +30,11 @@ app.command()(link)
 app.command()(train)
 app.command()(inspect)
 app.command()(evaluate)
+app.command()(ingest)
+app.command()(export)
+app.command()(info)
+app.command()(forget)
+app.command()(glossary)
 
 
 class _Notices(logging.Handler):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from recommender import Run
 
 StoreFolder = Annotated[Path, typer.Option("--store", metavar="DIR", help="The store's folder.")]
+Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant.")]
 OptionalStore = Annotated[Path | None, typer.Option("--store", metavar="DIR", help="A store, in place of files.")]
 
 

@@ -1,0 +1,1 @@
+"""A plant's records, links and decisions in LanceDB, kept linked shift by shift."""

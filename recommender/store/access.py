@@ -1,0 +1,96 @@
+"""What a caller may see of a store and do to it. Every operation passes through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from recommender.errors import BusyError, ForbiddenError, InputError, NotFoundError
+from recommender.store.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+P, T = ParamSpec("P"), TypeVar("T")
+
+READ_ATTEMPTS = 5
+LISTED_TENANTS = 12
+
+
+@dataclass
+class Shared:
+    """What the views of one opened store have in common."""
+
+    snapshot: Snapshot
+    encoder_name: str
+    kept: dict[str, Any] = field(default_factory=dict)
+    """For what is costly to make again, such as the search index."""
+
+
+def reading(operation: Callable[P, T]) -> Callable[P, T]:
+    """Start a read again when a writer has removed the versions that it began with."""
+
+    @wraps(operation)
+    def patient(*arguments: P.args, **keywords: P.kwargs) -> T:
+        for _ in range(READ_ATTEMPTS - 1):
+            try:
+                return operation(*arguments, **keywords)
+            except BusyError:
+                continue
+        return operation(*arguments, **keywords)
+
+    return patient
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    _shared: Shared = field(repr=False)
+    folder: Path
+    tenants: frozenset[str] | None = None
+    """The tenants that this view sees. `None` stands for all."""
+    read_only: bool = False
+
+    def _snapshot(self) -> Snapshot:
+        self._shared.snapshot = snapshot = Snapshot.of(self.folder, self._shared.encoder_name, self._shared.snapshot)
+        return snapshot
+
+    def _visible(self, rows: "pd.DataFrame", tenant: str | None = None) -> "pd.DataFrame":
+        """The rows of this view's tenants, or of the one that is asked for."""
+        if self.tenants is not None:
+            rows = rows[rows["tenant_id"].isin(self.tenants)]
+        return rows if tenant is None else rows[rows["tenant_id"] == tenant]
+
+    def _tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
+        """A tenant as the store spells it. One that is hidden is answered like one that does not exist."""
+        known = [name for name in snapshot.manifest.tenants if self.tenants is None or name in self.tenants]
+        if asked is None or asked in known:
+            return asked
+        from recommender.logs.ids import spelling
+
+        if alike := [name for name in known if spelling(name) == spelling(asked)]:
+            return alike[0]
+        named = ", ".join(map(repr, filter(None, known[:LISTED_TENANTS])))
+        remedy = f"Choose from {named}." if named else "Leave it out: the records name none."
+        raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")
+
+    def _find(self, snapshot: Snapshot, record_id: str, tenant: str | None, kind: str = "record") -> "pd.Series":
+        """A stored record. Its tenant is needed only if several have this id."""
+        tenant = self._tenant(snapshot, tenant)
+        found = snapshot.tables.read("records", ["key", "tenant_id", "record_id", "type"], record_id=[record_id])
+        found = self._visible(found if kind == "record" else found[found["type"] == kind], tenant)
+        if found.empty:
+            raise NotFoundError(f"There is no {kind} {record_id!r}{f' in {tenant!r}' if tenant else ''}. Check the id.")
+        if len(found) > 1:
+            raise InputError(f"Several tenants have a {kind} {record_id!r}. Name the tenant.")
+        return found.iloc[0]
+
+    def _may_write(self) -> None:
+        if self.read_only:
+            raise ForbiddenError("This access is for reading only. Ask for a credential that may write.")
+
+    def _may_manage(self, what: str) -> None:
+        """For the changes that reach every tenant."""
+        self._may_write()
+        if self.tenants is not None:
+            raise ForbiddenError(f"{what} affects every tenant. It needs an access that is limited to none.")

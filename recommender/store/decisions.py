@@ -1,0 +1,47 @@
+"""What people say of links and of fixes. Linking reads it and never writes it."""
+
+import uuid
+
+import pandas as pd
+
+from recommender.errors import NotFoundError
+from recommender.store.schema import keys, now
+from recommender.store.tables import Tables
+from recommender.store.writing import Transaction
+
+ACCEPTED, REJECTED = "accepted", "rejected"
+HELPED, DISCOURAGED, CLEARED = "helped", "discouraged", "cleared"
+
+
+def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "") -> str:
+    """Store rows of `decisions` or `marks` as one decision, and return its id."""
+    decision_id = uuid.uuid4().hex
+    about = {"key": keys(said["tenant_id"], said["record_id"]), "decision_id": decision_id, "order": change.revision}
+    change.append(table, said.assign(**about, by=by, decided=now(), undone=False))
+    return decision_id
+
+
+def undo(change: Transaction, decision_id: str, tenants: frozenset[str] | None) -> None:
+    """The rows stay, so that the next run sees what changed and an old file does not bring them back."""
+    tables = Tables(change.folder, change.manifest)
+    for table in ("decisions", "marks"):
+        if len(said := tables.read(table, decision_id=[decision_id], tenant_id=tenants)):
+            change.delete(table, "decision_id", [decision_id])
+            change.append(table, said.assign(undone=True))
+            return
+    raise NotFoundError(f"There is no decision {decision_id!r}. Give the id that deciding returned.")
+
+
+def standing(decisions: pd.DataFrame) -> pd.DataFrame:
+    """The last word on each pair, and for each solution the last problem that was accepted."""
+    said = decisions[~decisions["undone"]].sort_values(["order", "verdict"], ascending=[True, False])
+    said = said[(said["verdict"] == REJECTED) | ~said.duplicated(["key", "verdict"], keep="last")]
+    return said.drop_duplicates(["key", "problem_id"], keep="last")
+
+
+def standing_marks(marks: pd.DataFrame) -> pd.DataFrame:
+    marks = marks[~marks["undone"]].sort_values("order").rename(columns={"record_id": "solution_id"})
+    warnings = marks["mark"].where(marks["mark"] != HELPED)
+    by_solution = marks.assign(helped=marks["mark"] == HELPED, warning=warnings).groupby(["tenant_id", "solution_id"])
+    summed = {"helped": by_solution["helped"].sum(), "discouraged": by_solution["warning"].last() == DISCOURAGED}
+    return pd.DataFrame(summed).reset_index()

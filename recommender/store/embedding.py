@@ -1,0 +1,58 @@
+"""Keeps a store's vectors comparable: all of them, and every query's, come from one model."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from index.devices import on_gpu
+from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder
+from index.errors import ModelError
+from index.progress import Progress, silent
+from recommender.store.manifest import Manifest
+
+PROBE = "Pumpe P-101A undicht, mechanical seal replaced"
+SAME_MODEL = 0.97
+"""The least cosine between two runs of one model. Int8 against full precision gives about 0.99."""
+
+
+def encoder_name(model: str | os.PathLike[str]) -> str:
+    """A folder is remembered so that it is found from any working directory."""
+    return str(Path(model).resolve()) if Path(model).is_dir() else os.fspath(model)
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: str) -> tuple[Encoder, np.ndarray]:
+    encoder = ReferenceEncoder.load(name, "cuda") if on_gpu() else OnnxEncoder.load(name)
+    return encoder, encoder.encode([PROBE])[0]
+
+
+def probe(name: str) -> list[float]:
+    return _loaded(name)[1].astype(float).round(4).tolist()
+
+
+def checked_encoder(name: str, manifest: Manifest) -> Encoder:
+    """The model of this name, if it is the one that made the store's vectors."""
+    encoder, vector = _loaded(name)
+    stored = np.array(manifest.encoder_probe)
+    if len(stored) and (len(stored) != len(vector) or stored @ vector < SAME_MODEL):
+        raise ModelError(
+            f"The store was embedded with {manifest.encoder}, and {name} gives other vectors. "
+            "Use the first, or export the store and ingest that into a new one."
+        )
+    return encoder
+
+
+@dataclass(frozen=True)
+class Recalled:
+    """Serves stored vectors where an encoder is asked for."""
+
+    texts: Sequence[str]
+    vectors: np.ndarray
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        positions = dict(zip(self.texts, range(len(self.texts)), strict=True))
+        return self.vectors[[positions[text] for text in texts]]

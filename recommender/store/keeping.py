@@ -1,0 +1,171 @@
+"""The work that keeps a store current: ingesting, linking, training and forgetting."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from index.progress import Progress, silent
+from recommender import options
+from recommender.errors import InputError
+from recommender.store.access import reading
+from recommender.store.finding import Finding
+from recommender.store.results import Ingested, Run
+from recommender.store.snapshot import TRAINING_FOLDER, Snapshot
+
+if TYPE_CHECKING:
+    from recommender.logs import Profile
+    from recommender.logs.inputs import LogSource
+    from rerank.scorers.folder import Card
+
+
+class Keeping(Finding):
+    def ingest(
+        self,
+        source: "LogSource",
+        *,
+        omit: Sequence[str] = (),
+        split: bool = False,
+        revive: bool = False,
+        profile: "Profile | None" = None,
+        progress: Progress = silent,
+    ) -> Ingested:
+        """Add the new records of an export and update the changed ones. Ingesting it again changes nothing.
+
+        Args:
+            source: A DataFrame, a file or several files.
+            omit: The titles of columns that are not to be stored, now or by any later ingest.
+            revive: Whether records that were forgotten may come back.
+            split, profile, progress: As for `recommender.link`.
+        """
+        from recommender.logs import read_log
+        from recommender.store.ingesting import ingest
+
+        self._may_manage("Omitting columns or reviving records") if omit or revive else self._may_write()
+        log = read_log(source, profile)
+        if split:
+            from recommender.entries.parts import split_entries
+
+            log = split_entries(log)
+        with self._working() as snapshot:
+            return ingest(snapshot, log, self.tenants, [omit] if isinstance(omit, str) else omit, revive, progress)
+
+    def link(
+        self,
+        *,
+        window: str | timedelta | None = None,
+        threshold: float | None = None,
+        rerank: options.Rerank | None = None,
+        refit: bool = False,
+        progress: Progress = silent,
+    ) -> Run:
+        """Link what is new or changed since the last run.
+
+        Args:
+            window, threshold, rerank: As for `recommender.link`. Later runs keep them; a new value links everything.
+            refit: Learn the evidence afresh from all records and decisions, and link everything.
+            progress: As for `recommender.link`.
+        """
+        from recommender.store.linking import link
+
+        asked = {"window": window, "threshold": threshold, "rerank": rerank}
+        self._may_manage("A setting") if any(value is not None for value in asked.values()) else self._may_write()
+        with self._working() as snapshot:
+            before = snapshot.manifest.settings
+            settings = replace(
+                before,
+                window=before.window if window is None else options.window_hours(window),
+                threshold=before.threshold if threshold is None else threshold,
+                rerank=rerank or before.rerank,
+                model=snapshot.manifest.model,
+            )
+            options.check_threshold(settings.threshold)
+            options.check_choice("rerank mode", settings.rerank, options.Rerank)
+            return link(snapshot, settings, refit, self.tenants, progress)
+
+    def train(
+        self,
+        *,
+        architecture: options.Architecture = "pr-cdlm",
+        base: str | os.PathLike[str] = options.ENCODER,
+        context: options.Context = "none",
+        max_minutes: float = options.MAX_MINUTES,
+        seed: int = 0,
+        progress: Progress = silent,
+    ) -> "Card":
+        """Train the store's own model, which the next `link` uses. The arguments are those of `recommender.train`.
+
+        Other writers go on meanwhile.
+        """
+        from recommender.store import exporting, writing
+        from recommender.store.manifest import flush
+        from recommender.training import train
+
+        self._may_manage("Training")
+        snapshot, draft = self._snapshot(), self.folder / TRAINING_FOLDER
+        if not snapshot.manifest.tenants:
+            raise InputError(f"The store {self.folder} is empty. Ingest a log before training.")
+        card = train(
+            reading(lambda: exporting.as_table(now := self._snapshot(), now.history()))(),
+            draft,
+            architecture=architecture,
+            base=base,
+            context=context,
+            max_minutes=max_minutes,
+            seed=seed,
+            window=timedelta(hours=snapshot.manifest.settings.window),
+            encoder=snapshot.encoder_name,
+            progress=progress,
+        )
+        with writing.transaction(self.folder) as change:
+            for path in draft.rglob("*"):
+                flush(path)
+            change.set(model=draft.rename(self.folder / f"model-{uuid.uuid4().hex[:8]}").name)
+        return card
+
+    def forget(
+        self, record_ids: Sequence[str] = (), *, tenant: str | None = None, before: options.Moment | None = None
+    ) -> int:
+        """Remove the records that meet all given conditions, with their links and decisions. Returns how many.
+
+        They stay out of later ingests too, unless a whole tenant is forgotten.
+        """
+        from recommender.store.forgetting import forget
+
+        self._may_write()
+        record_ids = [record_ids] if isinstance(record_ids, str) else record_ids
+        if not record_ids and tenant is None and before is None:
+            raise InputError("Nothing says what to forget. Give record ids, a tenant or an age.")
+        with self._working() as snapshot:
+            named = [self._find(snapshot, record_id, tenant)["key"] for record_id in record_ids] or None
+            records = snapshot.tables.read("records", ["key", "tenant_id", "datetime", "text"], key=named)
+            doomed = self._visible(records, self._tenant(snapshot, tenant))
+            doomed = doomed if before is None else doomed[doomed["datetime"] < options.moment(before)]
+            forget(snapshot, doomed, keep_out=bool(record_ids) or before is not None)
+            self._shared.kept.clear()
+            for derived in (snapshot.derived, self.folder / TRAINING_FOLDER):
+                shutil.rmtree(derived, ignore_errors=True)
+        return len(doomed)
+
+    def set_glossary(self, glossary: Mapping[str, str] | str | os.PathLike[str]) -> None:
+        """Replace the abbreviations that search knows, from a mapping or a file of two columns."""
+        from recommender.store.glossary import read_glossary
+        from recommender.store.writing import transaction
+
+        self._may_manage("The glossary")
+        entries = read_glossary(glossary)
+        with transaction(self.folder) as change:
+            change.set(glossary=entries)
+
+    @contextmanager
+    def _working(self) -> Iterator[Snapshot]:
+        from recommender.store.writing import tidy, working
+
+        with working(self.folder):
+            yield self._snapshot()
+            tidy(self.folder)
+            self._refresh()

@@ -1,0 +1,104 @@
+"""The file that says what a store is at this moment.
+
+LanceDB has no transactions across tables, but it keeps each table's versions. The manifest names one version of each,
+so replacing it commits them together, and whatever it does not name has never happened.
+"""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from recommender import options
+from recommender.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST_FILE = "store.json"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A table at one of its versions."""
+
+    name: str
+    version: int
+    stamp: str
+    """Changes with the content, and not with a compaction."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How the store is linked. A run keeps those of the run before."""
+
+    window: float = options.window_hours(options.WINDOW)
+    threshold: float = options.THRESHOLD
+    rerank: options.Rerank = "auto"
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format_version: int = FORMAT_VERSION
+    revision: int = 0
+    """Counts the commits. A row carries the one that last changed it."""
+    tables: dict[str, Pin] = field(default_factory=dict)
+    compacted: int = 0
+    tenants: list[str] = field(default_factory=list)
+
+    encoder: str = options.ENCODER
+    encoder_probe: list[float] = field(default_factory=list)
+    """The vector of a fixed sentence, by which the model is recognised under any name."""
+    in_utc: bool | None = None
+    omitted: list[str] = field(default_factory=list)
+    glossary: dict[str, str] = field(default_factory=dict)
+    model: str = ""
+    """The folder of the store's own PR-CDLM."""
+
+    run: int = 0
+    run_time: str = ""
+    linked: int = 0
+    """The revision that the last run saw."""
+    settings: Settings = Settings()
+    evidence: str = ""
+    """The file of the evidence model."""
+    fitted: int = 0
+    """The solutions there were when it was fitted."""
+    unfitted: int = 0
+    """The solutions that have come, changed or been decided since."""
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST_FILE
+    if not path.is_file():
+        cause = f"it has no {MANIFEST_FILE}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is no store: {cause}. Make one with `recommender ingest FILE --store DIR`.")
+    try:
+        content = json.loads(path.read_bytes())
+        if (version := content["format_version"]) <= FORMAT_VERSION:
+            tables = {table: Pin(**pin) for table, pin in content["tables"].items()}
+            return Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged, or is another program's. Restore the store from a backup.") from None
+    raise InputError(
+        f"The store {folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade solution-recommender."
+    )
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    draft = folder / f".{MANIFEST_FILE}"
+    draft.write_text(json.dumps(asdict(manifest), indent=1), encoding="utf-8")
+    flush(draft)
+    draft.replace(folder / MANIFEST_FILE)
+    flush(folder)
+
+
+def flush(path: Path) -> None:
+    """See that a file, or a folder's list of files, survives a power cut. Windows cannot open a folder."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

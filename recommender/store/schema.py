@@ -1,0 +1,46 @@
+"""A store's tables. What the logbook said, what we inferred and what people decided are kept apart."""
+
+import pandas as pd
+import pyarrow as pa
+
+_TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
+
+EVIDENCE = ("time", "place", "text", "citation", "reranker")
+CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "chain_id",
+           "source_record_id", "reference", "others")  # fmt: skip
+"""What an export says of a record. `others` holds its remaining columns as JSON."""
+
+
+def _about_records(**columns: pa.DataType) -> pa.Schema:
+    """Every row of such a table is about one record, and goes when that record or its `problem_id` is forgotten."""
+    return pa.schema({"key": _TEXT, "tenant_id": _TEXT, "record_id": _TEXT, **columns, "revision": _COUNT})
+
+
+_SAID = {"decision_id": _TEXT, "by": _TEXT, "decided": _TIME, "undone": pa.bool_()}
+
+SCHEMAS = {
+    "records": _about_records(**dict.fromkeys(CONTENT, _TEXT) | {"datetime": _TIME, "ingested": _TIME}),
+    "candidates": _about_records(
+        problem_id=_TEXT, relation=pa.int8(), cited=pa.bool_(), **dict.fromkeys((*EVIDENCE, "belief"), _FLOAT)
+    ),
+    "links": _about_records(problem_id=_TEXT, confidence=pa.float64(), reason=_TEXT),
+    "changes": _about_records(problem_id=_TEXT, change=_TEXT, confidence=pa.float64(), reason=_TEXT, run=_COUNT),
+    "decisions": _about_records(problem_id=_TEXT, verdict=_TEXT, order=_COUNT, **_SAID),
+    "marks": _about_records(mark=_TEXT, order=_COUNT, **_SAID),
+    "forgotten": pa.schema({"digest": _TEXT, "revision": _COUNT}),
+}
+"""`records` also has a `vector` of half-precision floats, whose length is the encoder's."""
+
+
+def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:
+    """An id belongs to its tenant, so a record is named by both."""
+    return tenants + "\n" + ids
+
+
+def problem_keys(rows: pd.DataFrame) -> pd.Series:
+    return keys(rows["tenant_id"], rows["problem_id"])
+
+
+def now() -> pd.Timestamp:
+    """In UTC."""
+    return pd.Timestamp.now("UTC").tz_localize(None).floor("s")

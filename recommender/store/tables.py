@@ -1,0 +1,109 @@
+"""Reads LanceDB tables at the versions that a manifest pins."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import reduce
+from operator import and_
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from index.cache import first_line
+from recommender.errors import BusyError, InputError
+from recommender.store.manifest import Manifest, read_manifest
+from recommender.store.schema import SCHEMAS
+
+TABLES_FOLDER = "tables"
+LONGEST_LIST = 2000
+"""More values than this make a filter slower than reading everything."""
+
+
+class OutdatedError(BusyError):
+    """The versions that a reader began with are gone. Reading again finds the present ones."""
+
+
+@dataclass(frozen=True)
+class Where:
+    """A filter. It is never written as SQL, so quotes in ids are only text."""
+
+    among: dict[str, Collection[Any] | None] = field(default_factory=dict)
+    """The values that each column may have. `None` allows any."""
+    after: int = 0
+    """Only rows of a later revision."""
+
+    def expression(self) -> Any:
+        from lancedb.expr import col
+
+        short = [col(name).isin(list(values)) for name, values in self._lists() if len(values) <= LONGEST_LIST]
+        return reduce(and_, short, col("revision") > self.after)
+
+    def narrowed(self, rows: pa.Table) -> pa.Table:
+        """By the lists that are too long for the expression."""
+        for name, values in self._lists():
+            if len(values) > LONGEST_LIST:
+                rows = rows.filter(rows[name].to_pandas().isin(values).to_numpy())
+        return rows
+
+    @property
+    def impossible(self) -> bool:
+        return any(len(values) == 0 for _, values in self._lists())
+
+    def _lists(self) -> list[tuple[str, Collection[Any]]]:
+        return [(name, values) for name, values in self.among.items() if values is not None]
+
+
+def connect(folder: Path) -> Any:
+    import lancedb
+
+    return lancedb.connect(folder.resolve() / TABLES_FOLDER, read_consistency_interval=timedelta(0))
+
+
+@dataclass(frozen=True)
+class Tables:
+    folder: Path
+    manifest: Manifest
+
+    def read(
+        self, table: str, columns: Sequence[str] = (), *, after: int = 0, **among: Collection[Any] | None
+    ) -> pd.DataFrame:
+        """The rows of a revision above `after` whose columns have one of the given values."""
+        return self.arrow(table, list(columns or SCHEMAS[table].names), Where(among, after)).to_pandas()
+
+    def vectors(self, *, after: int = 0, **among: Collection[Any] | None) -> tuple[pd.DataFrame, np.ndarray]:
+        """Some records' ids, and their vectors."""
+        ids = ["key", "tenant_id", "record_id"]
+        rows = self.arrow("records", [*ids, "vector"], Where(among, after))
+        vectors = np.zeros((0, len(self.manifest.encoder_probe)), np.float32)
+        if len(rows):
+            vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
+        return rows.select(ids).to_pandas(), vectors
+
+    def arrow(self, table: str, columns: list[str], where: Where) -> pa.Table:
+        if table not in self.manifest.tables or where.impossible:
+            return SCHEMAS[table].empty_table().select([name for name in columns if name != "vector"])
+        with self._pinned(table) as pinned:
+            query = pinned.search().where(where.expression()).select(list(dict.fromkeys([*columns, *where.among])))
+            return where.narrowed(query.limit(None).to_arrow()).select(columns)
+
+    def batches(self, table: str) -> Iterator[pa.RecordBatch]:
+        """Every row and column, a few at a time."""
+        with self._pinned(table) as pinned:
+            yield from pinned.search().limit(None).to_batches()
+
+    @contextmanager
+    def _pinned(self, table: str) -> Iterator[Any]:
+        pin = self.manifest.tables[table]
+        try:
+            yield connect(self.folder).open_table(pin.name, version=pin.version)
+        except (OSError, RuntimeError, ValueError) as error:
+            if read_manifest(self.folder).tables.get(table) != pin:
+                raise OutdatedError(f"The store {self.folder} changed while it was read. Try again.") from error
+            raise InputError(
+                f"The table {table} of the store {self.folder} cannot be read ({first_line(error)}). "
+                "Check the folder's permissions, or restore the store from a backup."
+            ) from error
