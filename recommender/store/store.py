@@ -57,6 +57,12 @@ class Store(Keeping, Deciding):
             allowed = asked if allowed is None else asked & allowed
         return replace(self, tenants=allowed, read_only=read_only or self.read_only)
 
+    @property
+    def model(self) -> Path | None:
+        """The folder of the store's own model, which also serves `recommender.link`."""
+        name = self._snapshot().manifest.model
+        return self.folder / name if name else None
+
     @reading
     def info(self) -> Info:
         """The store's settings, and each tenant's counts and freshness."""
