@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
+    from recommender.search.answer import Answer
+    from recommender.search.report import Report
     from recommender.store.results import Info, Ingested, Run
     from recommender.store.store import Store
     from recommender.training import train
@@ -26,6 +28,8 @@ _HOMES: dict[str, str] = {
     "Evaluation": "recommender.evaluation",
     "evaluate": "recommender.evaluation",
     "Profile": "recommender.logs.profile",
+    "Answer": "recommender.search.answer",
+    "Report": "recommender.search.report",
     "Store": "recommender.store.store",
     "Info": "recommender.store.results",
     "Ingested": "recommender.store.results",
@@ -33,6 +37,7 @@ _HOMES: dict[str, str] = {
 }
 
 __all__ = [
+    "Answer",
     "BusyError",
     "Card",
     "Evaluation",
@@ -44,6 +49,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Profile",
+    "Report",
     "Run",
     "Store",
     "evaluate",

@@ -8,7 +8,7 @@ from recommender.errors import InputError
 
 MAX_CHARACTERS = 10_000
 """Longer than any problem that was typed or pasted with care."""
-MAX_RESULTS = 100
+RESULTS, MAX_RESULTS = 5, 100
 
 Span = tuple[int, int]
 """The start and the end of a word in a text, in characters."""
@@ -22,7 +22,7 @@ class Query:
     """Where the problem is. Fixes from nearby rank higher."""
     since: datetime | None = None
     until: datetime | None = None
-    k: int = 5
+    k: int = RESULTS
 
     def __post_init__(self) -> None:
         if not self.text.strip():
@@ -100,4 +100,4 @@ class Answer:
     equipment: str | None = None
     """If the query is a tag alone, that tag. The answer is then its history, latest first."""
     corrections: tuple[tuple[str, str], ...] = ()
-    """Words that the log does not have, each with the word that was searched as well."""
+    """Words that the log does not have, each with the word that was searched in its place."""

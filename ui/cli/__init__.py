@@ -14,6 +14,8 @@ from ui.cli.info import info
 from ui.cli.inspect import inspect
 from ui.cli.keeping import export, forget, glossary, ingest
 from ui.cli.link import link
+from ui.cli.report import report
+from ui.cli.search import search
 from ui.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -31,6 +33,8 @@ app.command()(train)
 app.command()(inspect)
 app.command()(evaluate)
 app.command()(ingest)
+app.command()(search)
+app.command()(report)
 app.command()(export)
 app.command()(info)
 app.command()(forget)

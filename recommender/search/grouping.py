@@ -1,0 +1,73 @@
+"""Orders the solutions that were found, and gathers like ones into fixes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recommender.search.corpus import Marks
+from recommender.search.hits import Uses
+from recommender.search.scope import Scope
+
+VOTERS = 50
+TEMPERATURE = 0.08
+"""A solution whose merit is lower by this much has a vote that is smaller by a factor of e."""
+VOTE = 1.5
+"""What full agreement adds to a merit. More helps the first answer and drifts towards stock phrases."""
+HELPED = 0.05
+"""Times the logarithm of how often people said that a solution helped."""
+SAME_FIX = 0.65
+"""The likeness that two solutions need to be one fix."""
+
+_LEADERS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Group:
+    uses: Uses
+    """The first stands for them all."""
+    discouraged: bool
+
+
+def ranked(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]:
+    """The fixes that the best matches agree on. A discouraged one has no vote, and comes after all others."""
+    discouraged = _discouraged(uses, scope, marks)
+    groups = in_order(_by_vote(uses[~discouraged], scope, marks), scope, k)
+    return [Group(each, False) for each in groups] + [
+        Group(each, True) for each in in_order(uses[discouraged], scope, k - len(groups))
+    ]
+
+
+def chronological(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]:
+    return [Group(each, bool(_discouraged(each, scope, marks).any())) for each in in_order(uses, scope, k)]
+
+
+def in_order(uses: Uses, scope: Scope, k: int) -> list[Uses]:
+    """The first solution with all that are like it, then the first of the rest, and so on."""
+    groups: list[Uses] = []
+    while len(uses) and len(groups) < k:
+        alike = scope.likeness(uses.solutions[:_LEADERS_AT_ONCE], uses.solutions) >= SAME_FIX
+        np.fill_diagonal(alike, True)
+        left = np.ones(len(uses), bool)
+        for leader, members in enumerate(alike):
+            if left[leader]:
+                groups.append(uses[members & left])
+                left &= ~members
+        uses = uses[left]
+    return groups[:k]
+
+
+def _by_vote(uses: Uses, scope: Scope, marks: Marks) -> Uses:
+    merits = uses.merits + HELPED * np.log1p(marks.helped[uses.solutions])
+    voters = np.argsort(-merits, kind="stable")[:VOTERS]
+    votes = np.exp(merits[voters] / TEMPERATURE)
+    agreement = scope.likeness(uses.solutions[voters], uses.solutions[voters])
+    merits[voters] += VOTE * agreement @ votes / votes.sum()
+    return uses[np.argsort(-merits.round(5), kind="stable")]
+
+
+def _discouraged(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
+    """A mark holds for every solution like the marked one, whether or not the search found that."""
+    marked = np.flatnonzero(marks.discouraged & scope.visible)
+    if not len(marked):
+        return np.zeros(len(uses), bool)
+    return marks.discouraged[uses.solutions] | (scope.likeness(marked, uses.solutions) >= SAME_FIX).any(axis=0)

@@ -1,0 +1,80 @@
+"""Finds the records that may be like a query, by meaning and by words, and judges how like it they are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from index.postings import spans
+from index.scan import largest
+from recommender.search.reading import Reading, Wording
+from recommender.search.scope import Scope
+
+MEANING = 0.3
+"""The encoder's share in a match. The words have the rest: they tell one part from another, as it cannot."""
+SIMILAR = 0.45
+"""What the meaning and the squared share of the query's words must add up to. Either can do it alone."""
+COMMON = 0.05
+"""A short word in a larger share of the records is not worth pointing at."""
+
+
+@dataclass(frozen=True)
+class Matcher:
+    reading: Reading
+    scope: Scope
+
+    def by_meaning(self, among: np.ndarray, k: int) -> np.ndarray:
+        return self.scope.corpus.scan.nearest(self.reading.vectors, among, k)
+
+    def by_words(self, among: np.ndarray, k: int) -> np.ndarray:
+        rows = np.flatnonzero(among & (self._rough > 0))
+        return rows[largest(self._rough[rows], k)]
+
+    def either(self, among: np.ndarray, k: int) -> np.ndarray:
+        return np.union1d(self.by_meaning(among, k), self.by_words(among, k))
+
+    def judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How well each record matches, from 0 to 1, and whether it is similar at all."""
+        rows, positions = np.unique(rows, return_inverse=True)
+        meaning = (self.scope.corpus.meanings(rows) @ self.reading.vectors.T).max(axis=1).clip(0, 1)
+        overlap, covered = np.max([self._overlap(wording, rows) for wording in self.reading.wordings], axis=0)
+        return (MEANING * meaning + (1 - MEANING) * overlap)[positions], (meaning + covered**2 >= SIMILAR)[positions]
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """The terms to point at in what was found."""
+        columns = np.unique(np.concatenate([wording.columns for wording in self.reading.wordings]))
+        common = self.scope.frequencies[columns] > max(COMMON * self.scope.visible.sum(), 5)
+        names = [self.scope.corpus.words.names[column] for column in columns]
+        return frozenset(name for name, often in zip(names, common, strict=True) if len(name) > 3 or not often)
+
+    @cached_property
+    def _rough(self) -> np.ndarray:
+        """The overlap of every record, in one pass. It counts a word twice if a record has it in two forms."""
+        weights = np.zeros(len(self.scope.rarities), np.float32)
+        for wording in self.reading.wordings:
+            worth = (wording.likeness * wording.rarities).max(axis=1, initial=0)
+            weights[wording.columns] = np.maximum(weights[wording.columns], worth)
+        return self.scope.corpus.words.matrix @ weights / np.sqrt(self.scope.masses)
+
+    def _overlap(self, wording: Wording, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cosine of the query's and each record's terms, and the share of the query that the record covers."""
+        postings = self.scope.corpus.words
+        positions, starts = spans(postings.starts, rows)
+        held, holders = postings.terms[positions], np.repeat(np.arange(len(rows)), np.diff(starts))
+        asked_for = np.isin(held, wording.columns, kind="table")
+        held, holders = held[asked_for], holders[asked_for]
+        columns = np.searchsorted(wording.columns, held)
+
+        found = np.zeros((len(rows), len(wording.rarities)), np.float32)
+        firsts = np.flatnonzero(np.diff(holders, prepend=-1))
+        found[holders[firsts]] = np.maximum.reduceat(wording.likeness[columns], firsts)
+        of_query = _share(found, wording.rarities)
+        worth = wording.likeness.max(axis=1, initial=0)[columns] * self.scope.rarities[held]
+        of_record = np.bincount(holders, worth, len(rows)) / self.scope.masses[rows]
+        # The same fault on other equipment is similar too, so a tag that is missing is not held against it.
+        return np.sqrt(of_query * of_record), np.maximum(of_query, _share(found, wording.rarities * wording.is_word))
+
+
+def _share(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return found @ weights / (weights.sum() or 1)

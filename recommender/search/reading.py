@@ -1,0 +1,110 @@
+"""How a query is read: with its typos mended, and with the plant's abbreviations both ways."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from index.encoders import Encoder
+from index.lexical import MAX_CHARACTERS, fold, words
+from index.spelling import slips
+from recommender.search.corpus import without
+from recommender.search.scope import Scope
+from recommender.search.terms import WORD, terms
+
+TYPO_LETTERS = range(5, 40)
+"""A shorter word is one letter away from too many others."""
+FAMILIAR = 0.6
+"""With a smaller share of its words known or mendable, a query is in another language and has no typos to mend."""
+FEW_WORDS = 12
+"""In a longer query, a typo hardly moves the vector."""
+
+
+@dataclass(frozen=True)
+class Glossary:
+    meanings: dict[str, str]
+    abbreviations: dict[str, str]
+    """Each is keyed by its phrase's words."""
+
+    @classmethod
+    def of(cls, glossary: Mapping[str, str]) -> Self:
+        return cls(
+            {" ".join(words(short)): long for short, long in glossary.items()},
+            {" ".join(words(long)): short for short, long in glossary.items()},
+        )
+
+    def knows(self, word: str) -> bool:
+        return word in self.meanings or word in self.abbreviations
+
+
+@dataclass(frozen=True)
+class Wording:
+    """One way to put a query, set against the vocabulary."""
+
+    columns: np.ndarray
+    """The terms of the vocabulary that are like some term of the query."""
+    likeness: np.ndarray
+    """A row for each of those, and a column for each term of the query."""
+    rarities: np.ndarray
+    is_word: np.ndarray
+
+    @classmethod
+    def of(cls, text: str, scope: Scope) -> Self:
+        asked, corpus = terms(text), scope.corpus
+        numbers = np.array([corpus.words.numbers.get(term, -1) for term in asked], int)
+        known, like = np.flatnonzero(numbers >= 0), corpus.spelling.like(asked)
+        rows, columns = np.concatenate([like.row, known]), np.concatenate([like.col, numbers[known]])
+        values, seen = np.concatenate([like.data, np.ones(len(known))]), scope.frequencies[columns] > 0
+        columns, positions = np.unique(columns[seen], return_inverse=True)
+        likeness = np.zeros((len(columns), len(asked)), np.float32)
+        np.maximum.at(likeness, (positions, rows[seen]), values[seen])
+        rarities = np.full(len(asked), scope.unseen, np.float32)
+        rarities[known] = scope.rarities[numbers[known]]
+        return cls(columns, likeness, rarities, np.array([term.isalpha() for term in asked], bool))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A record matches as well as it matches the best of the wordings and the best of the vectors."""
+
+    wordings: list[Wording]
+    vectors: np.ndarray
+    corrections: dict[str, str]
+
+    @classmethod
+    def of(cls, text: str, scope: Scope, glossary: Glossary, encoder: Encoder) -> Self:
+        text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
+        corrections = _corrections(text, scope, glossary)
+        mended = _replaced(text, corrections)
+        spelt_out = _replaced(mended, glossary.meanings)
+        wordings = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations)])
+        meant = dict.fromkeys([spelt_out, *([text] if len(words(text)) <= FEW_WORDS else [])])
+        vectors = without(scope.corpus.void, encoder.encode(list(meant)))
+        return cls([Wording.of(each, scope) for each in wordings], vectors, corrections)
+
+
+def _corrections(text: str, scope: Scope, glossary: Glossary) -> dict[str, str]:
+    """For each word that the log does not have, the most frequent one that a slip of a finger turns into it."""
+    asked = [word for word in dict.fromkeys(words(text)) if word.isalpha()]
+    unknown = [word for word in asked if not (scope.frequency(word) or glossary.knows(word))]
+    corrections = {}
+    for word in unknown:
+        near = slips(word) & scope.corpus.words.numbers.keys() if len(word) in TYPO_LETTERS else set()
+        if meant := sorted(other for other in near if other[0] == word[0] and scope.frequency(other)):
+            corrections[word] = max(meant, key=scope.frequency)
+    return corrections if len(asked) - len(unknown) + len(corrections) >= FAMILIAR * len(asked) else {}
+
+
+def _replaced(text: str, phrases: Mapping[str, str]) -> str:
+    """A text with each of the phrases replaced, the longest first."""
+    found: list[re.Match[str]] = list(WORD.finditer(text)) if phrases else []
+    folded, longest = [fold(word[0]) for word in found], max((key.count(" ") + 1 for key in phrases), default=0)
+    pieces, done = [], 0
+    for first, word in enumerate(found):
+        for stop in range(min(first + longest, len(found)), first, -1):
+            if word.start() >= done and (phrase := " ".join(folded[first:stop])) in phrases:
+                pieces += [text[done : word.start()], phrases[phrase]]
+                done = found[stop - 1].end()
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,46 @@
+"""When a problem is the same as an earlier one: it is on the same equipment, and it says much the same."""
+
+import numpy as np
+
+from index.postings import ranges
+from recommender.search.corpus import timeline_keys
+from recommender.search.scope import Scope
+
+SOON = np.timedelta64(30, "D")
+"""A repair that does not last a month has not worked."""
+SAME_PROBLEM = 0.3
+"""The likeness that two problems on the same equipment need."""
+FOLLOWERS = 12
+"""So many of the next problems on the equipment are compared, which bounds the work where a funcloc is a whole site."""
+
+_PAIRS_AT_ONCE = 20_000
+
+
+def came_back(scope: Scope, problems: np.ndarray, solutions: np.ndarray) -> np.ndarray:
+    """For each problem and its solution, the row of the same problem if it followed soon, or -1."""
+    fixed = np.maximum(scope.corpus.times[problems], scope.corpus.times[solutions])
+    return repeats(scope, problems, fixed, fixed + SOON)
+
+
+def repeats(scope: Scope, problems: np.ndarray, after: np.ndarray, until: np.ndarray) -> np.ndarray:
+    """For each problem, the row of the first that is the same within a span of time, or -1."""
+    corpus = scope.corpus
+    equipment = np.where(problems < 0, -1, corpus.equipment[problems])
+    first, stop = (np.searchsorted(corpus.timeline_keys, timeline_keys(equipment, t), "right") for t in (after, until))
+    stop = np.minimum(stop, first + FOLLOWERS)
+    found = np.full(len(problems), -1)
+    for start in range(0, len(problems), _PAIRS_AT_ONCE // FOLLOWERS):
+        some = np.arange(start, min(start + _PAIRS_AT_ONCE // FOLLOWERS, len(problems)))
+        asking, later = np.repeat(some, (stop - first)[some]), corpus.timeline[ranges(first[some], stop[some])[0]]
+        same = _same(scope, problems[asking], later)
+        answered, earliest = np.unique(asking[same], return_index=True)
+        found[answered] = later[same][earliest]
+    return found
+
+
+def _same(scope: Scope, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """One funcloc may hold several pumps. Tags of two kinds, as of a pump and its gauge, may still be one fault."""
+    one, other = scope.corpus.tags[earlier], scope.corpus.tags[later]
+    nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
+    siblings = (one.astype("S1") == other.astype("S1")) & ~nested
+    return ~siblings & (scope.paired_likeness(earlier, later) >= SAME_PROBLEM)

@@ -1,0 +1,88 @@
+"""Puts rows into the words of an answer."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import numpy as np
+
+from recommender.search.answer import Answer, Fix, Note, Source
+from recommender.search.corpus import INFERRED, Chains, Marks
+from recommender.search.grouping import Group
+from recommender.search.hits import Hits
+from recommender.search.recurrence import came_back
+from recommender.search.scope import Scope
+from recommender.search.terms import marked
+
+SOURCES = 5
+"""Enough to check a fix against."""
+
+_LINKS: tuple[Literal["none", "known", "inferred"], ...] = ("none", "known", "inferred")
+
+
+@dataclass(frozen=True)
+class Teller:
+    scope: Scope
+    chains: Chains
+    marks: Marks
+    terms: frozenset[str]
+    here: np.ndarray
+
+    def answer(self, groups: list[Group], found: Hits, message: str) -> Answer:
+        information, unsolved = (tuple(map(self._note, rows)) for rows in (found.information, found.unsolved))
+        return Answer(tuple(self._fix(group, found.complete) for group in groups), information, unsolved, message)
+
+    def _note(self, row: int) -> Note:
+        corpus = self.scope.corpus
+        text = corpus.texts[row]
+        spans = marked(text, self.terms)
+        return Note(corpus.ids[row], corpus.tenant(row), text, corpus.time(row), corpus.funclocs[row], spans)
+
+    def _fix(self, group: Group, complete: bool) -> Fix:
+        solutions, problems, corpus = group.uses.solutions, group.uses.problems, self.scope.corpus
+        returns = came_back(self.scope, problems, solutions)
+        latest = np.argsort(corpus.times[solutions], kind="stable")[::-1]
+        shown = [0, *latest[latest > 0][: SOURCES - 1]]
+        sources = tuple(self._source(solutions[use], problems[use], returns[use]) for use in shown)
+        count, last_used = len(solutions), corpus.time(solutions[latest[0]])
+        here = int((self.here[solutions] | (self.here[problems] & (problems >= 0))).sum())
+        returned = int((returns >= 0).sum())
+        return Fix(
+            record_id=sources[0].record_id,
+            tenant_id=sources[0].tenant_id,
+            text=sources[0].text,
+            score=round(float(group.uses.matches[0]), 3),
+            count=count,
+            last_used=last_used,
+            at_funcloc=here,
+            came_back=returned,
+            discouraged=group.discouraged,
+            helped=int(self.marks.helped[solutions].sum()),
+            summary=_summary(count, complete, last_used, here, returned),
+            sources=sources,
+        )
+
+    def _source(self, solution: int, problem: int, returned: int) -> Source:
+        link, confidence = self.chains.links[solution], float(self.chains.confidences[solution])
+        return Source(
+            **vars(self._note(solution)),
+            chain_id=self.chains.ids[solution],
+            link=_LINKS[link],
+            confidence=round(confidence, 3) if link == INFERRED and not np.isnan(confidence) else None,
+            problem=self._note(problem) if problem >= 0 else None,
+            came_back=self.scope.corpus.time(returned) if returned >= 0 else None,
+            discouraged=bool(self.marks.discouraged[solution]),
+        )
+
+
+def _summary(count: int, complete: bool, last_used: datetime, here: int, returned: int) -> str:
+    day = f"{last_used.day} {last_used:%b %Y}"
+    parts = [f"once, on {day}" if count == 1 else f"{'' if complete else 'at least '}{count} times, last on {day}"]
+    if here:
+        parts.append("at this location" if here == count else f"{_times(here)} at this location")
+    came_back = "; the problem soon came back" + ("" if count == 1 else f" {_times(returned)}")
+    return ", ".join(parts) + (came_back if returned else "")
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
