@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from recommender.logs import Profile
     from recommender.search.answer import Answer
     from recommender.search.report import Report
-    from recommender.store.results import Info, Ingested, Run
+    from recommender.store.results import Info, Ingested, Run, TenantInfo
     from recommender.store.store import Store
     from recommender.training import train
     from rerank.scorers.folder import Card
@@ -34,6 +34,7 @@ _HOMES: dict[str, str] = {
     "Info": "recommender.store.results",
     "Ingested": "recommender.store.results",
     "Run": "recommender.store.results",
+    "TenantInfo": "recommender.store.results",
 }
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "Report",
     "Run",
     "Store",
+    "TenantInfo",
     "evaluate",
     "link",
     "train",

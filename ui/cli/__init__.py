@@ -9,6 +9,7 @@ import typer
 
 from recommender import InputError, ModelError
 from ui.cli.console import err
+from ui.cli.credentials import credentials
 from ui.cli.evaluate import evaluate
 from ui.cli.info import info
 from ui.cli.inspect import inspect
@@ -16,6 +17,7 @@ from ui.cli.keeping import export, forget, glossary, ingest
 from ui.cli.link import link
 from ui.cli.report import report
 from ui.cli.search import search
+from ui.cli.serve import serve
 from ui.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -39,6 +41,8 @@ app.command()(export)
 app.command()(info)
 app.command()(forget)
 app.command()(glossary)
+app.command()(serve)
+app.add_typer(credentials, name="credentials")
 
 
 class _Notices(logging.Handler):
@@ -51,7 +55,7 @@ class _Notices(logging.Handler):
 
 def main() -> None:
     """Run a command. The exit status is 2 for bad input or usage and 1 for any other failure."""
-    for package in ("index", "rerank", "recommender"):
+    for package in ("index", "rerank", "recommender", "ui"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Notices()], False

@@ -1,0 +1,83 @@
+"""Who may use a served store, and through which view of it. The HTTP API and the app both ask here."""
+
+import logging
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from recommender import ForbiddenError
+from ui.credentials import Credential, read_credentials
+
+if TYPE_CHECKING:
+    from recommender import Store
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Caller:
+    store: "Store"
+    """The view that keeps to the caller's limits."""
+    by: str
+    """What the caller's decisions are signed with."""
+
+
+class Gate:
+    """Reads the credentials on every call, so that a change counts at once on a running server."""
+
+    def __init__(self, store: "Store", *, record_names: bool = False) -> None:
+        self.store, self.record_names = store, record_names
+        self._closed = False
+        self._logins: dict[str, Credential] = {}
+        self._credentials()
+
+    @property
+    def required(self) -> bool:
+        """Whether callers need a credential. Once true it stays so, even if the file is deleted."""
+        if not self._closed:
+            self._credentials()
+        return self._closed
+
+    def admit(self, name: str | None, secret: str | None) -> Caller | None:
+        """The caller of one request, or `None` if it is not let in. A secret needs no name."""
+        credentials = self._credentials()
+        if not self._closed:
+            return Caller(self.store, "")
+        for credential in credentials.values():
+            if secret and credential.fits(secret) and name in (None, credential.name):
+                return Caller(self._limited(credential), self.signature(credential.name))
+        return None
+
+    def check(self, name: str, secret: str) -> bool:
+        """Log in to the app."""
+        credential = self._credentials().get(name)
+        if credential is None or not credential.fits(secret):
+            return False
+        if not (same := self._is_first_of_its_name(credential)):
+            logger.warning("The credential %r was replaced. Restart the server to let it into the app.", name)
+        return same
+
+    def view(self, name: str | None) -> "Store":
+        """The store as the one who logged in by this name may see it now."""
+        credential = self._credentials().get(name or "")
+        if not self._closed:
+            return self.store
+        if credential is None or not self._is_first_of_its_name(credential):
+            raise ForbiddenError("This login is not valid any more. Log in again, or ask for a new credential.")
+        return self._limited(credential)
+
+    def signature(self, name: str | None) -> str:
+        """The `by` of this credential's decisions: nothing, unless names are recorded."""
+        return name if name and self.record_names else ""
+
+    def _credentials(self) -> dict[str, Credential]:
+        credentials = read_credentials(self.store.folder)
+        if credentials is not None:
+            self._closed = True
+        return credentials or {}
+
+    def _is_first_of_its_name(self, credential: Credential) -> bool:
+        """The app knows a session by its name alone, so a successor of that name would revive the old sessions."""
+        return self._logins.setdefault(credential.name, credential).sha256 == credential.sha256
+
+    def _limited(self, credential: Credential) -> "Store":
+        return self.store.limited_to(credential.tenants, read_only=credential.read_only)

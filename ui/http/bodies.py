@@ -1,0 +1,185 @@
+"""What requests carry and responses return, where the Python API has no type for it."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from recommender import TenantInfo
+
+MAX_RECORDS = 5_000
+"""A request should end within a proxy's usual minute. A whole history comes in by `recommender ingest`."""
+MAX_TEXT, MAX_NAME = 100_000, 1_000
+"""Characters. Far more than any logbook's."""
+MAX_REJECTED = 100
+PAGE, MAX_PAGE = 100, 10_000
+
+Type = Literal["problem", "solution", "information"]
+Name = Annotated[str, Field(max_length=MAX_NAME)]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Tenant = Annotated[Name | None, Field(description="Left out, every tenant that the credential may see.")]
+Moment = Annotated[Name | None, Field(description="A date or a time in ISO form, or an age such as 90d.")]
+
+
+def _iso(value: Any) -> datetime:
+    """Pydantic would take 20250503 for seconds since 1970."""
+    try:
+        return datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        raise ValueError("Input should be a time in ISO form, such as 2025-05-03T06:30") from None
+
+
+class _Asked(BaseModel):
+    """A mistyped field is refused, since ignoring it would answer another question."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class _Told(BaseModel):
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Search(_Asked):
+    text: Text = Field(examples=["pump leaking at the seal"])
+    """The problem, or an equipment tag alone for that equipment's history."""
+    tenant: Tenant = None
+    funcloc: Name | None = None
+    """Where the problem is. Fixes from nearby rank higher."""
+    since: Moment = None
+    until: Moment = None
+    k: int = 5
+    """How many fixes to give at most."""
+
+
+class NewRecord(_Asked):
+    record_id: Name | None = None
+    """A stored record of this id and tenant is updated. Left out, it is derived from the content."""
+    tenant_id: Name | None = None
+    """A credential for one tenant may leave it out."""
+    chain_id: Name | None = None
+    """A solution that shares it with a problem has a known link."""
+    datetime: Annotated[datetime, BeforeValidator(_iso)]
+    type: Type | None = None
+    """Left out, it is inferred."""
+    text: Text
+    funcloc: Name | None = None
+    shift_id: Name | None = None
+
+
+class NewRecords(_Asked):
+    records: list[NewRecord] = Field(min_length=1, max_length=MAX_RECORDS)
+
+
+class ChainOf(_Asked):
+    record_id: Name
+    """Any record of the chain."""
+    tenant: Tenant = None
+
+
+class Decision(_Asked):
+    solution_id: Name
+    verdict: Literal["accepted", "rejected"]
+    problem_ids: list[Name] = Field(min_length=1, max_length=MAX_REJECTED)
+    """One to accept, or any number to reject."""
+    tenant: Tenant = None
+
+
+class Mark(_Asked):
+    solution_id: Name
+    mark: Literal["helped", "discouraged", "cleared"]
+    tenant: Tenant = None
+
+
+class ReportOn(_Asked):
+    tenant: Tenant = None
+    funcloc: Name = ""
+    """This funcloc and those below it."""
+    since: Moment = None
+    until: Moment = None
+    offset: int = Field(0, ge=0, lt=2**31)
+    limit: int = Field(PAGE, ge=1, le=MAX_PAGE)
+    """The most rows of each list."""
+
+
+class Fault(_Told):
+    detail: str
+    """The cause and the remedy."""
+
+
+class Health(_Told):
+    status: Literal["ok"] = "ok"
+
+
+class Recorded(_Told):
+    decision_id: str
+    """For `undo`."""
+
+
+class Linked(_Told):
+    """Of the tenants that the credential may see."""
+
+    added: int
+    withdrawn: int
+    run: int | None
+    """For `recommender export --changes`. All tenants share the runs, so a credential limited to some gets null."""
+
+
+class Description(_Told):
+    has_model: bool
+    window_hours: float
+    threshold: float
+    run: int | None
+    """The last run. All tenants share the runs, so a credential limited to some gets null."""
+    run_time: datetime | None
+    """When it ended, in UTC."""
+    read_only: bool
+    tenants: list[TenantInfo]
+
+
+class _Record(_Told):
+    tenant_id: str
+    record_id: str
+    datetime: datetime
+    text: str
+    funcloc: str
+
+
+class ChainRecord(_Record):
+    type: Type
+    shift_id: str
+    link_status: Literal["known", "linked", "review", "unlinked", ""]
+    linked_to: str
+    candidate_id: str
+    confidence: float | None
+    reason: str
+
+
+class Chain(_Told):
+    chain_id: str
+    records: list[ChainRecord]
+    """By time."""
+
+
+class OpenProblem(_Record):
+    to_review: bool
+    """Whether a solution may be its fix."""
+
+
+class RecurringProblem(_Told):
+    tenant_id: str
+    funcloc: str
+    text: str
+    count: int
+    first: datetime
+    last: datetime
+    came_back: int
+    """How often it came back soon after a fix."""
+    open: int
+    record_ids: list[str]
+
+
+class Problems(_Told):
+    open_count: int
+    recurring_count: int
+    open: list[OpenProblem]
+    recurring: list[RecurringProblem]

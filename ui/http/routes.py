@@ -1,0 +1,105 @@
+"""The operations. Each is one call on the caller's view of the store, which enforces the limits."""
+
+from typing import Annotated, Any
+
+import pandas as pd
+from fastapi import APIRouter, Query
+
+from recommender import Answer, Ingested
+from ui.http import bodies
+from ui.http.admission import AdmittingRoute, Reader, Writer
+
+
+def _faults(described: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": bodies.Fault, "description": text} for status, text in described.items()}
+
+
+_ANY = _faults(
+    {
+        401: "The credential is missing or not valid.",
+        404: "No such tenant, record or decision, or none that the credential may see.",
+        422: "The request cannot be used as it is.",
+    }
+)
+_WRITING = _faults(
+    {
+        403: "The credential may not make this change.",
+        409: "Another writer has the store. Repeat the request after `Retry-After` seconds.",
+        413: "The body is too large.",
+    }
+)
+
+router = APIRouter(route_class=AdmittingRoute, responses=_ANY)
+
+
+@router.post("/search")
+def search(asked: bodies.Search, caller: Reader) -> Answer:
+    """What was done about problems like this one. It is a POST so that no query stands in a URL or a proxy's log."""
+    return caller.store.search(**asked.model_dump(exclude_none=True))
+
+
+@router.post("/records", responses=_WRITING)
+def add_records(asked: bodies.NewRecords, caller: Writer) -> Ingested:
+    """Add new records and update changed ones, all or none. They can be searched at once."""
+    rows = asked.model_dump(mode="json", exclude_none=True)["records"]
+    return caller.store.ingest(pd.DataFrame([{"type": ""} | row for row in rows], dtype="str").fillna(""))
+
+
+@router.post("/link", responses=_WRITING)
+def link(caller: Writer) -> bodies.Linked:
+    """Link what is new or changed since the last run. The response comes when the run has ended."""
+    run = caller.store.link()
+    number = run.number if caller.store.tenants is None else None
+    return bodies.Linked(added=run.added, withdrawn=run.withdrawn, run=number)
+
+
+@router.get("/chain")
+def get_chain(asked: Annotated[bodies.ChainOf, Query()], caller: Reader) -> bodies.Chain:
+    """The records that share a chain with this one, with their links."""
+    records = caller.store.chain(asked.record_id, tenant=asked.tenant)
+    return bodies.Chain(chain_id=records["chain_id"].iloc[0], records=_rows(records))
+
+
+@router.post("/decisions", responses=_WRITING)
+def decide(asked: bodies.Decision, caller: Writer) -> bodies.Recorded:
+    """Accept or reject a link. It counts at once, and no run overwrites it."""
+    said = caller.store.decide(asked.solution_id, asked.verdict, asked.problem_ids, tenant=asked.tenant, by=caller.by)
+    return bodies.Recorded(decision_id=said)
+
+
+@router.post("/marks", responses=_WRITING)
+def mark(asked: bodies.Mark, caller: Writer) -> bodies.Recorded:
+    """Say that a fix helped, that it is not to be recommended, or that it is cleared again."""
+    said = caller.store.mark(asked.solution_id, asked.mark, tenant=asked.tenant, by=caller.by)
+    return bodies.Recorded(decision_id=said)
+
+
+@router.delete("/decisions/{decision_id}", status_code=204, responses=_WRITING)
+def undo(decision_id: bodies.Name, caller: Writer) -> None:
+    """Take back a decision or a mark."""
+    caller.store.undo(decision_id)
+
+
+@router.get("/report")
+def report(asked: Annotated[bodies.ReportOn, Query()], caller: Reader) -> bodies.Problems:
+    """The problems that are still open, by funcloc, and those that recur, the most frequent first."""
+    found = caller.store.report(tenant=asked.tenant, funcloc=asked.funcloc, since=asked.since, until=asked.until)
+    page = slice(asked.offset, asked.offset + asked.limit)
+    return bodies.Problems(
+        open_count=len(found.open),
+        recurring_count=len(found.recurring),
+        open=_rows(found.open.iloc[page]),
+        recurring=_rows(found.recurring.iloc[page]),
+    )
+
+
+@router.get("/info")
+def info(caller: Reader) -> bodies.Description:
+    """The settings of linking, and the counts and freshness of each tenant that the credential may see."""
+    store, found = caller.store, caller.store.info()
+    runs = {} if store.tenants is None else {"run": None, "run_time": None}
+    return bodies.Description(**vars(found) | runs, read_only=store.read_only)
+
+
+def _rows(table: pd.DataFrame) -> list[Any]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
