@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
+    from recommender.review.results import Audit, Habits, HeldOut, Question, Questions
     from recommender.search.answer import Answer
     from recommender.search.report import Report
     from recommender.store.results import Info, Ingested, Run, TenantInfo
@@ -30,6 +31,11 @@ _HOMES: dict[str, str] = {
     "Profile": "recommender.logs.profile",
     "Answer": "recommender.search.answer",
     "Report": "recommender.search.report",
+    "Audit": "recommender.review.results",
+    "Habits": "recommender.review.results",
+    "HeldOut": "recommender.review.results",
+    "Question": "recommender.review.results",
+    "Questions": "recommender.review.results",
     "Store": "recommender.store.store",
     "Info": "recommender.store.results",
     "Ingested": "recommender.store.results",
@@ -39,10 +45,13 @@ _HOMES: dict[str, str] = {
 
 __all__ = [
     "Answer",
+    "Audit",
     "BusyError",
     "Card",
     "Evaluation",
     "ForbiddenError",
+    "Habits",
+    "HeldOut",
     "Info",
     "Ingested",
     "InputError",
@@ -50,6 +59,8 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Profile",
+    "Question",
+    "Questions",
     "Report",
     "Run",
     "Store",

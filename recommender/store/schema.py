@@ -27,6 +27,11 @@ SCHEMAS = {
     "changes": _about_records(problem_id=_TEXT, change=_TEXT, confidence=pa.float64(), reason=_TEXT, run=_COUNT),
     "decisions": _about_records(problem_id=_TEXT, verdict=_TEXT, order=_COUNT, **_SAID),
     "marks": _about_records(mark=_TEXT, order=_COUNT, **_SAID),
+    "audits": _about_records(
+        **dict.fromkeys(("problem_id", "audit_id", "item_id", "answer"), _TEXT),
+        **dict.fromkeys(("band", "population", "order"), _COUNT),
+        drawn=_TIME,
+    ),
     "forgotten": pa.schema({"digest": _TEXT, "revision": _COUNT}),
 }
 """`records` also has a `vector` of half-precision floats, whose length is the encoder's."""

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from recommender import InputError, ModelError
+from ui.cli.audit import audit
 from ui.cli.console import err
 from ui.cli.credentials import credentials
 from ui.cli.evaluate import evaluate
@@ -37,6 +38,7 @@ app.command()(evaluate)
 app.command()(ingest)
 app.command()(search)
 app.command()(report)
+app.command()(audit)
 app.command()(export)
 app.command()(info)
 app.command()(forget)

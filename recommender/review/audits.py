@@ -1,0 +1,93 @@
+"""Keeps audits in a store: each drawn link with its stratum and its answer."""
+
+import uuid
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from recommender.errors import InputError, NotFoundError
+from recommender.review import survey
+from recommender.review.records import shown
+from recommender.review.results import Audit, AuditItem, Finding, Precision
+from recommender.store.decisions import ACCEPTED, REJECTED
+from recommender.store.schema import now, problem_keys
+from recommender.store.tables import Tables
+from recommender.store.writing import Transaction
+
+RIGHT, WRONG, UNSURE = "right", "wrong", "unsure"
+VERDICTS = {RIGHT: ACCEPTED, WRONG: REJECTED}
+ITEM_NUMBERS = 900_000
+"""Items are numbered at random, so that a number tells nothing of the link or of other tenants."""
+
+
+def draw(change: Transaction, history: pd.DataFrame, size: int, seed: int | None) -> str:
+    """Store a sample of the inferred links of `history`, and return its id."""
+    links, rng = history[history["link_status"] == "linked"], np.random.default_rng(seed)
+    if links.empty:
+        raise InputError("There is no inferred link to audit. Ingest a log and link it first.")
+    tenants, names = pd.factorize(links["tenant_id"])
+    if size < len(names):
+        raise InputError(f"{size} links cannot stand for {len(names)} tenants. Draw more, or choose one tenant.")
+    positions, bands, populations = survey.stratified(tenants, links["confidence"].to_numpy(), size, rng)
+    numbers = 100_000 + rng.choice(ITEM_NUMBERS, len(positions), replace=False)
+    audit_id = f"audit-{uuid.uuid4().hex[:8]}"
+    rows = links.iloc[positions].rename(columns={"linked_to": "problem_id"})
+    rows = rows.assign(item_id=[f"L{number}" for number in numbers], band=bands, population=populations)
+    change.append("audits", rows.assign(audit_id=audit_id, order=change.revision, drawn=now(), answer=""))
+    return audit_id
+
+
+def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -> pd.DataFrame:
+    """The rows of these tenants in an audit, or in the latest that has any."""
+    rows = tables.read("audits", audit_id=None if audit_id is None else [audit_id], tenant_id=tenants)
+    if rows.empty and audit_id is not None:
+        raise NotFoundError(f"There is no audit {audit_id!r}. Check that it was drawn from this store.")
+    return rows[rows["order"] == rows["order"].max()].sort_values("item_id", ignore_index=True)
+
+
+def answer(
+    change: Transaction, audit_id: str, answers: Mapping[str, Finding | None], tenants: frozenset[str] | None, by: str
+) -> None:
+    """An answer that the audit has already is not heard again, so an old file cannot overrule a later decision."""
+    tables = Tables(change.folder, change.manifest)
+    visible = set(read(tables, audit_id, tenants)["item_id"])
+    for item_id in sorted(answers.keys() - visible):
+        raise NotFoundError(f"The audit {audit_id!r} has no item {item_id!r}. Check the id.")
+    rows = read(tables, audit_id, None)
+    given = rows["item_id"].map({item_id: finding or "" for item_id, finding in answers.items()})
+    changed = rows.assign(answer=given)[given.notna() & (given != rows["answer"])]
+    if changed.empty:
+        return
+    rows.loc[changed.index, "answer"] = changed["answer"]
+    change.delete("audits", "audit_id", [audit_id])
+    change.append("audits", rows)
+
+    changed = changed.assign(decision_id=audit_id + "-" + changed["item_id"])
+    earlier = tables.read("decisions", decision_id=changed["decision_id"])
+    change.delete("decisions", "decision_id", earlier["decision_id"].unique())
+    change.append("decisions", earlier.assign(undone=True))
+    said = changed.assign(verdict=changed["answer"].map(VERDICTS)).dropna(subset="verdict")
+    change.append("decisions", said.assign(order=change.revision, by=by, decided=now(), undone=False))
+
+
+def describe(tables: Tables, rows: pd.DataFrame) -> Audit:
+    problems = problem_keys(rows)
+    records = shown(tables, rows["key"], problems)
+    items = (
+        AuditItem(item_id, records[problem], records[solution], finding or None)
+        for item_id, problem, solution, finding in zip(
+            rows["item_id"], problems, rows["key"], rows["answer"], strict=True
+        )
+    )
+    tenants = {str(tenant): _precision(own) for tenant, own in rows.groupby("tenant_id")}
+    return Audit(rows["audit_id"][0], rows["drawn"][0].to_pydatetime(), tuple(items), _precision(rows), tenants)
+
+
+def _precision(rows: pd.DataFrame) -> Precision:
+    """No stratum spans two tenants, so any tenants' rows are a whole sample of those tenants' links."""
+    kinds = {kind or "unanswered": rows["answer"] == kind for kind in (RIGHT, WRONG, UNSURE, "")}
+    strata = pd.DataFrame(kinds).groupby([rows["tenant_id"], rows["band"], rows["population"]]).sum()
+    populations, right = strata.index.get_level_values("population").to_numpy(), strata[RIGHT].to_numpy()
+    share, low, high = survey.estimate(populations, right + strata[WRONG].to_numpy(), right)
+    return Precision(share, low, high, int(populations.sum()), **{kind: int(strata[kind].sum()) for kind in kinds})

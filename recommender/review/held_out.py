@@ -1,0 +1,96 @@
+"""Hides a logbook's latest links, and sees how many of them linking finds again.
+
+The evidence is fitted afresh without them, and no reranker runs, since the store's models have learnt from them.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from index.progress import Progress, tracked
+from recommender.evaluation.scores import THRESHOLDS
+from recommender.linking.labels import Labels
+from recommender.linking.proposals import propose
+from recommender.linking.slices import make_slices
+from recommender.linking.verdicts import NONE
+from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.review.results import CurvePoint, HeldOut
+from recommender.store.embedding import Recalled
+from recommender.store.history import RECORD_COLUMNS, labelled
+from recommender.store.tables import Tables
+from rerank.apply import apply
+from rerank.fit import fit
+from rerank.metrics import Score, ratio
+from rerank.records import DAY
+
+MAX_SOLUTIONS = 4000
+"""Of all tenants together, so that the wait does not grow with the store."""
+HIDDEN_SHARE = 0.3
+MIN_HIDDEN = 5
+"""Fewer links give no score worth showing."""
+NEARLY_AS_MANY = 0.8
+"""A later stretch is preferred if it has this share of the best one's links."""
+
+
+def held_out(tables: Tables, tenants: Collection[str] | None, progress: Progress) -> HeldOut | None:
+    settings, decisions = tables.manifest.settings, tables.read("decisions", tenant_id=tenants)
+    records = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=[PROBLEM, SOLUTION])
+    if records.empty:
+        return None
+    records, truth = labelled(records.sort_values(["tenant_id", "datetime", "record_id"]), decisions)
+    fair = _fair(records, truth) & ~records["key"].isin(decisions["key"][~decisions["undone"]])
+    chosen = _stretches(records.assign(fair=fair, known=truth.known), settings.window)
+    if chosen["hidden"].sum() < MIN_HIDDEN:
+        return None
+
+    test, labels = labelled(chosen.assign(chain_id=chosen["chain_id"].mask(chosen["hidden"], "")), decisions)
+    proposals = _link(tables, test, labels, progress)
+    proposals = proposals[test["hidden"][proposals.index]]
+    groups = truth.groups[chosen.index]
+    right = groups[proposals.index] == groups[proposals["problem"]]
+    hidden, confidences = test[test["hidden"]], proposals["confidence"].to_numpy()
+
+    def at(threshold: float) -> CurvePoint:
+        taken = right[confidences >= threshold]
+        return CurvePoint(threshold, len(taken), ratio(taken.sum(), len(taken)), ratio(taken.sum(), len(hidden)))
+
+    present, since = at(settings.threshold), hidden["datetime"].min().to_pydatetime()
+    curve = tuple(point for point in map(at, sorted({*THRESHOLDS, settings.threshold})[::-1]) if point.proposals)
+    score = Score.of(present.precision, present.coverage)
+    return HeldOut(len(hidden), since, settings.threshold, score.precision, score.recall, score.f1, curve)
+
+
+def _fair(records: pd.DataFrame, truth: Labels) -> pd.Series:
+    """The logbook's own links, but for those written as one entry. What people review is no fair sample."""
+    times = records["datetime"]
+    one_entry = (times == times.to_numpy()[truth.known]) & (times != times.dt.normalize())
+    return (records["type"] == SOLUTION) & (truth.known != NONE) & ~truth.accepted & ~one_entry
+
+
+def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
+    """Of each tenant with `fair` links, an unbroken run of solutions with their problems, and which are `hidden`."""
+    chosen, hidden = np.zeros((2, len(records)), bool)
+    for _, own in records[records.groupby("tenant_id")["fair"].transform("any")].groupby("tenant_id"):
+        length = int(np.ceil(MAX_SOLUTIONS * own["fair"].sum() / records["fair"].sum()))
+        solutions = own[own["type"] == SOLUTION]
+        counts = solutions["fair"].rolling(length, min_periods=1).sum()
+        last = counts.index[solutions["fair"] & (counts >= NEARLY_AS_MANY * counts.max())][-1]
+        solutions = solutions.loc[:last].tail(length)
+        fair, times = solutions.index[solutions["fair"]], solutions["datetime"]
+        within = own["datetime"].between(
+            times.min() - pd.Timedelta(hours=window), times.max() + pd.Timedelta(hours=DAY)
+        )
+        chosen[solutions.index] = chosen[own.index[within & (own["type"] == PROBLEM)]] = True
+        chosen[solutions["known"][solutions["known"] != NONE]] = True
+        hidden[fair[round(len(fair) * (1 - HIDDEN_SHARE)) :]] = True
+    return records.assign(hidden=hidden)[chosen]
+
+
+def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progress) -> pd.DataFrame:
+    ids, vectors = tables.vectors(key=records["key"])
+    encoder = Recalled(records.set_index("key")["text"][ids["key"]].tolist(), vectors)
+    slices = make_slices(records, labels, encoder, "none", progress)
+    model = fit(slices, tables.manifest.settings.window, progress=progress)
+    judgements = [apply(model, part) for part in tracked(slices, "apply", progress)]
+    return propose(records, labels, judgements, model.space.lexicon)
