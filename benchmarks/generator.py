@@ -65,7 +65,7 @@ def generate(
     chains = _chains(rng, types)
 
     span = round(years * 365.25 * 86_400)
-    delays = np.minimum(3600 * rng.lognormal(np.log(MEDIAN_DELAY), DELAY_SPREAD, records), span).astype(int) + 60
+    delays = np.clip(3600 * rng.lognormal(np.log(MEDIAN_DELAY), DELAY_SPREAD, records), 60, span / 10).astype(int)
     seconds = rng.integers(span, size=records)[chains] + delays * (chains != np.arange(records))
     order = np.argsort(seconds, kind="stable")
     types, seconds, chains = types[order], seconds[order], np.argsort(order)[chains[order]]

@@ -13,6 +13,8 @@ LEVEL = "\x1f"
 DAY = 24.0
 GRACE = 8.0
 """Crews write up afterwards, so a solution may be saved up to a shift before its problem. In hours."""
+MAX_WINDOW = 2000
+"""The most problems that a solution is compared with, so that a flood costs linear time. That is 140 a day."""
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,23 @@ class Slice:
         """Which solutions have no known link."""
         return np.bincount(self.known.solutions, minlength=len(self.solutions)) == 0
 
+    @property
+    def problems_before(self) -> np.ndarray:
+        """How many problems precede each solution. Those of one instant are spread evenly among its solutions."""
+        hours = self.solutions.hours
+        ours, theirs = (Windows.between(records.hours, hours, hours) for records in (self.solutions, self.problems))
+        share = (np.arange(len(hours)) + 1 - ours.start) / (ours.stop - ours.start)
+        return theirs.start + (share * (theirs.stop - theirs.start)).astype(int)
+
     def windows(self, window: float) -> Windows:
-        """The problems that each solution may belong to. A date alone stands for its whole day."""
+        """The problems that each solution may belong to: in a flood, the nearest. A date stands for its whole day."""
         dated = (self.solutions.ticks == DAY) | (self.problems.ticks == DAY).any()
         hours = self.solutions.hours
-        return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
+        whole = Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
+        if len(self.problems) <= MAX_WINDOW:
+            return whole
+        stop = np.minimum(whole.stop, np.maximum(self.problems_before + MAX_WINDOW // 4, whole.start + MAX_WINDOW))
+        return Windows(np.maximum(whole.start, stop - MAX_WINDOW), stop)
 
     def rows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         return self.solutions.rows[pairs.solutions], self.problems.rows[pairs.problems]

@@ -13,25 +13,37 @@ from recommender.logs.log import ACCEPTED_REASON, PROBLEM, REJECTED_COLUMN, SOLU
 REVIEW_FROM = 0.1
 """Below this, looking at a candidate costs a person more than it gives."""
 
+_ROWS_PER_HASH = 100_000
+
 
 def form_chains(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float) -> pd.DataFrame:
     """The link columns, with one row per record."""
-    proposed = proposals.reindex(records.index)
-    candidate = proposed["problem"].fillna(NONE).to_numpy(int)
-    solution, skipped = records["type"] == SOLUTION, records["skipped"] != ""
-    known = solution & (labels.known != NONE)
-    linked = proposed["confidence"] >= threshold
-    review = ~linked & (proposed["confidence"] >= REVIEW_FROM)
-
-    joined = pd.Series(candidate[linked], labels.groups[linked]).groupby(level=0).first()
+    sure = proposals[proposals["confidence"] >= threshold].sort_index()
+    joined = sure["problem"].groupby(labels.groups[sure.index]).first()
     follows = pd.Series(labels.groups).map(joined).fillna(pd.Series(labels.known)).to_numpy(int)
     chain_ids, originals = _chain_ids(records, labels, follows)
-    ids = records["record_id"].to_numpy(object)
-    statuses = np.select([known, linked, review, solution], ["known", "linked", "review", "unlinked"], "")
+    verdicts = _verdicts(records, labels, proposals, threshold)
+    texts = verdicts.drop(columns="confidence").reindex(records.index, fill_value="")
+    rejected = _rejected_ids(labels).astype("str").reindex(records.index, fill_value="")
+    return pd.DataFrame({"chain_id": chain_ids, "original_chain_id": originals}).assign(
+        **texts, **{REJECTED_COLUMN: rejected}, confidence=verdicts["confidence"]
+    )
+
+
+def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float) -> pd.DataFrame:
+    """The columns that are blank on all but solutions and skipped rows, for those rows."""
+    rows = np.flatnonzero((records["type"] == SOLUTION) | (records["skipped"] != ""))
+    proposed, own = proposals.reindex(rows), records[["type", "skipped"]].take(rows)
+    candidate = proposed["problem"].fillna(NONE).to_numpy(int)
+    solution, skipped = own["type"] == SOLUTION, own["skipped"] != ""
+    known = solution & (labels.known[rows] != NONE)
+    linked = proposed["confidence"] >= threshold
+    review = ~linked & (proposed["confidence"] >= REVIEW_FROM)
+    ids = records["record_id"].take(np.where(known, labels.known[rows], candidate)).to_numpy(object)
     reason = np.select(
-        [skipped, known & labels.accepted, known, linked | review, candidate != NONE, solution],
+        [skipped, known & labels.accepted[rows], known, linked | review, candidate != NONE, solution],
         [
-            records["skipped"].to_numpy(object),
+            own["skipped"].to_numpy(object),
             ACCEPTED_REASON,
             "linked in the log",
             proposed["reason"].to_numpy(object),
@@ -41,27 +53,31 @@ def form_chains(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, 
         "",
     )
     links = {
-        "chain_id": chain_ids,
-        "original_chain_id": originals,
-        "link_status": statuses,
-        "linked_to": np.select([known, linked], [ids[labels.known], ids[candidate]], ""),
-        "candidate_id": np.where(review, ids[candidate], ""),
+        "link_status": np.select([known, linked, review, solution], ["known", "linked", "review", "unlinked"], ""),
+        "linked_to": np.where(known | linked, ids, ""),
+        "candidate_id": np.where(review, ids, ""),
         "reason": reason,
-        REJECTED_COLUMN: _rejected_ids(labels).reindex(records.index, fill_value=""),
     }
     confidence = proposed["confidence"].where(linked | review).mask(known, 1.0).astype(float)
-    return pd.DataFrame(links, dtype="str").assign(confidence=confidence)
+    return pd.DataFrame(links, rows, dtype="str").assign(confidence=confidence)
 
 
-def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tuple[pd.Series, pd.Series]:
     """Each record's chain id, and the one that it replaces. `follows` is the problem whose chain a record joins."""
-    given = labels.chains.to_numpy(object)
-    own, fresh = given.copy(), (given == "") | labels.parted
-    own[fresh] = own_chain_ids(records[fresh])
-    chain_ids = np.where((follows != NONE) & (records["type"] != PROBLEM), own[follows], own)
-    replaced = (chain_ids != given) & (given != "")
-    replaced[replaced] = given[replaced] != own_chain_ids(records[replaced])
-    return chain_ids, np.where(replaced, given, records["original_chain_id"].mask(labels.restored, ""))
+    given = labels.chains
+    own = _with_own_ids(given, records, ((given == "") | labels.parted).to_numpy())
+    joins = (follows != NONE) & (records["type"] != PROBLEM)
+    chain_ids = own.take(np.where(joins, follows, records.index)).set_axis(records.index)
+    replaced = ((chain_ids != given) & (given != "")).to_numpy()
+    replaced = replaced & (given != _with_own_ids(given, records, replaced))
+    return chain_ids, given.where(replaced, records["original_chain_id"].mask(labels.restored, ""))
+
+
+def _with_own_ids(chains: pd.Series, records: pd.DataFrame, chosen: np.ndarray) -> pd.Series:
+    keys, rows = records[["tenant_id", "record_id"]], np.flatnonzero(chosen)
+    blocks = np.array_split(rows, len(rows) // _ROWS_PER_HASH + 1)
+    ids = pd.concat([pd.Series(own_chain_ids(keys.take(some)), some, "str") for some in blocks])
+    return chains.mask(chosen, ids.reindex(chains.index))
 
 
 def own_chain_ids(records: pd.DataFrame) -> np.ndarray:

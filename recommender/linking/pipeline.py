@@ -1,26 +1,36 @@
 """Back-fills a log's missing links."""
 
 import os
+from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
-from index.encoders import Encoder, Remembering, load_encoder
-from index.progress import Progress, silent, tracked
+from index.devices import Device, using
+from index.encoders import Encoder
+from index.progress import Progress, silent
 from recommender import options
 from recommender.entries import prepare
-from recommender.linking import rerankers
+from recommender.linking import chunks, rerankers
+from recommender.linking.engines import EngineName, choose_engine
+from recommender.linking.journal import Journal, open_journal, stamp
 from recommender.linking.labels import read_labels
-from recommender.linking.proposals import no_proposals, propose
+from recommender.linking.proposals import Names, follow, no_proposals
 from recommender.linking.result import Linking
+from recommender.linking.schedule import Models, Schedule
 from recommender.linking.slices import make_slices
+from recommender.linking.spool import Ahead, Embedder, Spool
 from recommender.linking.stopwatch import Stopwatch, TimedEncoder
 from recommender.logs import Profile, input_files, read_log
 from recommender.logs.inputs import LogSource
+from recommender.logs.log import INFORMATION
 from recommender.logs.write import PathLike
-from rerank.apply import apply
-from rerank.fit import fit
+
+T = TypeVar("T")
 
 
 def link(
@@ -35,8 +45,12 @@ def link(
     cross_encoder: PathLike = options.CROSS_ENCODER,
     profile: Profile | None = None,
     progress: Progress = silent,
+    device: Device = "auto",
+    engine: EngineName = "local",
+    ray_address: str | None = None,
+    deliver: Callable[[Linking], object] | None = None,
 ) -> Linking:
-    """Link each open solution of a log to its problem, or to none.
+    """Link each open solution of a log to its problem, or to none. A long run goes on where it was interrupted.
 
     Args:
         source: A DataFrame, a file or several files.
@@ -49,6 +63,10 @@ def link(
         cross_encoder: The pretrained cross-encoder: a folder or a Hugging Face name.
         profile: How to read the files, where that cannot be told from them.
         progress: Called with a stage's name, the units done and the units in all.
+        device: Where the models run. "auto" takes a GPU if there is one.
+        engine: Whether this process does the work, or the actors of a Ray cluster.
+        ray_address: The cluster to join. Without one, Ray is started on this machine.
+        deliver: Called with the result before a long run's journal is deleted, so that a failed write loses no work.
 
     Raises:
         InputError: The log or an argument cannot be used.
@@ -57,33 +75,44 @@ def link(
     hours = options.window_hours(window)
     options.check_threshold(threshold)
     options.check_choice("rerank mode", rerank, options.Rerank)
-    timed = Stopwatch()
+    starting, timed = choose_engine(engine, ray_address, device), Stopwatch()
+    trained = None if model is None else Path(model)
 
-    with timed("read"):
-        log = read_log(source, profile)
-    with timed("load"):
-        plan = rerankers.plan(rerank, None if model is None else Path(model), os.fspath(cross_encoder))
-        sentence_encoder = TimedEncoder(_loaded(encoder), timed)
-    with timed("type"):
-        log = prepare(log, sentence_encoder, split=split, progress=progress)
-        labels = read_labels(log)
-    with timed("embed"):
-        slices = make_slices(log.records, labels, sentence_encoder, plan.context, progress)
+    with using(device), ExitStack() as held:
+        with timed("read"):
+            log = read_log(source, profile)
+        with timed("load"):
+            plan = rerankers.plan(rerank, trained, os.fspath(cross_encoder))
+            embedder, journal = Embedder(_anywhere(encoder)), Journal()
+            running = held.enter_context(starting)
+            if (log.records["type"] != INFORMATION).sum() > chunks.SIZE:
+                settings = (hours, rerank, split, embedder.signature, stamp(model), stamp(cross_encoder))
+                journal = held.enter_context(open_journal(log, settings))
+            spool = Spool(embedder, running, journal)
+        with timed("type"):
+            log = prepare(log, TimedEncoder(spool, timed), split=split, progress=progress)
+            labels = read_labels(log)
+        with timed("embed"):
+            slices = make_slices(log.records, labels, Ahead(spool), plan.context, progress)
 
-    proposals = no_proposals()
-    if any(part.open.any() for part in slices):
-        with timed("fit"):
-            evidence = fit(slices, hours, progress=progress)
-        with timed("apply"):
-            judgements = [apply(evidence, part) for part in tracked(slices, "apply", progress)]
-        with timed("rerank"):
-            if reranker := plan.choose(judgements, progress):
-                judgements = [reranker.rerank(judgement, progress) for judgement in judgements]
-        with timed("explain"):
-            proposals = propose(log.records, labels, judgements, evidence.space.lexicon)
-    index = source.index if isinstance(source, pd.DataFrame) else None
-    return Linking(threshold, timed.seconds, log, labels, proposals, index, input_files(source, profile))
+        proposals = no_proposals()
+        if any(part.open.any() for part in slices):
+            schedule = Schedule(spool, running, journal, timed, progress)
+            models = Models(_anywhere(trained), os.fspath(_anywhere(cross_encoder)))
+            with timed("fit"):
+                evidence = schedule.fit(slices, hours)
+            with timed("apply"):
+                found = schedule.judge(slices, evidence, plan, models, partial(Names.of, log.records, labels))
+            with timed("explain"):
+                proposals = follow(log.records, labels, slices, found)
+        index = source.index if isinstance(source, pd.DataFrame) else None
+        linking = Linking(threshold, timed.seconds, log, labels, proposals, index, input_files(source, profile))
+        if deliver:
+            with timed("write"):
+                deliver(linking)
+    return linking
 
 
-def _loaded(encoder: PathLike | Encoder) -> Encoder:
-    return load_encoder(os.fspath(encoder)) if isinstance(encoder, str | os.PathLike) else Remembering(encoder)
+def _anywhere(model: T) -> T | Path:
+    """A model's folder by a path that holds in a process with another working directory too."""
+    return Path(model).resolve() if isinstance(model, str | os.PathLike) and Path(model).is_dir() else model

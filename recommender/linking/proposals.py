@@ -1,5 +1,8 @@
 """Picks each open solution's best problem from the judged pairs."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
@@ -7,10 +10,25 @@ from index.lexical import Lexicon
 from recommender.linking.labels import Labels, latest_problems
 from recommender.linking.reasons import explain
 from rerank.apply import Judgement
+from rerank.records import Slice
 
 MAX_CONFIDENCE = 0.999
 """Only a known link is certain."""
 CONSIDERED = 5
+
+
+@dataclass(frozen=True)
+class Names:
+    """What the log calls the records of a slice."""
+
+    solution_groups: np.ndarray
+    problem_groups: np.ndarray
+    problem_ids: np.ndarray
+
+    @classmethod
+    def of(cls, records: pd.DataFrame, labels: Labels, part: Slice) -> Self:
+        ids = records["record_id"].take(part.problems.rows).to_numpy(object)
+        return cls(labels.groups[part.solutions.rows], labels.groups[part.problems.rows], ids)
 
 
 def propose(records: pd.DataFrame, labels: Labels, judgements: list[Judgement], lexicon: Lexicon) -> pd.DataFrame:
@@ -18,9 +36,31 @@ def propose(records: pd.DataFrame, labels: Labels, judgements: list[Judgement], 
 
     Problems of one chain pool their probability. Solutions of one group follow the one that is surest.
     """
-    ids = records["record_id"].to_numpy(object)
-    chosen = pd.concat([_best(judgement, labels.groups, ids, lexicon) for judgement in judgements])
-    following = "in one chain with " + pd.Series(ids[chosen["leader"]], chosen.index, "str") + ": "
+    found = [leaders(judgement, Names.of(records, labels, judgement.part), lexicon) for judgement in judgements]
+    return follow(records, labels, [judgement.part for judgement in judgements], found)
+
+
+def leaders(judgement: Judgement, names: Names, lexicon: Lexicon, among: slice = slice(None)) -> pd.DataFrame:
+    """For each `group` of the solutions `among`, the surest, its `leader`, and the `chain` that it would join."""
+    eligible = np.zeros(len(judgement.part.solutions), bool)
+    eligible[among] = True
+    at = np.flatnonzero(~judgement.known & (judgement.ranks < CONSIDERED) & eligible[judgement.pairs.solutions])
+    solutions, problems = judgement.pairs.solutions[at], judgement.pairs.problems[at]
+    pairs = pd.DataFrame({"leader": judgement.part.solutions.rows[solutions], "belief": judgement.beliefs[at]})
+    pairs = pairs.assign(group=names.solution_groups[solutions], chain=names.problem_groups[problems])
+    pairs["confidence"] = pairs.groupby(["leader", "chain"])["belief"].transform("sum").round(3).clip(0, MAX_CONFIDENCE)
+    best = _surest(pairs)
+    chosen = zip(at[best.index], names.problem_ids[problems[best.index]], strict=True)
+    reasons = [explain(judgement, *each, lexicon) for each in chosen]
+    return best.assign(reason=pd.array(reasons, dtype="str")).sort_index(ignore_index=True)
+
+
+def follow(records: pd.DataFrame, labels: Labels, slices: list[Slice], found: list[pd.DataFrame]) -> pd.DataFrame:
+    """The proposals for the solutions of `slices`, from the `leaders` that were found in them, in order of time."""
+    rows = np.concatenate([part.solutions.rows for part in slices])
+    members = pd.DataFrame({"row": rows, "group": labels.groups[rows]})
+    chosen = members.merge(_surest(pd.concat(found, ignore_index=True))).set_index("row")
+    following = "in one chain with " + records["record_id"].take(chosen["leader"]).set_axis(chosen.index) + ": "
     return pd.DataFrame(
         {
             "problem": latest_problems(records, labels.groups, chosen.index, chosen["chain"].to_numpy()),
@@ -34,14 +74,6 @@ def no_proposals() -> pd.DataFrame:
     return pd.DataFrame({"problem": np.zeros(0, int), "confidence": np.zeros(0), "reason": pd.array([], dtype="str")})
 
 
-def _best(judgement: Judgement, groups: np.ndarray, ids: np.ndarray, lexicon: Lexicon) -> pd.DataFrame:
-    at = np.flatnonzero(~judgement.known & (judgement.ranks < CONSIDERED))
-    solutions, problems = judgement.part.rows(judgement.pairs[at])
-    pairs = pd.DataFrame({"at": at, "leader": solutions, "candidate": problems, "belief": judgement.beliefs[at]})
-    pairs = pairs.assign(group=groups[solutions], chain=groups[problems])
-    pairs["confidence"] = pairs.groupby(["leader", "chain"])["belief"].transform("sum").round(3).clip(0, MAX_CONFIDENCE)
-    best = pairs.sort_values(["confidence", "belief", "at"], ascending=[False, False, True]).drop_duplicates("group")
-    reasons = [explain(judgement, *each, lexicon) for each in zip(best["at"], ids[best["candidate"]], strict=True)]
-    rows = judgement.part.solutions.rows
-    members = pd.DataFrame({"row": rows, "group": groups[rows]})
-    return members.merge(best.assign(reason=pd.array(reasons, dtype="str"))).set_index("row")
+def _surest(pairs: pd.DataFrame) -> pd.DataFrame:
+    """One row for each group. Of equals, the first."""
+    return pairs.iloc[np.lexsort((-pairs["belief"], -pairs["confidence"]))].drop_duplicates("group")

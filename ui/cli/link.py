@@ -1,12 +1,12 @@
 """`recommender link`: back-fill the missing links of a log."""
 
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recommender import options
+from recommender.linking.engines import Device, EngineName
 from ui.cli.console import err, progress_bars
 from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, link_store, needs_files
@@ -42,6 +42,11 @@ def link(
     cross_encoder: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="The pretrained reranker.")
     ] = options.CROSS_ENCODER,
+    device: Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU if there is one.")] = "auto",
+    engine: Annotated[EngineName, typer.Option(help="ray spreads the work over a Ray cluster.")] = "local",
+    ray_address: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="The cluster to join. Without it, Ray is started here.")
+    ] = None,
 ) -> None:
     """Back-fill the missing links of a log, or of what is new in a store."""
     if store:
@@ -65,14 +70,16 @@ def link(
             cross_encoder=cross_encoder,
             profile=profile,
             progress=progress,
+            device=device,
+            engine=engine,
+            ray_address=ray_address,
+            deliver=lambda linking: linking.write(output, only_changes=changes, overwrite=overwrite),
         )
-    start = time.perf_counter()
-    linking.write(output, only_changes=changes, overwrite=overwrite)
-    _summarise(linking, output, time.perf_counter() - start)
+    _summarise(linking, output)
 
 
-def _summarise(linking: "Linking", output: Path, writing: float) -> None:
-    counts, seconds = linking.counts, {**linking.seconds, "write": writing}
+def _summarise(linking: "Linking", output: Path) -> None:
+    counts, seconds = linking.counts, linking.seconds
     err.print(
         f"Solutions: {counts['linked']:,} linked, {counts['review']:,} to review, {counts['unlinked']:,} unlinked, "
         f"{counts['known']:,} known before."

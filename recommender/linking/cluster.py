@@ -1,0 +1,146 @@
+"""The engine on Ray Data: each job is a block of a dataset, and a pool of actors holds the models."""
+
+import logging
+import os
+import pickle
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+import ray
+from ray import cloudpickle
+
+from index.cache import first_line
+from index.devices import Device, using
+from index.errors import ModelError
+from recommender.errors import InputError
+from recommender.linking.engines import Engine, Job, Result, Worker
+
+ACTOR_CPUS = 0.5
+"""There is an actor for each CPU, but it claims half: Ray's own tasks and the actors of a lost node need room too."""
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_ray(address: str | None, device: Device) -> Iterator[Engine]:
+    """Use the Ray that this process is connected to, or else join the one at `address`, or else start one."""
+    if ray.is_initialized():
+        yield RayEngine(device)
+        return
+    try:
+        if address:
+            _join(address)
+        else:
+            with private():
+                ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+        yield RayEngine(device)
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def private() -> Iterator[None]:
+    """A Ray that starts within this stays on the loopback address and contacts nothing.
+
+    Even without a dashboard and usage statistics, Ray starts an API server that asks the cloud providers' metadata
+    addresses where it runs. No option turns that off, and nothing here needs the server.
+    """
+    with (
+        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def _join(address: str) -> None:
+    """Ray itself would try a dead address for minutes."""
+    try:
+        if address != "auto":
+            place = urlsplit(f"//{address}")
+            if not place.hostname or not place.port:
+                raise ValueError("it is not of the form HOST:PORT")
+            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise InputError(
+            f"Cannot join a Ray cluster at {address!r} ({first_line(error)}). Run this on one of its nodes and give "
+            "the head's HOST:PORT or auto, or leave the address out to start Ray here."
+        ) from None
+
+
+@dataclass(frozen=True)
+class RayEngine:
+    """Jobs wait in Ray's object store, which spills to disk. Those of a lost actor or node are run again."""
+
+    device: Device
+
+    def __call__(self, worker: Worker[Job, Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        blocks = [ray.put(_packed(job)) for job in jobs]
+        if not blocks:
+            return
+        resources = ray.cluster_resources()
+        gpus = 0 if self.device == "cpu" else int(resources.get("GPU", 0))
+        if not (actors := min(gpus or int(resources.get("CPU", 0)), len(blocks))):
+            raise InputError("The Ray cluster has no CPUs. Add a worker node, or leave the address out.")
+        dataset = ray.data.from_arrow_refs(blocks)
+        _quieten(dataset.context)
+        results = dataset.map_batches(
+            _Actor,
+            fn_constructor_args=([ray.put(_sendable(worker.elsewhere))], self.device if gpus else "cpu"),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=actors, initial_size=actors),
+            num_cpus=ACTOR_CPUS,
+            num_gpus=min(gpus, 1),
+        )
+        for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for result in _unpacked(batch):
+                if isinstance(result, ModelError):
+                    raise ModelError(f"On a node of the Ray cluster: {result}")
+                yield result
+
+
+class _Actor:
+    def __init__(self, recipe: list[ray.ObjectRef], device: Device) -> None:
+        self._recipe, self._device = recipe[0], device
+
+    @cached_property
+    def _work(self) -> Callable[[Any], Any]:
+        return pickle.loads(ray.get(self._recipe))()
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        try:
+            with using(self._device):
+                return pa.concat_tables(_packed(self._work(job)) for job in _unpacked(batch))
+        except ModelError as error:
+            return _packed(error)
+
+
+def _packed(value: object) -> pa.Table:
+    return pa.table({"value": pa.array([pickle.dumps(value)], pa.large_binary())})
+
+
+def _unpacked(batch: pa.Table) -> Iterator[Any]:
+    return (pickle.loads(value.as_buffer()) for value in batch["value"])
+
+
+def _sendable(recipe: object) -> bytes:
+    try:
+        return cloudpickle.dumps(recipe)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"The encoder cannot be sent to Ray's actors ({first_line(error)}). Give its name or folder."
+        ) from None
+
+
+def _quieten(context: Any) -> None:
+    """The caller shows the progress."""
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)

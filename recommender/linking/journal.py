@@ -1,0 +1,99 @@
+"""Keeps a long run's finished steps on disk, so that the same run goes on where it was interrupted."""
+
+import hashlib
+import logging
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import pyarrow as pa
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from index.cache import CACHE_VARIABLE
+from recommender.logs.cells import as_text
+from recommender.logs.log import REJECTED_COLUMN, Log
+
+logger = logging.getLogger(__name__)
+
+KEPT_DAYS = 7
+"""The work of a run that nobody has taken up for so long is deleted by the next long run."""
+
+_LOCK_FILE = "lock"
+_ROWS_PER_HASH = 100_000
+
+
+@dataclass(frozen=True)
+class Journal:
+    """Files that are either whole or absent. Without a folder, as for a short run, nothing is kept."""
+
+    folder: Path | None = None
+
+    def find(self, name: str) -> Path | None:
+        return self.folder / name if self.folder and (self.folder / name).exists() else None
+
+    def keep(self, name: str, write: Callable[[Path], object]) -> None:
+        if self.folder:
+            write(draft := self.folder / f"draft-{name}")
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(self.folder / name)
+
+
+@contextmanager
+def open_journal(log: Log, settings: object) -> Iterator[Journal]:
+    """The journal of this log under these settings. It is deleted unless the run fails or is interrupted."""
+    runs = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender")) / "runs"
+    folder = runs / digest(metadata.version("solution-recommender"), _content(log), settings)
+    with ExitStack() as held:
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder / _LOCK_FILE, timeout=0))
+        except OSError as error:
+            cause = "the same one is running already" if isinstance(error, TimeoutError) else error
+            logger.warning("This run cannot be continued if it is interrupted: %s.", cause)
+            folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
+        if any(path.name != _LOCK_FILE for path in folder.iterdir()):
+            logger.info("Continuing the run that was interrupted.")
+        _delete_abandoned(runs)
+        yield Journal(folder)
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        runs.rmdir()
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def stamp(model: str | os.PathLike[str] | None) -> object:
+    """What changes with a model: its name, or the sizes and times of its folder's files."""
+    if model is None or not Path(model).is_dir():
+        return model
+    files = sorted(path for path in Path(model).resolve().rglob("*") if path.is_file())
+    return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+
+
+def _content(log: Log) -> str:
+    """A hash of all that linking reads in a log."""
+    verdicts = {name: as_text(log.table[name]) for name in ("confidence", REJECTED_COLUMN) if name in log.table}
+    table = pa.Table.from_pandas(log.records.assign(**verdicts), preserve_index=False)
+    hashed = hashlib.sha256(repr(table.column_names).encode())
+    for start in range(0, len(table), _ROWS_PER_HASH):
+        for batch in table.slice(start, _ROWS_PER_HASH).combine_chunks().to_batches():
+            hashed.update(batch.serialize())
+    return hashed.hexdigest()
+
+
+def _delete_abandoned(runs: Path) -> None:
+    for folder in runs.glob("*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > KEPT_DAYS * 86_400:
+                with FileLock(folder / _LOCK_FILE, timeout=0):
+                    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,106 @@
+"""Embeds a run's texts once, in blocks that are the same on every engine. A long run keeps them on disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from index.encoders import STAGE, Encoder
+from index.progress import Progress, silent
+from recommender.linking.embedding import linking_encoder
+from recommender.linking.engines import Engine, Worker, locally
+from recommender.linking.journal import Journal, digest
+from recommender.logs.write import PathLike
+
+BLOCK = 2048
+"""Enough texts to fill batches of like length, and a few seconds of work to lose."""
+REMEMBERED = 50_000
+"""An encoder remembers what it has read, so it is replaced after this many texts."""
+
+_PROBES = ("Pumpe P-101A undicht, Dichtung getauscht", "Reset the tripped breaker of conveyor 7")
+
+Block = tuple[str, list[str]]
+
+
+class Embedder:
+    """Holds the encoder, which is loaded at once so that a bad one is refused before the slow work."""
+
+    def __init__(self, source: PathLike | Encoder) -> None:
+        self.source = source
+        self._encoder, self._count = linking_encoder(source), 0
+
+    def __call__(self, block: Block, progress: Progress = silent) -> tuple[str, np.ndarray]:
+        name, texts = block
+        if self._count > REMEMBERED:
+            self._encoder, self._count = linking_encoder(self.source), 0
+        self._count += len(texts)
+        return name, self._encoder.encode(texts, progress)
+
+    @property
+    def signature(self) -> str:
+        """Tells encoders apart by their vectors, which a caller's own object has too."""
+        return digest(self(("", list(_PROBES)))[1].tobytes())
+
+
+class Spool:
+    """An encoder whose vectors do not depend on the engine, nor on where the run was interrupted."""
+
+    def __init__(self, embedder: Embedder, engine: Engine, journal: Journal) -> None:
+        self._embedder, self._engine, self._journal = embedder, engine, journal
+        self._places: dict[str, int] = {}
+        self._starts: list[int] = []
+        self._blocks: list[np.ndarray | Path] = []
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        if len(texts) == 0:
+            return self._embedder(("", []))[1]
+        self.fill(texts, progress)
+        places = np.array([self._places[text] for text in texts])
+        order = np.argsort(places)
+        vectors = np.empty((len(texts), self._block(0).shape[1]), self._block(0).dtype)
+        for number, some in enumerate(np.split(order, np.searchsorted(places[order], self._starts[1:]))):
+            if len(some):
+                vectors[some] = self._block(number)[places[some] - self._starts[number]]
+        return vectors
+
+    def fill(self, texts: Sequence[str], progress: Progress = silent) -> None:
+        """Embed those of these texts that are new."""
+        new = sorted({text for text in texts if text not in self._places})
+        size = BLOCK if self._journal.folder else max(len(new), 1)
+        parts = (new[start : start + size] for start in range(0, len(new), size))
+        blocks = {f"vectors-{digest(part)}.npy": part for part in parts}
+        held = self._embed(blocks, progress)
+        for name, part in blocks.items():
+            self._starts.append(first := len(self._places))
+            self._blocks.append(self._journal.find(name) or held[name])
+            self._places.update(zip(part, range(first, first + len(part)), strict=True))
+
+    def _embed(self, blocks: dict[str, list[str]], progress: Progress) -> dict[str, np.ndarray]:
+        """The vectors that the journal does not take."""
+        if not self._journal.folder:
+            return dict(self._embedder(block, progress) for block in blocks.items())
+        waiting = [block for block in blocks.items() if not self._journal.find(block[0])]
+        total = sum(map(len, blocks.values()))
+        done = total - sum(len(texts) for _, texts in waiting)
+        engine = self._engine if len(waiting) > 1 else locally
+        for name, vectors in engine(Worker(self._embedder, partial(Embedder, self._embedder.source)), waiting):
+            self._journal.keep(name, partial(np.save, arr=vectors))
+            progress(STAGE, done := done + len(vectors), total)
+        return {}
+
+    def _block(self, number: int) -> np.ndarray:
+        block = self._blocks[number]
+        return np.load(block, mmap_mode="r") if isinstance(block, Path) else block
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """Fills a spool and gives vectors without columns, for slices that fetch theirs chunk by chunk."""
+
+    spool: Spool
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        self.spool.fill(texts, progress)
+        return np.zeros((len(texts), 0), np.float32)

@@ -1,0 +1,126 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import recommender
+from benchmarks.generator import generate
+from recommender.linking.journal import open_journal, stamp
+from recommender.logs import read_log
+from tests.long_runs import Bag, shrink
+
+pytestmark = pytest.mark.usefixtures("own_cache")
+
+LOG = generate(700, information=0, sites=2, years=1).assign(chain_id="")
+PROBES = 2
+
+
+class Run:
+    """A run that notes how much work it did."""
+
+    def __init__(self, log=LOG, seed=0, **options):
+        self.encoder, self.stages = Bag(seed), []
+        options = {"rerank": "never", "progress": lambda stage, *_: self.stages.append(stage), **options}
+        self.frame = recommender.link(log, encoder=self.encoder, **options).frame
+
+
+def interrupt(stage, done, total):
+    if stage == "embed":
+        raise KeyboardInterrupt
+
+
+@pytest.fixture
+def long(monkeypatch):
+    shrink(monkeypatch)
+
+
+def test_a_killed_run_goes_on_where_it_was_and_ends_the_same(long, own_cache, tmp_path):
+    LOG.to_csv(log := tmp_path / "log.csv", index=False)
+    undisturbed = Run(log)
+    command = [sys.executable, "-m", "tests.long_runs", log, tmp_path / "out.csv", "apply", "SIGKILL"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[3], check=False).returncode == -signal.SIGKILL
+    continued = Run(log)
+    pd.testing.assert_frame_equal(continued.frame, undisturbed.frame, check_exact=True)
+    assert continued.encoder.count == PROBES
+    assert "fit" not in continued.stages
+    assert 0 < continued.stages.count("apply") <= undisturbed.stages.count("apply") / 2
+    assert list(own_cache.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "continues"),
+    [
+        ({}, True),
+        ({"window": "3d"}, False),
+        ({"seed": 1}, False),
+        ({"log": LOG.assign(funcloc=LOG["funcloc"].mask(LOG.index == 600, "X"))}, False),
+    ],
+    ids=["same", "other window", "other encoder", "other cell"],
+)
+def test_only_the_same_run_takes_up_interrupted_work(change, continues, long):
+    with pytest.raises(KeyboardInterrupt):
+        Run(progress=interrupt)
+    counter = Bag(change.get("seed", 0))
+
+    def stop_after_embedding(stage, done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    options = {"window": change.get("window", "14d"), "rerank": "never", "progress": stop_after_embedding}
+    with pytest.raises(KeyboardInterrupt):
+        recommender.link(change.get("log", LOG), encoder=counter, **options)
+    assert counter.count == PROBES + len(LOG) - 200 * continues
+
+
+def test_a_failed_write_loses_no_work(long, tmp_path):
+    with pytest.raises(recommender.InputError, match="no folder"):
+        Run(deliver=lambda linking: linking.write(tmp_path / "absent" / "out.csv"))
+    assert Run().stages == []
+
+
+def test_a_short_run_leaves_nothing_even_if_it_is_interrupted(own_cache):
+    def at_the_fit(stage, done, total):
+        if stage == "fit":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Run(progress=at_the_fit)
+    assert not own_cache.exists()
+
+
+def test_two_runs_at_once_do_not_share_a_journal(caplog):
+    log = read_log(LOG)
+    with open_journal(log, ()) as first:
+        first.keep("step", Path.touch)
+        with open_journal(log, ()) as second:
+            assert not second.find("step")
+        assert first.find("step")
+    assert "running already" in caplog.text
+
+
+def test_a_run_goes_on_where_the_cache_cannot_be_written(own_cache, caplog):
+    own_cache.write_text("a file is in the way")
+    with open_journal(read_log(LOG), ()) as journal:
+        journal.keep("step", Path.touch)
+        assert journal.find("step")
+    assert "cannot be continued" in caplog.text
+
+
+def test_abandoned_work_is_deleted_after_a_week(own_cache):
+    for name in ("old", "recent"):
+        (own_cache / "runs" / name).mkdir(parents=True)
+    os.utime(own_cache / "runs" / "old", (0, 0))
+    with open_journal(read_log(LOG), ()):
+        pass
+    assert [folder.name for folder in (own_cache / "runs").iterdir()] == ["recent"]
+
+
+def test_a_model_that_is_trained_again_has_another_stamp(tmp_path):
+    (tmp_path / "weights").write_text("first")
+    before = stamp(tmp_path)
+    (tmp_path / "weights").write_text("second")
+    assert stamp(tmp_path) != before
