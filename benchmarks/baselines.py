@@ -1,5 +1,9 @@
-"""What one would write in place of this project. Each baseline gives a chain for every row of a log."""
+"""What one would write in place of this project. Each baseline gives a chain for every row of a log.
 
+As a script, it runs `retrieve_and_rerank`:   python benchmarks/baselines.py IN.csv OUT.csv
+"""
+
+import sys
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -22,16 +26,18 @@ def nearest_embedding(log: pd.DataFrame, vectors: np.ndarray) -> pd.Series:
 
 
 def retrieve_and_rerank(log: pd.DataFrame) -> pd.Series:
-    """sentence-transformers as its manual has it: the ten nearest embeddings, then a pretrained cross-encoder."""
+    """As the libraries' manuals have it: the ten nearest embeddings by FAISS, then a pretrained cross-encoder."""
+    import faiss
     from sentence_transformers import CrossEncoder, SentenceTransformer
 
     texts = log["text"].to_numpy()
     vectors = SentenceTransformer(defaults.ENCODER).encode(list(texts), normalize_embeddings=True)
-    pairs = [
-        (solution, problem)
-        for solution, problems in _windows(log)
-        for problem in problems[np.argsort(vectors[problems] @ vectors[solution])[-10:]]
-    ]
+    pairs = []
+    for solution, problems in _windows(log):
+        _, nearest = faiss.knn(
+            vectors[[solution]], vectors[problems], min(10, len(problems)), faiss.METRIC_INNER_PRODUCT
+        )
+        pairs += [(solution, problem) for problem in problems[nearest[0]]]
     scores = CrossEncoder(defaults.CROSS_ENCODER).predict([(texts[p], texts[s]) for s, p in pairs])
     scored = dict(zip(pairs, scores, strict=True))
     return _choose(log, lambda solution, problems: [scored.get((solution, p), -np.inf) for p in problems])
@@ -52,3 +58,9 @@ def _windows(log: pd.DataFrame) -> Iterator[tuple[int, np.ndarray]]:
         for solution, time in zip(solutions.index, solutions.to_numpy(), strict=True):
             if (within := (time - WINDOW <= opened) & (opened <= time)).any():
                 yield solution, rows[within]
+
+
+if __name__ == "__main__":
+    given = pd.read_csv(sys.argv[1], dtype=str, keep_default_na=False)
+    timed = given.assign(datetime=given["datetime"].to_numpy().astype("datetime64[s]"))
+    given.assign(chain_id=retrieve_and_rerank(timed)).to_csv(sys.argv[2], index=False)

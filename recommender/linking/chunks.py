@@ -1,11 +1,10 @@
 """Cuts slices into chunks of bounded size, which overlap so far that each decides as the whole slice would."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from index.windows import Windows
 from rerank.decoding import NEIGHBOURS
 from rerank.records import DAY, MAX_WINDOW, Pairs, Slice
 
@@ -44,22 +43,25 @@ class Chunk:
 
 def cut(part: Slice, window: float) -> list[Chunk]:
     """Chunks of like size that decide on each open solution once. A slice that is small enough stays whole."""
-    size = len(part.solutions) + len(part.problems)
+    size, everything = len(part.solutions) + len(part.problems), slice(0, len(part.solutions))
     if size <= SIZE:
-        return [Chunk(part, *[slice(0, len(part.solutions))] * 2, slice(0, len(part.problems)))]
-    hours, windows, is_open = part.solutions.hours, part.windows(window), part.open
-    places = np.arange(len(hours)) + part.problems_before
-    reach = REACH * (window + DAY)
+        return [Chunk(part, everything, everything, slice(0, len(part.problems)))]
+    windows, before, is_open = part.windows(window), part.problems_before, part.open
+    places = np.arange(len(before)) + before
     chunks = []
-    for start, stop in pairwise(np.searchsorted(places, np.linspace(0, size, -(-size // SIZE) + 1))):
-        if not is_open[start:stop].any():
-            continue
-        first = min(np.searchsorted(hours, hours[start] - reach), start - REACH * NEIGHBOURS)
-        first = max(first, np.searchsorted(places, places[start] - MAX_MARGIN))
-        end = max(np.searchsorted(hours, hours[stop - 1] + reach, "right"), stop + REACH * NEIGHBOURS)
-        end = min(end, np.searchsorted(places, places[stop - 1] + MAX_MARGIN, "right"))
-        problems = _problems(part, Windows(windows.start[first:end], windows.stop[first:end]), hours[end - 1], window)
-        chunks.append(Chunk(part, slice(start, stop), slice(first, end), problems))
+    for own in starmap(slice, pairwise(np.searchsorted(places, np.linspace(0, size, -(-size // SIZE) + 1)))):
+        if is_open[own].any():
+            near = _with_neighbours(own, part.solutions.hours, places, REACH * (window + DAY))
+            if (windows.stop[own] - windows.start[own]).max() < MAX_WINDOW:
+                # Later problems are no candidates, but they show how long the log goes on.
+                later = np.searchsorted(part.problems.hours, part.solutions.hours[near.stop - 1] + window + DAY)
+                start, stop = windows.start[near].min(), min(later, windows.stop[near].max() + MAX_WINDOW)
+            else:
+                # In a flood, windows go by position, so both sides have to be cut at the same place.
+                start = min(windows.start[own].min(), before[near.start])
+                stop = max(windows.stop[own].max(), before[near.stop - 1])
+            start = min(start, len(part.problems) - 1)
+            chunks.append(Chunk(part, own, near, slice(start, max(stop, start + 1))))
     return chunks
 
 
@@ -68,9 +70,10 @@ def spread(chunks: list[Chunk]) -> range:
     return range(0, len(chunks), -(-sum(map(len, chunks)) // SIZE))
 
 
-def _problems(part: Slice, windows: Windows, last_hour: float, window: float) -> slice:
-    """At least one. Unless a flood cuts the windows short, later ones too: they show how long the log goes on."""
-    hours, start, stop = part.problems.hours, min(windows.start.min(), len(part.problems) - 1), windows.stop.max()
-    if stop >= np.searchsorted(hours, last_hour, "right"):
-        stop = min(np.searchsorted(hours, last_hour + window + DAY, "right"), stop + MAX_WINDOW)
-    return slice(start, max(stop, start + 1))
+def _with_neighbours(own: slice, hours: np.ndarray, places: np.ndarray, reach: float) -> slice:
+    """`places` are the solutions' positions among all records."""
+    first, last = own.start, own.stop - 1
+    start = min(np.searchsorted(hours, hours[first] - reach), first - REACH * NEIGHBOURS)
+    stop = max(np.searchsorted(hours, hours[last] + reach, "right"), own.stop + REACH * NEIGHBOURS)
+    earliest, latest = np.searchsorted(places, [places[first] - MAX_MARGIN, places[last] + MAX_MARGIN])
+    return slice(max(start, earliest), min(stop, latest))

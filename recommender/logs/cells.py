@@ -59,8 +59,11 @@ def cell_text(cell: Any) -> str:
 
 
 def blank(index: pd.Index, value: str = "") -> pd.Series:
-    """A text column with one value."""
-    return pd.Series(pa.repeat(value, len(index)), index=index, dtype="str")
+    """A text column with one value. An empty one is all zeros, which take no memory until they are written."""
+    if value:
+        return pd.Series(pa.repeat(value, len(index)), index=index, dtype="str")
+    offsets, nothing = pa.py_buffer(np.zeros(len(index) + 1, np.int64)), pa.py_buffer(b"")
+    return pd.Series(pa.LargeStringArray.from_buffers(len(index), offsets, nothing), index=index, dtype="str")
 
 
 def map_distinct(column: pd.Series, function: Callable[[str], Any], dtype: str = "str") -> pd.Series:

@@ -13,12 +13,14 @@ from recommender.logs.vocabulary import count_titles
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 SNIFFED_LINES = 100
+SPLIT_AT_ONCE = 2**20
+"""Characters. `StringIO` takes four bytes for each."""
 
 
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:
     """Every cell as text, exactly as written. The given separator yields only to one that reveals known titles."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-    lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines() or [""]
+    lines = _lines(text.removesuffix("\x1a")) or [""]
     if hint := re.match(r'(?i)"?sep=(.)', lines[0]):
         separator, lines[0] = separator or hint[1], "\n"
     head = lines[:SNIFFED_LINES]
@@ -32,6 +34,16 @@ def read_delimited(text: str, encoding: str, separator: str | None = None) -> Gr
         cells[place] = restore_formulas(cells[place])
     name = f"text with {SEPARATORS.get(separator, repr(separator))}, {encoding}"
     return Grid(name, cells, dialect=Dialect(separator, encoding), doubts=_misquoted(misquoted))
+
+
+def _lines(text: str) -> list[str]:
+    lines: list[str] = []
+    start = 0
+    while start < len(text):
+        stop = text.find("\n", start + SPLIT_AT_ONCE) + 1 or len(text)
+        lines += io.StringIO(text[start:stop], newline="")
+        start = stop
+    return lines
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:

@@ -1,0 +1,126 @@
+"""The wall time, peak memory and link F1 of `recommender link`, and the share of each stage.
+
+    python benchmarks/speed.py LOG_DIR... [--models DIR] [--no-plain]
+    python benchmarks/speed.py --records 324000 3240000 [--format parquet] [--engine ray]
+    python benchmarks/speed.py --records 8000 16000 32000 --flood
+
+A real log is linked without any known links, beside `plain`: sentence-transformers, FAISS and a pretrained
+cross-encoder. DIR holds a trained model for each log, as benchmarks/training.py leaves it. Each figure is from a
+process of its own, start-up included, with the models converted and nothing else in the cache.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import generator
+import logs
+import pandas as pd
+from platformdirs import user_cache_path
+
+from index.cache import CACHE_VARIABLE
+
+LINK = (Path(sys.executable).with_name("recommender"), "link")
+PLAIN = (sys.executable, Path(__file__).with_name("baselines.py"))
+SAMPLE = Path(__file__).parents[1] / "recommender" / "data" / "sample.csv"
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - start, peak)
+sys.exit(status)
+"""
+
+Figures = dict[str, float]
+
+
+def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -> Figures:
+    """The figures of a command that writes `output`."""
+    with tempfile.TemporaryDirectory() as cache:
+        usual = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender"))
+        for export in usual.glob("*-" + "[0-9a-f]" * 16):
+            Path(cache, export.name).symlink_to(export.resolve())
+        metered = [sys.executable, "-c", METER, *map(str, command)]
+        done = subprocess.run(metered, env=os.environ | {CACHE_VARIABLE: cache}, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, peak = map(float, done.stdout.split())
+    linked = pd.read_parquet(output) if output.suffix == ".parquet" else pd.read_csv(output, usecols=["chain_id"])
+    figures = {"seconds": seconds, "peak memory, GB": peak / 1e9, "link F1": logs.f1(log, linked["chain_id"], "test")}
+    if summary := re.search(r"^Seconds: (.*)\.$", done.stderr, re.MULTILINE):
+        stages = {stage: float(spent) for stage, spent in map(str.split, summary[1].split(", "))}
+        stages["start-up and exit"] = seconds - sum(stages.values())
+        figures |= {f"{stage}, % of the time": 100 * spent / seconds for stage, spent in stages.items()}
+    return {f"{name}: {figure}": value for figure, value in figures.items()}
+
+
+def convert(scratch: Path, *options: object) -> None:
+    """Models are downloaded and converted on their first use."""
+    command = [*LINK, SAMPLE, "-o", scratch / "sample.csv", "--rerank", "always", *options]
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+
+
+def real(folder: Path, given: argparse.Namespace, scratch: Path) -> Figures:
+    log, source, output = logs.read(folder), scratch / "given.csv", scratch / "linked.csv"
+    logs.hidden(log, "test", backfill=False).to_csv(source, index=False)
+    ours = {"`link`": []}
+    if given.models:
+        ours["`link --model`"] = ["--model", given.models / f"{folder.name}-test"]
+        convert(scratch, *ours["`link --model`"])
+    figures: Figures = {}
+    for name, options in ours.items():
+        figures |= run(name, [*LINK, source, "-o", output, *options, *_placement(given)], log, output)
+    if not given.no_plain:
+        figures |= run("`plain`", [*PLAIN, source, output], log, output)
+        for name in ours:
+            figures[f"{name}: times as fast as `plain`"] = figures["`plain`: seconds"] / figures[f"{name}: seconds"]
+    return figures
+
+
+def generated(records: int, given: argparse.Namespace, scratch: Path) -> Figures:
+    shape = {"information": 0, "sites": 1, "years": 1 / 365.25} if given.flood else {"sites": given.sites}
+    log = generator.generate(records, **shape)
+    source, output = scratch / f"given.{given.format}", scratch / f"linked.{given.format}"
+    generator.write(log.assign(chain_id=""), source)
+    log = log[["tenant_id", "chain_id", "type"]].assign(part="test")
+    return run("`link`", [*LINK, source, "-o", output, *_placement(given)], log, output)
+
+
+def _placement(given: argparse.Namespace) -> list[str]:
+    return ["--device", given.device, "--engine", given.engine]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", metavar="LOG_DIR", type=Path, nargs="*")
+    parser.add_argument("--models", metavar="DIR", type=Path, help="holds a model in LOG-test for each log")
+    parser.add_argument("--no-plain", action="store_true", help="leave out the peer, which takes minutes")
+    parser.add_argument("--records", metavar="N", type=int, nargs="+", default=[], help="sizes of generated logs")
+    parser.add_argument("--sites", type=int, default=generator.SITES)
+    parser.add_argument("--flood", action="store_true", help="only problems and solutions, on one site and day")
+    parser.add_argument("--format", choices=("csv", "parquet"), default="csv", help="of the generated logs")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--engine", default="local", help="with ray, the memory is that of the largest process")
+    given = parser.parse_args()
+    if not given.folders and not given.records:
+        parser.error("give a LOG_DIR or --records")
+    with tempfile.TemporaryDirectory() as name:
+        convert(scratch := Path(name))
+        for columns in (
+            {folder.name: real(folder, given, scratch) for folder in given.folders},
+            {f"{records:,} records": generated(records, given, scratch) for records in given.records},
+        ):
+            if columns:
+                print(logs.table(pd.DataFrame(columns).fillna(0).to_dict(), "Cold"), flush=True)
+
+
+if __name__ == "__main__":
+    main()
