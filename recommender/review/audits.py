@@ -8,8 +8,8 @@ import pandas as pd
 
 from recommender.errors import InputError, NotFoundError
 from recommender.review import survey
-from recommender.review.records import shown
 from recommender.review.results import Audit, AuditItem, Finding, Precision
+from recommender.review.stored import shown
 from recommender.store.decisions import ACCEPTED, REJECTED
 from recommender.store.schema import now, problem_keys
 from recommender.store.tables import Tables

@@ -1,18 +1,16 @@
 """Tells what a store's evidence model has learnt about each tenant."""
 
-from recommender.errors import BusyError, ModelError
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.review.results import Habits
-from recommender.store.manifest import read_manifest
+from recommender.review.stored import evidence_model
 from recommender.store.tables import Tables
-from rerank.evidence import delay, storage
-from rerank.evidence.model import EvidenceModel
+from rerank.evidence import delay
 from rerank.evidence.place import Relation
 
 
 def learnt(tables: Tables) -> dict[str, Habits]:
     """Of the tenants that the fit has seen. The others are linked by the habits of all, which are not theirs to see."""
-    model = _model(tables)
+    model = evidence_model(tables)
     records = tables.read("records", ["tenant_id", "type", "funcloc_path"], type=[PROBLEM, SOLUTION])
     placed = records[records["funcloc_path"] != ""].groupby("tenant_id")["type"].nunique() == 2
     relations, edges = [each.name.lower() for each in Relation if each != Relation.UNKNOWN], delay.edges(model.window)
@@ -27,12 +25,3 @@ def learnt(tables: Tables) -> dict[str, Habits]:
         )
         for tenant, site in model.sites.items()
     }
-
-
-def _model(tables: Tables) -> EvidenceModel:
-    try:
-        return storage.load(tables.folder / tables.manifest.evidence)
-    except ModelError as error:
-        if read_manifest(tables.folder).evidence != tables.manifest.evidence:
-            raise BusyError(f"The store {tables.folder} changed while it was read. Try again.") from error
-        raise

@@ -1,27 +1,30 @@
 """Puts the open solutions in the order in which a person's answers mend the most links."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from recommender.linking.chains import REVIEW_FROM
+from recommender.linking.proposals import MAX_CONFIDENCE
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, SOLUTION
-from recommender.review.records import shown
 from recommender.review.results import Candidate, Evidence, Question, Questions, Record
-from recommender.store.decisions import standing
+from recommender.review.stored import evidence_model, shown
+from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
 from recommender.store.schema import EVIDENCE, problem_keys
 from recommender.store.tables import Tables
-from rerank.decoding import ranks
+from rerank.decoding import CERTAIN, ranks
 
 SHOWN = 5
 """The candidates of a question. A person can read that many, and a sixth is hardly ever the right one."""
 NEARLY_CERTAIN = 0.9
+LEAST_REST = 1e-6
+"""Beliefs are stored in single precision, so what they leave of one is not known more finely."""
 
 TABLES = ("records", "candidates", "links")
 """Those that a `Queue` is read from."""
@@ -34,7 +37,7 @@ class Queue:
     records: pd.DataFrame
     """The problems and solutions by `key`, each with a number for its `chain` and the `confidence` of its link."""
     pairs: pd.DataFrame
-    """The rows of a `solution` and a `problem`, their `belief` and their evidence. Each solution's best comes first."""
+    """The rows of a `solution` and a `problem`, the problem's `chain`, the `belief`, `if_taken` and the evidence."""
 
     @classmethod
     def read(cls, tables: Tables) -> Self:
@@ -46,69 +49,94 @@ class Queue:
         settled = np.isin(chains, chains[records["type"] == PROBLEM])
         pairs = stored[["belief", *EVIDENCE]].assign(solution=solutions, problem=problems, chain=chains[problems])
         pairs = pairs[(solutions != NONE) & (problems != NONE) & ~settled[solutions]]
+        pairs = pairs.assign(if_taken=_if_taken(pairs, _again(tables, records["tenant_id"])))
 
         records = records.set_index("key")[["tenant_id"]].assign(chain=chains)
         confidences = tables.read("links", ["key", "confidence"]).set_index("key")["confidence"]
         return cls(records.assign(confidence=confidences.reindex(records.index, fill_value=0.0)), _best(pairs))
 
     def ask(
-        self, tables: Tables, tenants: frozenset[str] | None, count: int, skip: Iterable[Sequence[str]]
+        self, tables: Tables, tenants: frozenset[str] | None, count: int, skip: Collection[Sequence[str]]
     ) -> Questions:
-        threshold, solutions = tables.manifest.settings.threshold, self.pairs["solution"].to_numpy()
-        anything = np.bincount(solutions, self.pairs["belief"], len(self.records))
-        confidence, chains = self.records["confidence"].to_numpy(), self.records["chain"].to_numpy()
+        said, threshold = standing(tables.read("decisions", tenant_id=tenants)), tables.manifest.settings.threshold
+        news = said[(said["verdict"] == ACCEPTED) & (said["revision"] > tables.manifest.linked)]
+        pairs = self.pairs.assign(belief=self._beliefs(taken=self._chains(problem_keys(news))))
 
-        decided = self._rows(standing(tables.read("decisions", tenant_id=tenants))["key"])
-        waiting = (np.bincount(solutions, minlength=len(self.records)) > 0) & ~np.isin(chains, chains[decided])
-        if tenants is not None:
-            waiting &= self.records["tenant_id"].isin(tenants).to_numpy()
-        rows = np.flatnonzero(waiting)
-        rows = rows[np.argsort(-expected_gain(anything, confidence, threshold)[rows], kind="stable")]
-        rows = rows[~pd.Series(chains[rows]).duplicated()]  # One answer moves all solutions of a chain.
+        beliefs = pairs.groupby("solution")["belief"].agg(anything="sum", best="max")
+        waiting = self.records.iloc[beliefs.index].assign(row=beliefs.index, **beliefs.to_dict("list"))
+        waiting = waiting[~waiting["chain"].isin(self._chains(said["key"]))]
+        waiting = waiting if tenants is None else waiting[waiting["tenant_id"].isin(tenants)]
+        # The solutions of one chain follow the surest of them, so one answer moves them all.
+        waiting = waiting.sort_values("best", ascending=False, kind="stable").drop_duplicates("chain")
+        waiting = waiting.assign(gain=expected_gain(waiting["anything"], waiting["best"], threshold))
 
-        skipped = self._rows(pd.Series(["\n".join(key) for key in skip], dtype="str"))
-        asked = rows[~np.isin(chains[rows], chains[skipped])][:count]
-        doubtful = np.maximum(confidence, 1 - anything)[rows] < NEARLY_CERTAIN
-        return Questions(self._questions(tables, asked, threshold), len(rows), int(doubtful.sum()))
+        skipped = self._chains(pd.Series(["\n".join(key) for key in skip], dtype="str"))
+        asked = waiting[~waiting["chain"].isin(skipped)].sort_values("gain", ascending=False, kind="stable").head(count)
+        doubtful = (waiting["best"] < NEARLY_CERTAIN) & (1 - waiting["anything"] < NEARLY_CERTAIN)
+        questions = self._questions(tables, asked, pairs[pairs["solution"].isin(asked["row"])])
+        return Questions(questions, len(waiting), int(doubtful.sum()))
 
-    def _rows(self, keys: pd.Series) -> np.ndarray:
+    def _chains(self, keys: pd.Series) -> np.ndarray:
         rows = self.records.index.get_indexer(pd.Index(keys))
-        return rows[rows != NONE]
+        return self.records["chain"].to_numpy()[rows[rows != NONE]]
 
-    def _questions(self, tables: Tables, rows: np.ndarray, threshold: float) -> tuple[Question, ...]:
-        pairs, keys = self.pairs[self.pairs["solution"].isin(rows)], self.records.index
+    def _beliefs(self, taken: np.ndarray) -> pd.Series:
+        """One step of the decoding that the next run will do in full: a problem with its fix is a worse candidate."""
+        solutions, before = self.pairs["solution"].to_numpy(), self.pairs["belief"]
+        after = before.mask(self.pairs["chain"].isin(taken), self.pairs["if_taken"])
+        return after / np.maximum(1 - np.bincount(solutions, before - after), LEAST_REST)[solutions]
+
+    def _questions(self, tables: Tables, asked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[Question, ...]:
+        pairs, keys = pairs.sort_values("belief", ascending=False, kind="stable"), self.records.index
         pairs = pairs.assign(key=keys[pairs["solution"]], problem_key=keys[pairs["problem"]])
         records = shown(tables, pairs["key"], pairs["problem_key"])
         candidates: dict[str, list[Candidate]] = {}
         for pair in pairs.to_dict("records"):
             candidates.setdefault(pair["key"], []).append(_candidate(pair, records))
-        confidences = self.records["confidence"].to_numpy()[rows]
-        statuses = np.select([confidences >= threshold, confidences >= REVIEW_FROM], ["linked", "review"], "unlinked")
+        reached = [asked["confidence"] >= least for least in (tables.manifest.settings.threshold, REVIEW_FROM)]
+        statuses = np.select(reached, ["linked", "review"], "unlinked").tolist()
         return tuple(
             Question(records[key], status, tuple(candidates[key]))
-            for key, status in zip(keys[rows], statuses.tolist(), strict=True)
+            for key, status in zip(asked.index, statuses, strict=True)
         )
 
 
-def expected_gain(anything: np.ndarray, confidence: np.ndarray, threshold: float) -> np.ndarray:
-    """What an answer adds to link F1, up to a factor. `anything` is the probability that a shown candidate is right.
+def expected_gain(anything: pd.Series, best: pd.Series, threshold: float) -> pd.Series:
+    """What an answer adds to link F1, up to a factor, given how likely any shown candidate is, and the best one.
 
     A threshold says that a right link is worth 1 - threshold, and that a wrong one costs the threshold. An answer
-    leaves a right link or none, in place of what stands now.
+    leaves a right link or none, in place of the guess.
     """
-    return anything * (1 - threshold) - np.maximum(confidence - threshold, 0)
+    return anything * (1 - threshold) - (best - threshold).clip(lower=0)
+
+
+def _again(tables: Tables, tenants: pd.Series) -> np.ndarray:
+    """For each record, the factor on the odds of a problem that has a solution already."""
+    if not tables.manifest.evidence:
+        return np.ones(len(tenants))
+    model = evidence_model(tables)
+    factors = {name: model.sites.get(name, model.any_site).habits.chain_odds[1] for name in tenants.unique()}
+    return tenants.map(factors).to_numpy(float)
+
+
+def _if_taken(pairs: pd.DataFrame, again: np.ndarray) -> pd.Series:
+    """What is left of each belief if its problem surely has another solution, before the shares are renormalised."""
+    solutions = pairs["solution"].to_numpy()
+    rest = np.maximum(1 - np.bincount(solutions, pairs["belief"]), LEAST_REST)[solutions]
+    odds = np.exp(pairs[list(EVIDENCE)].to_numpy(float).sum(axis=1).clip(max=CERTAIN))
+    return pairs["belief"].astype(float).clip(upper=odds * again[solutions] * rest)
 
 
 def _best(pairs: pd.DataFrame) -> pd.DataFrame:
     """A decision is about a problem's whole chain, so its likeliest problem stands for it."""
-    pairs = pairs.iloc[np.lexsort((pairs["problem"], -pairs["belief"], pairs["solution"]))]
-    pooled = pairs.groupby(["solution", "chain"], sort=False)["belief"].transform("sum").clip(upper=1)
-    pairs = pairs.assign(belief=pooled).drop_duplicates(["solution", "chain"])
-    pairs = pairs.assign(rank=ranks(pairs["solution"].to_numpy(), pairs["belief"].to_numpy()))
-    return pairs[pairs["rank"] < SHOWN].sort_values(["solution", "rank"], ignore_index=True)
+    pairs = pairs.iloc[np.lexsort((pairs["problem"], -pairs["belief"], pairs["solution"]))].astype({"belief": float})
+    pooled = pairs.groupby(["solution", "chain"], sort=False)[["belief", "if_taken"]].transform("sum")
+    pairs = pairs.assign(**pooled).drop_duplicates(["solution", "chain"])
+    return pairs[ranks(pairs["solution"].to_numpy(), pairs["belief"].to_numpy()) < SHOWN].reset_index(drop=True)
 
 
-def _candidate(pair: dict, records: dict[str, Record]) -> Candidate:
+def _candidate(pair: dict[Any, Any], records: dict[str, Record]) -> Candidate:
     solution, problem = records[pair["key"]], records[pair["problem_key"]]
     delay = (solution.datetime - problem.datetime) / timedelta(hours=1)
-    return Candidate(problem, pair["belief"], delay, Evidence(**{name: pair[name] for name in EVIDENCE}))
+    evidence = Evidence(**{name: pair[name] for name in EVIDENCE})
+    return Candidate(problem, min(pair["belief"], MAX_CONFIDENCE), delay, evidence)

@@ -49,7 +49,7 @@ class Question:
 
     solution: Record
     status: Literal["linked", "review", "unlinked"]
-    """As the last run left it."""
+    """As the last run left it. The candidates also allow for what has been accepted since."""
     candidates: tuple[Candidate, ...]
     """At least one, the most likely first."""
 

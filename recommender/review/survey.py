@@ -8,6 +8,8 @@ MIN_PER_TENANT = 5
 """So that a small tenant gets a figure of its own, if a rough one."""
 MAX_BANDS, MIN_PER_BAND = 4, 8
 """More bands of confidence gain next to nothing, and smaller ones stay empty when only a part is answered."""
+LEANING = 2
+"""How many links' worth of the whole sample go into each stratum's variance."""
 
 
 def stratified(
@@ -47,9 +49,9 @@ def _korn_graubard(populations: np.ndarray, judged: np.ndarray, right: np.ndarra
     if not leverage.any():
         return share, share, share
     # A small stratum without a wrong link would claim to have no variance, so each leans a little on the whole.
-    whole = (share * judged.sum() + 1) / (judged.sum() + 2)
-    own = (right + 2 * whole) / (judged + 2)
-    size = min(whole * (1 - whole) / (leverage * own * (1 - own)).sum(), 1 / leverage.sum())
+    own = (right + LEANING * (right.sum() + 0.5) / (judged.sum() + 1)) / (judged + LEANING)
+    whole = weights @ own
+    size = whole * (1 - whole) / (leverage @ (own * (1 - own)))
     hits, misses, tail = size * share, size * (1 - share), (1 - LEVEL) / 2
     low = betaincinv(hits, misses + 1, tail) if share > 0 else 0.0
     high = betaincinv(hits + 1, misses, 1 - tail) if share < 1 else 1.0

@@ -1,0 +1,29 @@
+"""Fetches the few records that a person is shown, and the model that judged them."""
+
+import pandas as pd
+
+from recommender.errors import BusyError, ModelError
+from recommender.review.results import Record
+from recommender.store.manifest import read_manifest
+from recommender.store.tables import Tables
+from rerank.evidence import storage
+from rerank.evidence.model import EvidenceModel
+
+
+def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
+    columns = ["key", "tenant_id", "record_id", "datetime", "text", "funcloc"]
+    rows = tables.read("records", columns, key=pd.concat(keys).unique())
+    return {
+        key: Record(tenant, record_id, time.to_pydatetime(), text, funcloc)
+        for key, tenant, record_id, time, text, funcloc in rows.itertuples(index=False)
+    }
+
+
+def evidence_model(tables: Tables) -> EvidenceModel:
+    """A refit removes the file of the one before, and then the read has to start again."""
+    try:
+        return storage.load(tables.folder / tables.manifest.evidence)
+    except ModelError as error:
+        if read_manifest(tables.folder).evidence != tables.manifest.evidence:
+            raise BusyError(f"The store {tables.folder} changed while it was read. Try again.") from error
+        raise
