@@ -1,6 +1,6 @@
 """Who may use a served store, and through which view of it. The HTTP API and the app both ask here."""
 
-import logging
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from ui.credentials import Credential, read_credentials
 if TYPE_CHECKING:
     from recommender import Store
 
-logger = logging.getLogger(__name__)
+_NOBODY = ""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Gate:
     def __init__(self, store: "Store", *, record_names: bool = False) -> None:
         self.store, self.record_names = store, record_names
         self._closed = False
-        self._logins: dict[str, Credential] = {}
+        self._logins: dict[str, str] = {}
+        """The app knows a session by its name alone, so this has the hash that each name logged in with."""
         self._credentials()
 
     @property
@@ -48,22 +49,31 @@ class Gate:
         return None
 
     def check(self, name: str, secret: str) -> bool:
-        """Log in to the app."""
+        """Log in to the app. A name's new secret must wait until the sessions of its old one have been ended."""
         credential = self._credentials().get(name)
         if credential is None or not credential.fits(secret):
             return False
-        if not (same := self._is_first_of_its_name(credential)):
-            logger.warning("The credential %r was replaced. Restart the server to let it into the app.", name)
-        return same
+        if self._logins.get(name, _NOBODY) == _NOBODY:
+            self._logins[name] = credential.sha256
+        return self._logins[name] == credential.sha256
 
     def view(self, name: str | None) -> "Store":
         """The store as the one who logged in by this name may see it now."""
         credential = self._credentials().get(name or "")
         if not self._closed:
             return self.store
-        if credential is None or not self._is_first_of_its_name(credential):
+        if credential is None or self._logins.setdefault(credential.name, credential.sha256) != credential.sha256:
             raise ForbiddenError("This login is not valid any more. Log in again, or ask for a new credential.")
         return self._limited(credential)
+
+    def end_sessions(self, sessions: MutableMapping[str, str]) -> None:
+        """Take those of removed and replaced credentials out of the app's sessions, which map a token to a name."""
+        current = {name: credential.sha256 for name, credential in self._credentials().items()}
+        ended = {name for name, sha256 in list(self._logins.items()) if current.get(name) != sha256}
+        for token, name in list(sessions.items()):
+            if name in ended:
+                sessions.pop(token, None)
+        self._logins.update(dict.fromkeys(ended, _NOBODY))
 
     def signature(self, name: str | None) -> str:
         """The `by` of this credential's decisions: nothing, unless names are recorded."""
@@ -74,10 +84,6 @@ class Gate:
         if credentials is not None:
             self._closed = True
         return credentials or {}
-
-    def _is_first_of_its_name(self, credential: Credential) -> bool:
-        """The app knows a session by its name alone, so a successor of that name would revive the old sessions."""
-        return self._logins.setdefault(credential.name, credential).sha256 == credential.sha256
 
     def _limited(self, credential: Credential) -> "Store":
         return self.store.limited_to(credential.tenants, read_only=credential.read_only)

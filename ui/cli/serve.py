@@ -19,6 +19,10 @@ def serve(
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM file.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key, if it is apart.")] = None,
     no_app: Annotated[bool, typer.Option("--no-app", help="Serve the API alone.")] = False,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="A trained model for back-fills. Repeatable."),
+    ] = None,
     record_names: Annotated[
         bool, typer.Option("--record-names", help="Keep the credential's name with each decision.")
     ] = False,
@@ -35,4 +39,4 @@ def serve(
         err.print("Warning: Every credential was removed, so nobody gets in until you add one.", style="yellow")
     from ui.http import run
 
-    run(gate, host, port, certificate=certificate, key=key, app=not no_app)
+    run(gate, host, port, certificate=certificate, key=key, app=not no_app, models=model or ())

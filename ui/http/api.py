@@ -29,6 +29,7 @@ def create_api(gate: Gate) -> FastAPI:
         version="1",
         summary="What fixed this before? Search a plant's shift log, add to it and correct its links.",
         openapi_url=None,
+        telemetry={"tracing": False, "logs": False},  # They would hand requests to any collector on the machine.
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.gate, api.state.writers = gate, anyio.Semaphore(WRITERS)

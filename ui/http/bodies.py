@@ -1,9 +1,10 @@
 """What requests carry and responses return, where the Python API has no type for it."""
 
-from datetime import datetime
+from collections import Counter
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from recommender import TenantInfo
 
@@ -24,8 +25,9 @@ Moment = Annotated[Name | None, Field(description="A date or a time in ISO form,
 def _iso(value: Any) -> datetime:
     """Pydantic would take 20250503 for seconds since 1970."""
     try:
-        return datetime.fromisoformat(value)
-    except (TypeError, ValueError):
+        time = datetime.fromisoformat(value)
+        return time.astimezone(UTC) if time.tzinfo else time
+    except (TypeError, ValueError, OverflowError):
         raise ValueError("Input should be a time in ISO form, such as 2025-05-03T06:30") from None
 
 
@@ -68,6 +70,15 @@ class NewRecord(_Asked):
 
 class NewRecords(_Asked):
     records: list[NewRecord] = Field(min_length=1, max_length=MAX_RECORDS)
+
+    @field_validator("records")
+    @classmethod
+    def _each_once(cls, records: list[NewRecord]) -> list[NewRecord]:
+        """The reader refuses repeats too, but its remedy is for files."""
+        ids = Counter((record.tenant_id, record.record_id) for record in records if record.record_id)
+        if repeated := [record_id for (_, record_id), count in ids.items() if count > 1]:
+            raise ValueError(f"The record_id {repeated[0]!r} is repeated. Send each record once")
+        return records
 
 
 class ChainOf(_Asked):

@@ -7,20 +7,17 @@ import socket
 import ssl
 import threading
 import webbrowser
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
-from fastapi import FastAPI
-from starlette.routing import Mount
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recommender import InputError
 from ui.access import Gate
 from ui.http.api import PREFIX, create_api
-from ui.http.faults import refusal
+from ui.http.mounting import mount_app
 
 logger = logging.getLogger(__name__)
 
@@ -36,16 +33,17 @@ def run(
     certificate: Path | None = None,
     key: Path | None = None,
     app: bool = True,
+    models: Sequence[Path] = (),
     open_browser: bool = False,
 ) -> None:
-    """Serve until interrupted. Port 0 takes any free one."""
+    """Serve until interrupted. Port 0 takes any free one. The app's back-fill offers the `models`."""
     _check_certificate(certificate, key)
     with _bound(gate, host, port, encrypted=certificate is not None) as listener:
         gate.store.search("pump leaking")  # Loads the encoder and the index, so that the first caller need not.
         gate.store.info()
         api = create_api(gate)
         if app:
-            _mount_app(api, gate)
+            mount_app(api, gate, models)
         config = uvicorn.Config(
             api,
             ssl_certfile=certificate,
@@ -65,26 +63,6 @@ def run(
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
-
-
-def _mount_app(api: FastAPI, gate: Gate) -> None:
-    from ui.app import mount
-
-    has_login = gate.required
-    mount(api, gate)
-    for route in api.routes:
-        if isinstance(route, Mount) and not has_login:
-            route.app = _while_open(route.app, gate)
-
-
-def _while_open(app: ASGIApp, gate: Gate) -> ASGIApp:
-    """An app that was mounted without a login cannot gain one, so the first credential shuts it."""
-    shut = refusal(403, "This store has credentials now. Restart the server to give the app its login.")
-
-    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        await (shut if gate.required else app)(scope, receive, send)
-
-    return answer
 
 
 def _check_certificate(certificate: Path | None, key: Path | None) -> None:
