@@ -18,8 +18,12 @@ RECORD_COLUMNS = [name for name in SCHEMAS["records"].names if name != "others"]
 
 def read_history(tables: Tables) -> pd.DataFrame:
     records = tables.read("records", RECORD_COLUMNS).sort_values(["tenant_id", "datetime", "record_id"])
-    records, labels = labelled(records, tables.read("decisions"))
+    decisions = tables.read("decisions")
+    records, labels = labelled(records, decisions)
     links = resolved(records, labels, tables.read("links"), tables.manifest.settings.threshold)
+    seen = tables.manifest.linked
+    unseen = (records["revision"] > seen) | records["key"].isin(decisions["key"][decisions["revision"] > seen])
+    links["reason"] = links["reason"].mask(unseen & (links["link_status"] == "unlinked"), "waits for the next run")
     return records.drop(columns="skipped").assign(**links)
 
 

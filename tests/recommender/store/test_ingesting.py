@@ -1,0 +1,170 @@
+import json
+import tempfile
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recommender import ForbiddenError, InputError, ModelError, Profile, Store
+from recommender.store.manifest import MANIFEST_FILE
+from tests.builders import log_of, planted_log
+
+LOG = log_of(
+    ("1", 0, "problem", "pump leaks", {"funcloc": "A-1", "Author": "shift A", "Cost": "12"}),
+    ("2", 2, "solution", "seal replaced", {"funcloc": "A-1", "Author": "shift B"}),
+    ("3", 3, "information", "visitors on site"),
+)
+
+
+def files(store):
+    return {path: path.read_bytes() for path in store.folder.rglob("*") if path.is_file()}
+
+
+def embedded(store, log):
+    totals = [0]
+    store.ingest(log, progress=lambda stage, _, total: totals.append(total * (stage == "embed")))
+    return max(totals)
+
+
+def test_the_same_export_twice_changes_no_byte(store):
+    assert store.ingest(LOG).added == 3
+    before = files(store)
+    again = store.ingest(LOG[::-1])
+    assert (again.added, again.updated, again.unchanged) == (0, 0, 3)
+    assert files(store) == before
+
+
+def test_only_new_texts_are_embedded(store):
+    assert embedded(store, LOG) == 3
+    assert embedded(store, LOG.assign(funcloc="B-2")) == 0
+    assert embedded(store, LOG.replace("pump leaks", "pump drips")) == 1
+    assert store.history()["text"].tolist() == ["pump drips", "seal replaced", "visitors on site"]
+
+
+def test_a_record_keeps_its_own_vector_when_its_other_cells_change(store, encoder):
+    store.ingest(LOG)
+    store.ingest(LOG[::-1].assign(funcloc="B-2").replace("seal replaced", "new gasket"))
+    ids, vectors = store._snapshot().vectors()
+    texts = store.history().set_index("record_id")["text"][ids["record_id"]].tolist()
+    assert ((vectors * encoder.encode(texts)).sum(axis=1) > 0.98).all()
+
+
+@settings(max_examples=4)
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(1, 12)), min_size=1, max_size=3))
+def test_overlapping_exports_add_up_to_the_records_that_they_hold(stretches):
+    log = planted_log(6)
+    parts = [log[start : start + length] for start, length in stretches]
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store.open(folder, create=True)
+        added = sum(store.ingest(part).added for part in parts)
+        stored = store.history().set_index("record_id").sort_index()
+    expected = pd.concat(parts).drop_duplicates("record_id").set_index("record_id").sort_index()
+    assert added == len(expected)
+    assert stored[["text", "chain_id"]].equals(expected[["text", "chain_id"]])
+
+
+def test_an_export_without_a_column_leaves_it_alone_and_an_empty_cell_clears_it(store):
+    store.ingest(LOG)
+    assert store.ingest(LOG.drop(columns=["funcloc", "Cost"])).updated == 0
+    assert store.ingest(LOG.drop(columns="Cost").assign(Author="")).updated == 2
+    first = store.export().iloc[0]
+    assert (first["funcloc"], first["Cost"], "Author" in first) == ("A-1", "12", False)
+
+
+def test_omitted_columns_stay_out_of_later_ingests_too(store):
+    store.ingest(LOG[:1], omit=["author"])
+    store.ingest(LOG)
+    assert "Author" not in store.export()
+    assert store.export()["Cost"].tolist() == ["12", "", ""]
+    assert not any(b"shift B" in content for content in files(store).values())
+
+
+@pytest.mark.parametrize(("title", "message"), [("Autor", "no column 'Autor'"), ("text", "which a store needs")])
+def test_a_column_that_cannot_be_omitted_is_refused(store, title, message):
+    with pytest.raises(InputError, match=message):
+        store.ingest(LOG, omit=[title])
+    assert store.history().empty
+
+
+def test_inferred_types_stand_when_the_records_come_again(store):
+    untyped = LOG.drop(columns="type")
+    store.ingest(untyped)
+    assert store.history()["type"].tolist()[:2] == ["problem", "solution"]
+    assert store.ingest(untyped[1:]).updated == store.ingest(store.export()).updated == 0
+
+
+def test_a_tenant_is_the_same_however_a_later_export_spells_it(store):
+    store.ingest(LOG.assign(tenant_id="Werk Nord"))
+    assert store.ingest(LOG.assign(tenant_id="WERK NORD")).unchanged == 3
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_lists_that_count_on_their_own_may_arrive_apart_or_together(store, tmp_path, order):
+    lists = [tmp_path / "faults.csv", tmp_path / "fixes.csv"]
+    for path, row in zip(lists, (0, 1), strict=True):
+        LOG[row : row + 1].assign(record_id="4711").to_csv(path, index=False)
+    assert [store.ingest(lists[place]).added for place in order] == [1, 1]
+    assert [store.ingest(source).unchanged for source in (*lists, lists)] == [1, 1, 2]
+    assert store.history()["text"].tolist() == ["pump leaks", "seal replaced"]
+
+
+@pytest.mark.parametrize("parts", [([0], [1]), ([1], [0]), ([0, 1], [1]), ([0, 1], [0]), ([0], [0, 1], [0], [1])])
+def test_a_reference_holds_across_exports(store, links, parts):
+    log = LOG[:2].assign(problem_id=["", "1"])
+    for rows in parts:
+        store.ingest(log.iloc[rows])
+    assert links(store) == {"2": ("1", "known")}
+
+
+def test_quotes_and_operators_in_ids_are_text(store, links):
+    problem, solution, tenant = "it's' OR '1'='1", 'a"b`; --%_', "l'Est\\"
+    store.ingest(LOG.assign(record_id=[problem, solution, "3"], tenant_id=tenant))
+    store.undo(store.decide(solution, "rejected", problem, tenant=tenant))
+    store.link()
+    assert links(store) == {solution: (problem, "linked")}
+    assert store.forget([problem], tenant=tenant) == 1
+    assert store.history()["record_id"].tolist() == [solution, "3"]
+
+
+def test_unreadable_rows_are_counted_and_left_out(store):
+    log = LOG.assign(datetime=["2024-01-01 10:00", "never", "2024-01-02 10:00"])
+    assert store.ingest(log, profile=Profile(skip_bad_rows=True)).skipped == 1
+    assert store.history()["record_id"].tolist() == ["1", "3"]
+
+
+def test_a_limited_view_adds_only_to_its_own_tenants(store):
+    north = store.limited_to(["north"])
+    north.ingest(LOG)
+    with pytest.raises(ForbiddenError, match="'south'"):
+        north.ingest(LOG.assign(tenant_id="south"))
+    with pytest.raises(ForbiddenError, match="reading only"):
+        north.limited_to(read_only=True).ingest(LOG)
+    assert set(store.history()["tenant_id"]) == {"north"}
+    assert north.limited_to(["south"]).history().empty
+
+
+def test_a_folder_that_is_no_store_is_refused_and_left_alone(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match=r"is no store: it has no store\.json"):
+        Store.open(tmp_path)
+    with pytest.raises(InputError, match="exists and is no store"):
+        Store.open(tmp_path, create=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "error", "message"),
+    [
+        ({"format_version": 99}, InputError, "has format 99"),
+        ({"tables": 1}, InputError, "is damaged"),
+        ({"encoder_probe": [1.0] + [0.0] * 383}, ModelError, "gives other vectors"),
+        ({"encoder_probe": [1.0, 0.0]}, ModelError, "gives other vectors"),
+    ],
+)
+def test_a_store_of_another_format_or_model_is_refused(store, edit, error, message):
+    store.ingest(LOG[:1])
+    path = store.folder / MANIFEST_FILE
+    path.write_text(json.dumps(json.loads(path.read_text()) | edit))
+    with pytest.raises(error, match=message):
+        Store.open(store.folder).ingest(LOG)
