@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
+    from recommender.previewing import Preview, preview
     from recommender.review.results import Audit, Habits, HeldOut, Question, Questions
     from recommender.search.answer import Answer
     from recommender.search.report import Report
@@ -28,6 +29,8 @@ _HOMES: dict[str, str] = {
     "link": "recommender.linking.pipeline",
     "Evaluation": "recommender.evaluation",
     "evaluate": "recommender.evaluation",
+    "Preview": "recommender.previewing",
+    "preview": "recommender.previewing",
     "Profile": "recommender.logs.profile",
     "Answer": "recommender.search.answer",
     "Report": "recommender.search.report",
@@ -58,6 +61,7 @@ __all__ = [
     "Linking",
     "ModelError",
     "NotFoundError",
+    "Preview",
     "Profile",
     "Question",
     "Questions",
@@ -67,6 +71,7 @@ __all__ = [
     "TenantInfo",
     "evaluate",
     "link",
+    "preview",
     "train",
 ]
 

@@ -10,6 +10,8 @@ import pandas as pd
 
 from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
+from recommender.linking.outlook import by_threshold, side_by_side
+from recommender.linking.verdicts import NONE
 from recommender.logs import Log, changes, check_output, with_links, write_table
 from recommender.logs.log import REJECTED_COLUMN
 from recommender.options import check_threshold
@@ -47,6 +49,20 @@ class Linking:
     def counts(self) -> dict[str, int]:
         """How many solutions have each status."""
         return {status: int((self._links["link_status"] == status).sum()) for status in STATUSES}
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """Each open solution beside its best candidate, whatever the threshold, the least sure first."""
+        return side_by_side(self._log.records, self._proposals[self._labels.known[self._proposals.index] == NONE])
+
+    @cached_property
+    def outlook(self) -> pd.DataFrame:
+        """For each threshold in steps of 0.01, the counts, the expected `precision` and the `coverage`.
+
+        Coverage is the share of the open solutions that are linked.
+        """
+        counts = self.counts
+        return by_threshold(self.candidates["confidence"], sum(counts.values()) - counts["known"])
 
     def weakest(self, count: int = 10) -> pd.DataFrame:
         """The rows of the inferred links that are least sure."""

@@ -11,6 +11,7 @@ from recommender import InputError, ModelError
 from ui.cli.audit import audit
 from ui.cli.console import err
 from ui.cli.credentials import credentials
+from ui.cli.demo import demo
 from ui.cli.evaluate import evaluate
 from ui.cli.info import info
 from ui.cli.inspect import inspect
@@ -44,6 +45,7 @@ app.command()(info)
 app.command()(forget)
 app.command()(glossary)
 app.command()(serve)
+app.command()(demo)
 app.add_typer(credentials, name="credentials")
 
 

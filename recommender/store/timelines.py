@@ -1,0 +1,81 @@
+"""Which tenants and funclocs there are, and what happened at one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from recommender import options
+from recommender.store.access import Access, reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN = ["tenant_id", "record_id", "datetime", "text", "funcloc"]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    problems: "pd.DataFrame"
+    """The latest first. Columns: tenant_id, record_id, datetime, text, funcloc, and solved: whether its chain is."""
+    solutions: "pd.DataFrame"
+    """Those of these problems, wherever they were logged, and those at the funcloc that have none; the latest first.
+
+    Columns: tenant_id, record_id, datetime, text, funcloc, link_status, linked_to, confidence.
+    """
+
+
+class Timelines(Access):
+    def tenant_names(self) -> list[str]:
+        """Those that this view sees. Unlike `info`, it reads no records."""
+        return [name for name in self._snapshot().manifest.tenants if self.tenants is None or name in self.tenants]
+
+    @reading
+    def funclocs(self, *, tenant: str | None = None) -> "pd.Series":
+        """How many problems each funcloc has, the busiest first."""
+        snapshot = self._snapshot()
+        history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
+        return history["funcloc"][(history["type"] == "problem") & (history["funcloc"] != "")].value_counts()
+
+    @reading
+    def timeline(
+        self,
+        funcloc: str = "",
+        *,
+        tenant: str | None = None,
+        since: options.Moment | None = None,
+        until: options.Moment | None = None,
+    ) -> Timeline:
+        """The problems of a period with their solutions, at a funcloc and below it or everywhere."""
+        from recommender.store.finding import _period
+        from recommender.store.schema import keys
+
+        snapshot, (first, last) = self._snapshot(), _period(since, until)
+        history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
+        here = _at(history, funcloc) if funcloc.strip() else history
+        here = here[here["datetime"].between(first or here["datetime"].min(), last or here["datetime"].max())]
+        problems, solutions = here[here["type"] == "problem"], history[history["type"] == "solution"]
+
+        theirs = keys(solutions["tenant_id"], solutions["linked_to"]).isin(problems["key"])
+        alone = (solutions["linked_to"] == "") & solutions.index.isin(here.index)
+        linked = solutions[solutions["linked_to"] != ""]
+        solved = keys(problems["tenant_id"], problems["chain_id"]).isin(keys(linked["tenant_id"], linked["chain_id"]))
+        return Timeline(
+            _latest_first(problems[_SHOWN].assign(solved=solved)),
+            _latest_first(solutions[theirs | alone][[*_SHOWN, "link_status", "linked_to", "confidence"]]),
+        )
+
+
+def _at(history: "pd.DataFrame", funcloc: str) -> "pd.DataFrame":
+    """Records tell a funcloc's path, which may come from a table of parents. Failing that, its code does."""
+    import pandas as pd
+
+    from recommender.logs import Profile
+    from recommender.logs.funclocs import funcloc_paths
+    from rerank.records import LEVEL
+
+    told = history["funcloc_path"][history["funcloc"].str.upper() == funcloc.strip().upper()]
+    paths = told if len(told) else funcloc_paths(pd.Series([funcloc]), pd.Series([""]), Profile())
+    return history[(history["funcloc_path"] + LEVEL).str.startswith(tuple(paths.unique() + LEVEL))]
+
+
+def _latest_first(records: "pd.DataFrame") -> "pd.DataFrame":
+    return records.sort_values(["datetime", "record_id"], ascending=False, ignore_index=True)

@@ -1,0 +1,179 @@
+"""The Back-fill tab: from a plant's files to their links."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+import numpy as np
+
+import recommender
+from recommender import options
+from ui.app import charts, transfers
+from ui.app.desks import Desks, Draft
+from ui.app.jobs import Job, Progress
+from ui.app.paging import Page
+from ui.app.visit import Visit
+from ui.app.wiring import Updates, Wiring, panel
+
+MAIN_FIELDS = ("datetime", "type", "text", "funcloc", "record_id", "chain_id", "tenant_id")
+"""The others are folded away unless a file has them."""
+READING = ("date_order", "tenant", "skip_bad_rows")
+WINDOWS = ("72h", "7d", "14d", "30d", "90d")
+BINS = 20
+
+
+class BackfillTab:
+    def __init__(self, wiring: Wiring, tab: gr.Tab, desks: Desks, models: Sequence[Path]) -> None:
+        self.desks, self.models = desks, models
+        self.setup, self.progress = panel("backfill-setup"), panel("backfill-progress")
+        self.threshold = gr.Slider(0, 1, options.THRESHOLD, step=0.01, visible=False, buttons=[], elem_id="threshold")
+        wiring.label(self.threshold, label="backfill.threshold")
+        self.result = panel("backfill-result")
+
+        inputs, outputs = [self.threshold], [self.setup, self.threshold, self.result]
+        setting_up = {"read": self.read, "map": self.map, "set": self.set, "remove": self.remove, "run": self.run,
+                      "back": self.back, "clear": self.clear, "add": self.add}  # fmt: skip
+        events = [
+            wiring.on([tab.select], self.show, inputs, outputs),
+            wiring.actions(self.setup, setting_up, inputs, outputs),
+        ]
+        wiring.watch(events, self.progress, lambda visit: self._draft(visit).job, self.show, inputs, outputs)
+        wiring.on([self.threshold.change], self.links, inputs, [self.result])
+        wiring.actions(self.result, {"page": self.page}, inputs, [self.result])
+
+    def read(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        """After an upload, which the browser has made by itself."""
+        return self.show(visit, threshold, refusal=data["error"])
+
+    def map(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._editable(visit)
+        for table in draft.preview.tables if draft.preview else ():
+            if _without_folder(draft, table.name) == data["table"]:
+                given = draft.columns.get(table.pattern, {})
+                others = {field: title for field, title in given.items() if not title or title != data["value"]}
+                draft.columns[table.pattern] = others | {data["field"]: data["value"]}
+        draft.preview = None
+        return self.show(visit, threshold)
+
+    def set(self, visit: Visit, data: dict[str, Any], threshold: float) -> Updates:
+        draft = self._editable(visit)
+        draft.settings[data["name"]] = data["value"]
+        draft.preview = None if data["name"] in READING else draft.preview
+        return self.show(visit, threshold)
+
+    def remove(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._editable(visit)
+        for file in [file for file in draft.files if file.name == data["name"]]:
+            draft.files.remove(file)
+            file.unlink()
+        draft.preview, draft.columns = None, {}
+        return self.show(visit, threshold)
+
+    def run(self, visit: Visit, data: dict[str, Any], threshold: float) -> Updates:
+        draft = self._editable(visit)
+        draft.settings |= data["form"]
+        link = partial(
+            recommender.link,
+            list(draft.files),
+            model=self._models(visit).get(draft.settings.get("model", "")),
+            window=draft.settings["window"],
+            split=draft.settings["split"],
+            profile=_profile(draft),
+        )
+        draft.linking = Job("linking", lambda progress: link(progress=progress))
+        return self.show(visit, threshold)
+
+    def add(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._draft(visit)
+
+        def add(progress: Progress) -> tuple[recommender.Ingested, recommender.Run]:
+            store, split = visit.store, draft.settings.get("split", False)
+            added = store.ingest(draft.files, split=split, profile=_profile(draft), progress=progress)
+            return added, store.link(progress=progress)
+
+        if draft.job and not draft.job.running:
+            draft.adding = Job("adding", add)
+        return self.show(visit, threshold)
+
+    def back(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        self._editable(visit)
+        return self.show(visit, threshold)
+
+    def clear(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        self.desks.of(visit.owner, visit.page).clear()
+        return self.show(visit, threshold)
+
+    def page(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        return self.links(visit, threshold, data["table"], data["page"])
+
+    def show(self, visit: Visit, threshold: float, refusal: str = "") -> Updates:
+        draft = self._draft(visit)
+        if draft.files and not draft.preview:
+            draft.preview = recommender.preview(draft.files, _profile(draft))
+        linked = bool(draft.linking and draft.linking.state == "done")
+        setup = visit.render(
+            "backfill_done" if linked else "backfill_setup",
+            draft=draft,
+            refusal=refusal,
+            local=partial(_without_folder, draft),
+            models=list(self._models(visit)),
+            main_fields=MAIN_FIELDS,
+            windows={window: options.window_hours(window) for window in WINDOWS},
+            window=draft.settings.get("window", options.WINDOW),
+            megabytes=transfers.MAX_MEGABYTES,
+            most_files=transfers.MAX_FILES,
+        )
+        return {self.setup: setup, self.threshold: gr.update(visible=linked)} | self.links(visit, threshold)
+
+    def links(self, visit: Visit, threshold: float | None, table: str = "linked", page: str = "0") -> Updates:
+        """All that depends on the threshold, from figures that are worked out once."""
+        job = self._draft(visit).linking
+        if not job or job.state != "done":
+            return {self.result: ""}
+        linking, threshold = job.result, round(min(max(threshold or 0, 0), 1), 2)
+        candidates, outlook = linking.candidates, linking.outlook.loc[threshold]
+        below = len(candidates) - int(outlook["linked"])
+        shown = candidates[below:] if table == "linked" else candidates[below - int(outlook["review"]) : below][::-1]
+        counts, edges = np.histogram(candidates["confidence"], np.arange(BINS + 1) / BINS)
+        result = visit.render(
+            "backfill_result",
+            threshold=threshold,
+            outlook=outlook,
+            known=linking.counts["known"],
+            histogram=charts.Bars.of(counts),
+            edges=edges,
+            table=table,
+            page=Page.of(shown, page),
+        )
+        return {self.result: result}
+
+    def _draft(self, visit: Visit) -> Draft:
+        return self.desks.of(visit.owner, visit.page).draft
+
+    def _editable(self, visit: Visit) -> Draft:
+        """The draft without its result, which a change makes stale."""
+        draft = self._draft(visit)
+        if draft.job and draft.job.running:
+            raise recommender.InputError(visit.words("backfill.busy"))
+        draft.linking = draft.adding = None
+        return draft
+
+    def _models(self, visit: Visit) -> dict[str, Path]:
+        """By the names that the page shows. A visitor's word is looked up here and never taken for a path."""
+        own = {visit.words("backfill.own_model"): model} if (model := visit.store.model) else {}
+        distinct = len({model.name for model in self.models}) == len(self.models)
+        return own | {model.name if distinct else str(model): model for model in self.models}
+
+
+def _profile(draft: Draft) -> recommender.Profile:
+    files = {pattern: {"columns": columns} for pattern, columns in draft.columns.items()}
+    reading = {name: draft.settings[name] for name in READING if draft.settings.get(name)}
+    return recommender.Profile.load(overrides={"files": files, **reading})
+
+
+def _without_folder(draft: Draft, message: str) -> str:
+    """The reader names files by their paths, and a visitor knows them by their names."""
+    return message.replace(f"{draft.folder}{os.sep}", "")

@@ -1,0 +1,65 @@
+"""The Quality tab: an audit of the inferred links, held-out scores, and what has been learnt."""
+
+from typing import TYPE_CHECKING, Any
+
+import gradio as gr
+
+from ui.app.charts import Bars
+from ui.app.filters import site_choices, site_filter
+from ui.app.visit import Visit
+from ui.app.wiring import Updates, Wiring, panel
+
+if TYPE_CHECKING:
+    from recommender import Audit
+
+SIZES = (30, 100, 300)
+SITES = 6
+"""Whose habits or precision are shown at once. The filter reaches the others."""
+
+
+class QualityTab:
+    def __init__(self, wiring: Wiring, tab: gr.Tab) -> None:
+        with gr.Row(elem_classes="filters narrow"):
+            self.site = site_filter(wiring, "quality")
+        self.audit, self.held_out, self.habits = panel("audit"), panel("held-out"), panel("habits")
+
+        triggers, outputs = [tab.select, self.site.input], [self.site, self.audit, self.held_out, self.habits]
+        entered = wiring.on(triggers, self.enter, [self.site], outputs)
+        wiring.on([entered.then], self.measure, [self.site], [self.held_out])
+        wiring.actions(self.audit, {"draw": self.draw, "answer": self.answer}, [self.site], [self.audit])
+
+    def enter(self, visit: Visit, site: str | None) -> Updates:
+        names = [site] if site else visit.tenants[:SITES]
+        habits = [
+            (each, Bars.of([100 * share for share in each.delays])) for each in map(visit.store.habits, names) if each
+        ]
+        return {
+            self.site: site_choices(visit, site),
+            self.held_out: visit.render("held_out", measuring=True),
+            self.habits: visit.render("habits", habits=habits),
+        } | self._show(visit, visit.store.audit(), site)
+
+    def measure(self, visit: Visit, site: str | None) -> Updates:
+        """Apart from the rest, since it takes seconds."""
+        scores = visit.store.held_out(tenant=site or None)
+        return {self.held_out: visit.render("held_out", measuring=False, scores=scores)}
+
+    def draw(self, visit: Visit, data: dict[str, Any], site: str | None) -> Updates:
+        return self._show(visit, visit.store.draw_audit(int(data["form"]["size"]), tenant=site or None), site)
+
+    def answer(self, visit: Visit, data: dict[str, Any], site: str | None) -> Updates:
+        answers = {data["id"]: data["answer"] or None}
+        return self._show(visit, visit.store.answer_audit(data["audit"], answers, by=visit.signature), site)
+
+    def _show(self, visit: Visit, audit: "Audit | None", site: str | None) -> Updates:
+        items = [item for item in audit.items if not site or item.solution.tenant_id == site] if audit else []
+        tenants = [each for each in audit.tenants.items() if not site or each[0] == site] if audit else []
+        page = visit.render(
+            "audit",
+            audit=audit,
+            answered=[item for item in items if item.answer],
+            waiting=[item for item in items if not item.answer],
+            tenants=tenants[:SITES],
+            sizes=SIZES,
+        )
+        return {self.audit: page}

@@ -1,0 +1,132 @@
+"""The Search tab: what fixed this before?"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import gradio as gr
+
+from recommender import InputError
+from ui.app.filters import Filters, scope
+from ui.app.visit import Visit
+from ui.app.wiring import Updates, Wiring, panel
+
+FIXES, MOST_FIXES = 5, 30
+EXAMPLES = 4
+EXAMPLE_LENGTH = (15, 70)
+CHAIN_ROWS = 30
+
+Key = tuple[str, str]
+"""A record's tenant and id."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The search that is on the page, whatever has been typed since."""
+
+    text: str = ""
+    scope: dict[str, Any] = field(default_factory=dict)
+    k: int = FIXES
+    opened: Key | None = None
+    """The fix whose chain is shown."""
+    use: Key = ("", "")
+    """The solution among its uses whose chain that is."""
+    helped: dict[Key, str] = field(default_factory=dict)
+    """The marks that this page has given, so that a second click takes one back."""
+
+    def anew(self, text: str, filters: tuple[Any, ...]) -> Self:
+        return type(self)(text.strip(), scope(*filters), helped=self.helped)
+
+
+class SearchTab:
+    def __init__(self, wiring: Wiring) -> None:
+        with gr.Row(elem_id="search-box"):
+            self.box = gr.Textbox(
+                show_label=False, container=False, max_lines=1, autofocus=True, scale=9, elem_id="query"
+            )
+            wiring.label(self.box, label="search.box", placeholder="search.placeholder")
+            go = wiring.label(gr.Button(variant="primary", scale=0, min_width=120, elem_id="go"), value="search.go")
+        self.filters = Filters(wiring, "search", "filter.near")
+        self.answers, self.asked = panel("answers"), gr.State(Asked())
+
+        inputs, outputs = [self.asked, *self.filters.components], [self.answers, self.asked]
+        wiring.on([wiring.blocks.load], self.filters.offer, [], self.filters.components)
+        wiring.on([wiring.blocks.load], self.show, [self.asked], outputs)
+        wiring.on([self.box.submit, go.click, *self.filters.changed], self.search, [self.box, *inputs], outputs)
+        actions = {
+            "example": self.example,
+            "more": self.more,
+            "open": self.open,
+            "helped": self.helped,
+            "discourage": self.discourage,
+            "undo": self.undo,
+            "clear": self.clear,
+        }
+        wiring.actions(self.answers, actions, inputs, [*outputs, self.box])
+
+    def search(self, visit: Visit, text: str | None, asked: Asked, *filters: Any) -> Updates:
+        return self.show(visit, asked.anew(text or "", filters))
+
+    def example(self, visit: Visit, data: dict[str, str], asked: Asked, *filters: Any) -> Updates:
+        return self.search(visit, data["text"], asked, *filters) | {self.box: data["text"]}
+
+    def more(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        return self.show(visit, replace(asked, k=min(asked.k + FIXES, MOST_FIXES)))
+
+    def open(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        opened = (data["tenant"], data["id"]) if data["use"] else None
+        return self.show(visit, replace(asked, opened=opened, use=(data["site"], data["use"])))
+
+    def helped(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        key, helped = (data["tenant"], data["id"]), dict(asked.helped)
+        if key in helped:
+            visit.store.undo(helped.pop(key))
+        else:
+            helped[key] = visit.store.mark(data["id"], "helped", tenant=data["tenant"], by=visit.signature)
+        return self.show(visit, replace(asked, helped=helped))
+
+    def discourage(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        """The fix moves behind all others and may leave the page, so a notice offers to take this back."""
+        mark_id = visit.store.mark(data["id"], "discouraged", tenant=data["tenant"], by=visit.signature)
+        return self.show(visit, asked, mark_id)
+
+    def undo(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        visit.store.undo(data["id"])
+        return self.show(visit, asked)
+
+    def clear(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        """The mark may be on any use of the fix."""
+        for fix in visit.store.search(asked.text, **asked.scope, k=asked.k).results:
+            if (fix.tenant_id, fix.record_id) == (data["tenant"], data["id"]):
+                if not (marked := [use for use in fix.sources if use.discouraged]):
+                    raise InputError(visit.words("search.marked_elsewhere"))
+                for use in marked:
+                    visit.store.mark(use.record_id, "cleared", tenant=use.tenant_id, by=visit.signature)
+        return self.show(visit, asked)
+
+    def show(self, visit: Visit, asked: Asked, mark_id: str = "") -> Updates:
+        if not asked.text:
+            page = visit.render("search_start", examples=_examples(visit, asked.scope.get("tenant")))
+            return {self.answers: page, self.asked: asked}
+        answer = visit.store.search(asked.text, **asked.scope, k=asked.k)
+        chain = visit.store.chain(asked.use[1], tenant=asked.use[0]) if asked.opened else None
+        page = visit.render(
+            "search",
+            answer=answer,
+            asked=asked,
+            mark_id=mark_id,
+            chain=[] if chain is None else chain.head(CHAIN_ROWS).to_dict("records"),
+            chain_length=0 if chain is None else len(chain),
+            has_more=len(answer.results) == asked.k < MOST_FIXES,
+        )
+        return {self.answers: page, self.asked: asked}
+
+
+def _examples(visit: Visit, tenant: str | None) -> list[str] | None:
+    """The latest solved problems of the busiest funclocs, and the busiest funcloc itself. `None` in an empty store."""
+    if not visit.tenants:
+        return None
+    problems, busiest = visit.store.timeline(tenant=tenant).problems, visit.store.funclocs(tenant=tenant)
+    fitting = problems[problems["solved"] & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
+    fitting = fitting.drop_duplicates("funcloc") if len(busiest) >= EXAMPLES else fitting
+    texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest), kind="stable")["text"]
+    return [*texts.drop_duplicates()[:EXAMPLES], *busiest.index[:1]]

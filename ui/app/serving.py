@@ -1,0 +1,85 @@
+"""Puts the app on a server, with only those of Gradio's routes that it needs."""
+
+import os
+import re
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import gradio as gr
+from fastapi import FastAPI
+from gradio.routes import App
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.routing import Mount
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ui.access import Gate
+from ui.app import transfers
+from ui.app.desks import Desks
+from ui.app.look import STATIC, theme
+from ui.app.shell import build
+from ui.app.visit import BROWSER_COOKIE
+
+OPEN = re.compile(
+    r"/(|config|login|logout|theme\.css|favicon\.ico|manifest\.json|pwa_icon|(assets|static|svelte|backfill)/.+"
+    r"|gradio_api/(info|app_id|queue/(join|data)|heartbeat/\w+))/?"
+)
+"""Gradio's other routes take uploads, serve its cache and fetch addresses for anyone who is logged in."""
+POLICY = (
+    "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval'; "
+    "style-src 'self' 'unsafe-inline'; object-src 'none'; frame-ancestors 'self'"
+)
+"""The browser itself refuses whatever would come from elsewhere. Gradio needs inline scripts and `eval`."""
+
+
+def mount(api: FastAPI, gate: Gate, models: Sequence[str | os.PathLike[str]] = ()) -> None:
+    """Serve the app at `/`. A back-fill may use the store's own model and the folders in `models`."""
+    desks = Desks()
+    gr.mount_gradio_app(
+        api,
+        build(gate, desks, [Path(model).resolve() for model in models]),
+        "/",
+        auth=gate.check if gate.required else None,
+        theme=theme(),
+        css_paths=sorted(STATIC.glob("*.css")),
+        head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
+        favicon_path=str(STATIC / "icon.svg"),
+        app_kwargs={"lifespan": desks.kept_tidy},
+        footer_links=[],
+        run_history=False,
+        enable_monitoring=False,
+        show_error=False,
+        ssr_mode=False,
+        mcp_server=False,
+        pwa=False,
+    )
+    app = cast(App, cast(Mount, api.routes[-1]).app)
+    app.include_router(transfers.routes(app, gate, desks))
+    app.add_middleware(Porch)
+
+
+class Porch:
+    """Turns away what the app does not use, and gives each browser the secret that its uploads are kept under."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        path = scope["path"].removeprefix(scope.get("root_path", "")) or "/"
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start" and path == "/":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = POLICY
+                if BROWSER_COOKIE not in HTTPConnection(scope).cookies:
+                    cookie = f"{BROWSER_COOKIE}={secrets.token_urlsafe()}; HttpOnly; SameSite=Lax"
+                    headers.append("Set-Cookie", cookie)
+            await send(message)
+
+        answer = self.app if OPEN.fullmatch(path) else PlainTextResponse("Not found.", 404)
+        return await answer(scope, receive, send_with_headers)

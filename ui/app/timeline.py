@@ -1,0 +1,80 @@
+"""The Timeline tab: one funcloc's problems and solutions, and what is open or recurs."""
+
+from typing import Any
+
+import gradio as gr
+import pandas as pd
+
+from ui.app.charts import TimeAxis
+from ui.app.filters import Filters, scope
+from ui.app.paging import Page
+from ui.app.visit import Visit
+from ui.app.wiring import Updates, Wiring, panel
+
+PLOTTED = 60
+"""Problems in the plot. With more, their marks would run together on a tablet."""
+SOLUTIONS = 5
+"""Shown for one problem."""
+
+
+class TimelineTab:
+    def __init__(self, wiring: Wiring, tab: gr.Tab) -> None:
+        self.filters = Filters(wiring, "timeline", "filter.funcloc")
+        self.view = panel("timeline")
+        filters = self.filters.components
+        wiring.on([tab.select], self.enter, filters, [*filters, self.view])
+        wiring.on(self.filters.changed, self.show, filters, [self.view])
+        wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [*filters, self.view])
+
+    def enter(self, visit: Visit, site: str | None, funcloc: str | None, period: str | None) -> Updates:
+        """The first visit starts at the busiest funcloc."""
+        if period is None:
+            funcloc = next(iter(visit.store.funclocs().index), "")
+        return self.filters.offer(visit, site, funcloc, period) | self.show(visit, site, funcloc, period)
+
+    def go(self, visit: Visit, data: dict[str, str], site: str, _: str, period: str) -> Updates:
+        return {self.filters.funcloc: data["funcloc"]} | self.show(visit, site, data["funcloc"], period)
+
+    def page(self, visit: Visit, data: dict[str, str], *filters: Any) -> Updates:
+        return self.show(visit, *filters, table=data["table"], number=data["page"])
+
+    def show(self, visit: Visit, *filters: Any, table: str = "history", number: str = "0") -> Updates:
+        where = scope(*filters)
+        timeline, report = visit.store.timeline(**where), visit.store.report(**where)
+        problems, solutions = timeline.problems, timeline.solutions
+        alone = solutions[solutions["linked_to"] == ""]
+        still_open = report.open.sort_values("datetime", ascending=False)
+        tables = {"history": problems, "open": still_open, "recurring": report.recurring, "alone": alone}
+        page = Page.of(tables[table], number)
+        start = page.first // PLOTTED * PLOTTED if table == "history" else 0
+        view = visit.render(
+            "timeline",
+            funcloc=where["funcloc"],
+            counts={name: len(rows) for name, rows in tables.items()},
+            table=table,
+            page=page,
+            chains=_chains(page.frame, solutions) if table == "history" else [],
+            most=SOLUTIONS,
+            plot=_plot(problems[start : start + PLOTTED], solutions, alone, whole=len(problems) <= PLOTTED),
+        )
+        return {self.view: view}
+
+
+def _chains(problems: pd.DataFrame, solutions: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Each problem with its solutions, in their order."""
+    theirs: dict[tuple[str, str], list[dict[Any, Any]]] = {}
+    for solution in solutions[solutions["linked_to"].isin(problems["record_id"])][::-1].to_dict("records"):
+        theirs.setdefault((solution["tenant_id"], solution["linked_to"]), []).append(solution)
+    rows = problems.to_dict("records")
+    return [row | {"solutions": theirs.get((row["tenant_id"], row["record_id"]), [])} for row in rows]
+
+
+def _plot(problems: pd.DataFrame, solutions: pd.DataFrame, alone: pd.DataFrame, whole: bool) -> dict[str, Any] | None:
+    if not whole:
+        alone = alone[alone["datetime"].between(problems["datetime"].min(), problems["datetime"].max())]
+    chains, loose = _chains(problems, solutions), alone.head(PLOTTED).to_dict("records")
+    marks = [*chains, *(solution for chain in chains for solution in chain["solutions"][:SOLUTIONS]), *loose]
+    if not marks:
+        return None
+    times = pd.Series([mark["datetime"] for mark in marks])
+    return {"chains": chains, "alone": loose, "axis": TimeAxis.over(times), "span": (times.min(), times.max())}
