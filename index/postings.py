@@ -61,6 +61,9 @@ class Postings:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    def of_text(self, row: int) -> np.ndarray:
+        return self.terms[self.starts[row] : self.starts[row + 1]]
+
     @cached_property
     def names(self) -> list[str]:
         return self.vocabulary.tolist()

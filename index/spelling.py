@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from index.postings import spans
+from index.postings import ranges
 
 STEM = 4
 """Inflections share at least this many first letters. A shorter word stands in too many others by chance."""
@@ -49,19 +49,21 @@ class Spelling:
     def like(self, words: Sequence[str]) -> sparse.coo_array:
         """How like each word is to each of the vocabulary, from 0 to 1."""
         asked = Spelling.of(words)
-        _, theirs, ours = np.intersect1d(asked.trigrams, self.trigrams, assume_unique=True, return_indices=True)
-        shared = (asked._holders(theirs).T.tocsr() @ self._holders(ours)).tocoo()
-        rows, columns, count = (each[shared.data >= STEM - 2] for each in (shared.row, shared.col, shared.data))
+        first, stop = (np.searchsorted(self.trigrams, asked.trigrams, side) for side in ("left", "right"))
+        theirs = asked._holders(asked.starts[:-1], asked.starts[1:])
+        shared = (theirs.T.tocsr() @ self._holders(self.starts[first], self.starts[stop])).tocoo()
+        enough = shared.data >= STEM - 2
+        rows, columns, count = (each[enough] for each in (shared.row, shared.col, shared.data))
         cosine = count / np.sqrt(asked.sizes[rows] * self.sizes[columns])
         contained = count == np.minimum(asked.sizes[rows], self.sizes[columns])
         inflected = (asked.stems[rows] == self.stems[columns]) & (contained | (cosine >= STEM_OVERLAP))
         like = inflected | (contained & (count > STEM - 2)) | (count >= SHARED_PART)
         return sparse.coo_array((cosine[like], (rows[like], columns[like])), shared.shape)
 
-    def _holders(self, trigrams: np.ndarray) -> sparse.csr_array:
-        positions, starts = spans(self.starts, trigrams)
+    def _holders(self, first: np.ndarray, stop: np.ndarray) -> sparse.csr_array:
+        positions, starts = ranges(first, stop)
         ones = np.ones(len(positions), np.float32)
-        return sparse.csr_array((ones, self.words[positions], starts), (len(trigrams), len(self.sizes)))
+        return sparse.csr_array((ones, self.words[positions], starts), (len(first), len(self.sizes)))
 
 
 def slips(word: str) -> set[str]:

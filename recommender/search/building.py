@@ -41,7 +41,7 @@ class Builder:
 
     @cached_property
     def _history(self) -> pd.DataFrame:
-        return self._snapshot.history().sort_values(["tenant_id", "datetime", "record_id"], ignore_index=True)
+        return self._snapshot.history()
 
     @cached_property
     def _keys(self) -> pd.Index:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from index.postings import Postings, Strings
-from index.scan import Scan
+from index.scan import NumpyScan, inner, scan_of
 from index.spelling import Spelling
 
 KINDS = ("problem", "solution", "information")
@@ -51,8 +51,8 @@ class Corpus:
         return len(self.tenants)
 
     @cached_property
-    def scan(self) -> Scan:
-        return Scan(self.vectors)
+    def scan(self) -> NumpyScan:
+        return scan_of(self.vectors)
 
     @cached_property
     def timeline_keys(self) -> np.ndarray:
@@ -65,7 +65,7 @@ class Corpus:
         return self.times[row].item()
 
     def meanings(self, rows: np.ndarray) -> np.ndarray:
-        return self.vectors[rows].astype(np.float32)
+        return self.scan.vectors(rows)
 
     def between(self, since: datetime | None, until: datetime | None) -> np.ndarray:
         first, last = (np.datetime64(time, "s") for time in (since or datetime.min, until or datetime.max))
@@ -104,4 +104,4 @@ def timeline_keys(equipment: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def without(void: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    return vectors - vectors @ void.T @ void
+    return vectors - np.einsum("ij,jk->ik", inner(vectors, void), void)

@@ -6,6 +6,7 @@ import numpy as np
 
 from recommender.search.corpus import Marks
 from recommender.search.hits import Uses
+from recommender.search.likeness import Likeness, overlaps
 from recommender.search.scope import Scope
 
 VOTERS = 50
@@ -15,10 +16,8 @@ VOTE = 1.5
 """What full agreement adds to a merit. More helps the first answer and drifts towards stock phrases."""
 HELPED = 0.05
 """Times the logarithm of how often people said that a solution helped."""
-SAME_FIX = 0.65
-"""The likeness that two solutions need to be one fix."""
-
-_LEADERS_AT_ONCE = 16
+SAME_FIX = {6: 0.65, 16: 0.85}
+"""The likeness that two solutions of so many terms need to be one fix. A long text has room for another action."""
 
 
 @dataclass(frozen=True)
@@ -44,24 +43,22 @@ def chronological(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]
 def in_order(uses: Uses, scope: Scope, k: int) -> list[Uses]:
     """The first solution with all that are like it, then the first of the rest, and so on."""
     groups: list[Uses] = []
-    while len(uses) and len(groups) < k:
-        alike = scope.likeness(uses.solutions[:_LEADERS_AT_ONCE], uses.solutions) >= SAME_FIX
-        np.fill_diagonal(alike, True)
-        left = np.ones(len(uses), bool)
-        for leader, members in enumerate(alike):
-            if left[leader]:
-                groups.append(uses[members & left])
-                left &= ~members
-        uses = uses[left]
-    return groups[:k]
+    likeness, left = Likeness.of(scope, uses.solutions), np.ones(len(uses), bool)
+    while left.any() and len(groups) < k:
+        leader = uses.solutions[left.argmax()]
+        needed = np.interp(len(scope.corpus.words.of_text(leader)), list(SAME_FIX), list(SAME_FIX.values()))
+        members = left & ((likeness.to(leader) >= needed) | (uses.solutions == leader))
+        groups.append(uses[members])
+        left &= ~members
+    return groups
 
 
 def _by_vote(uses: Uses, scope: Scope, marks: Marks) -> Uses:
     merits = uses.merits + HELPED * np.log1p(marks.helped[uses.solutions])
     voters = np.argsort(-merits, kind="stable")[:VOTERS]
     votes = np.exp(merits[voters] / TEMPERATURE)
-    agreement = scope.likeness(uses.solutions[voters], uses.solutions[voters])
-    merits[voters] += VOTE * agreement @ votes / votes.sum()
+    agreement = overlaps(scope, uses.solutions[voters])
+    merits[voters] += VOTE * (agreement * votes).sum(axis=1) / votes.sum()
     return uses[np.argsort(-merits.round(5), kind="stable")]
 
 
@@ -70,4 +67,7 @@ def _discouraged(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
     marked = np.flatnonzero(marks.discouraged & scope.visible)
     if not len(marked):
         return np.zeros(len(uses), bool)
-    return marks.discouraged[uses.solutions] | (scope.likeness(marked, uses.solutions) >= SAME_FIX).any(axis=0)
+    likeness = Likeness.of(scope, uses.solutions)
+    return marks.discouraged[uses.solutions] | (
+        np.max([likeness.to(row) for row in marked], 0) >= min(SAME_FIX.values())
+    )

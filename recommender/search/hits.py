@@ -1,5 +1,6 @@
 """From a query to the solutions that may answer it, each with the problem that led to it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -24,6 +25,8 @@ NEARBY = 0.2
 """What the same funcloc adds to a match: enough to order like problems, too little to beat a much better one."""
 TAIL = 0.4
 """Beside a good match, one under this share of it is noise."""
+ASIDE = 0.75
+"""The share of the best match that a record needs to be shown beside the fixes."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +66,14 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     corpus = matcher.scope.corpus
     is_problem, is_solution = corpus.kinds == PROBLEM, wanted & (corpus.kinds == SOLUTION)
     leading = is_problem & np.isin(chains.numbers, chains.numbers[is_solution], kind="table")
-    nearby = matcher.either(leading & where.here, CANDIDATES // 2)
-    problems = np.union1d(matcher.either(leading, CANDIDATES), nearby)
-    loose = matcher.by_meaning(is_solution & (chains.problems < 0), CANDIDATES // 2)
-    direct = np.union1d(loose, matcher.by_words(is_solution, CANDIDATES // 2))
+    with ThreadPoolExecutor(1) as aside:
+        meant = aside.submit(matcher.by_meaning, leading, CANDIDATES)
+        nearby = matcher.either(leading & where.here, CANDIDATES // 2)
+        loose = matcher.by_meaning(is_solution & (chains.problems < 0), CANDIDATES // 2)
+        direct = np.union1d(loose, matcher.by_words(is_solution, CANDIDATES // 2))
+        information = matcher.either(wanted & (corpus.kinds == INFORMATION), 4 * NOTES)
+        unsolved = matcher.either(wanted & is_problem & ~chains.solved, 4 * NOTES)
+        problems = np.unique(np.concatenate([nearby, matcher.by_words(leading, CANDIDATES), meant.result()]))
     solutions, problems = _pairs(chains, problems, direct, wanted)
 
     has_problem = problems >= 0
@@ -75,18 +82,16 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     matches = np.maximum(ALONE * own, has_problem * (OWN_WORDS * own + (1 - OWN_WORDS) * led))
     merits = matches + NEARBY * np.maximum(where.nearness[solutions], where.nearness[leads])
     similar = similar.any(axis=0)
-    floor = TAIL * matches[similar].max(initial=0)
-    uses = Uses(solutions, problems, matches, merits)[similar & (matches >= floor)]
+    best = matches[similar].max(initial=0)
+    uses = Uses(solutions, problems, matches, merits)[similar & (matches >= TAIL * best)]
 
-    def notes(among: np.ndarray) -> np.ndarray:
-        rows = matcher.either(wanted & among, 4 * NOTES)
+    def notes(rows: np.ndarray) -> np.ndarray:
         matches, similar = matcher.judge(rows)
-        kept = similar & (matches >= max(floor, TAIL * matches.max(initial=0)))
+        kept = similar & (matches >= ASIDE * matches.max(initial=best))
         return rows[kept][largest((matches + NEARBY * where.nearness[rows])[kept], NOTES)]
 
     complete = max(len(np.unique(uses.problems)), 2 * np.isin(direct, uses.solutions).sum()) < CANDIDATES
-    unsolved = notes(is_problem & ~chains.solved)
-    return Hits(uses.ordered(uses.merits), notes(corpus.kinds == INFORMATION), unsolved, bool(complete))
+    return Hits(uses.ordered(uses.merits), notes(information), notes(unsolved), bool(complete))
 
 
 def history(corpus: Corpus, about: np.ndarray, chains: Chains, wanted: np.ndarray, k: int) -> Hits:

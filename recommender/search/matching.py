@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from index.postings import spans
-from index.scan import largest
+from index.scan import inner, largest
 from recommender.search.reading import Reading, Wording
 from recommender.search.scope import Scope
 
 MEANING = 0.3
 """The encoder's share in a match. The words have the rest: they tell one part from another, as it cannot."""
-SIMILAR = 0.45
+PARAPHRASE = 4
+"""The meaning to this power stands in for the words, so that a translation beats a text with one word in common."""
+SIMILAR = 0.4
 """What the meaning and the squared share of the query's words must add up to. Either can do it alone."""
 COMMON = 0.05
 """A short word in a larger share of the records is not worth pointing at."""
@@ -27,8 +29,8 @@ class Matcher:
         return self.scope.corpus.scan.nearest(self.reading.vectors, among, k)
 
     def by_words(self, among: np.ndarray, k: int) -> np.ndarray:
-        rows = np.flatnonzero(among & (self._rough > 0))
-        return rows[largest(self._rough[rows], k)]
+        rows = np.flatnonzero(among & (self.reading.rough > 0))
+        return rows[largest(self.reading.rough[rows], k)]
 
     def either(self, among: np.ndarray, k: int) -> np.ndarray:
         return np.union1d(self.by_meaning(among, k), self.by_words(among, k))
@@ -36,8 +38,9 @@ class Matcher:
     def judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How well each record matches, from 0 to 1, and whether it is similar at all."""
         rows, positions = np.unique(rows, return_inverse=True)
-        meaning = (self.scope.corpus.meanings(rows) @ self.reading.vectors.T).max(axis=1).clip(0, 1)
+        meaning = inner(self.scope.corpus.meanings(rows), self.reading.vectors).max(axis=1).clip(0, 1)
         overlap, covered = np.max([self._overlap(wording, rows) for wording in self.reading.wordings], axis=0)
+        overlap = np.maximum(overlap, meaning**PARAPHRASE)
         return (MEANING * meaning + (1 - MEANING) * overlap)[positions], (meaning + covered**2 >= SIMILAR)[positions]
 
     @cached_property
@@ -47,15 +50,6 @@ class Matcher:
         common = self.scope.frequencies[columns] > max(COMMON * self.scope.visible.sum(), 5)
         names = [self.scope.corpus.words.names[column] for column in columns]
         return frozenset(name for name, often in zip(names, common, strict=True) if len(name) > 3 or not often)
-
-    @cached_property
-    def _rough(self) -> np.ndarray:
-        """The overlap of every record, in one pass. It counts a word twice if a record has it in two forms."""
-        weights = np.zeros(len(self.scope.rarities), np.float32)
-        for wording in self.reading.wordings:
-            worth = (wording.likeness * wording.rarities).max(axis=1, initial=0)
-            weights[wording.columns] = np.maximum(weights[wording.columns], worth)
-        return self.scope.corpus.words.matrix @ weights / np.sqrt(self.scope.masses)
 
     def _overlap(self, wording: Wording, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cosine of the query's and each record's terms, and the share of the query that the record covers."""
@@ -77,4 +71,4 @@ class Matcher:
 
 
 def _share(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return found @ weights / (weights.sum() or 1)
+    return (found * weights).sum(axis=1) / (weights.sum() or 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,7 +20,7 @@ TYPO_LETTERS = range(5, 40)
 FAMILIAR = 0.6
 """With a smaller share of its words known or mendable, a query is in another language and has no typos to mend."""
 FEW_WORDS = 12
-"""In a longer query, a typo hardly moves the vector."""
+"""A query of so few is also searched as it was typed, since one wrong correction would change what it means."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Reading:
     """A record matches as well as it matches the best of the wordings and the best of the vectors."""
 
     wordings: list[Wording]
+    rough: np.ndarray
+    """Every record's overlap with the query, from one pass. It counts a word twice if a record has two forms of it."""
     vectors: np.ndarray
     corrections: dict[str, str]
 
@@ -79,22 +82,37 @@ class Reading:
         corrections = _corrections(text, scope, glossary)
         mended = _replaced(text, corrections)
         spelt_out = _replaced(mended, glossary.meanings)
-        wordings = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations)])
-        meant = dict.fromkeys([spelt_out, *([text] if len(words(text)) <= FEW_WORDS else [])])
-        vectors = without(scope.corpus.void, encoder.encode(list(meant)))
-        return cls([Wording.of(each, scope) for each in wordings], vectors, corrections)
+        typed = [text] if len(words(text)) <= FEW_WORDS else []
+        with ThreadPoolExecutor(1) as aside:
+            vectors = aside.submit(encoder.encode, list(dict.fromkeys([spelt_out, *typed])))
+            texts = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations), *typed])
+            wordings = [Wording.of(each, scope) for each in texts]
+            return cls(wordings, _rough(wordings, scope), without(scope.corpus.void, vectors.result()), corrections)
+
+
+def _rough(wordings: list[Wording], scope: Scope) -> np.ndarray:
+    weights = np.zeros(len(scope.rarities), np.float32)
+    for wording in wordings:
+        worth = (wording.likeness * wording.rarities).max(axis=1, initial=0)
+        weights[wording.columns] = np.maximum(weights[wording.columns], worth)
+    return scope.corpus.words.matrix @ weights / np.sqrt(scope.masses)
 
 
 def _corrections(text: str, scope: Scope, glossary: Glossary) -> dict[str, str]:
     """For each word that the log does not have, the most frequent one that a slip of a finger turns into it."""
-    asked = [word for word in dict.fromkeys(words(text)) if word.isalpha()]
+    asked, vocabulary = [word for word in dict.fromkeys(words(text)) if word.isalpha()], scope.corpus.words
     unknown = [word for word in asked if not (scope.frequency(word) or glossary.knows(word))]
-    corrections = {}
-    for word in unknown:
-        near = slips(word) & scope.corpus.words.numbers.keys() if len(word) in TYPO_LETTERS else set()
+    if not unknown:
+        return {}
+    like, corrections, familiar = scope.corpus.spelling.like(unknown), {}, len(asked) - len(unknown)
+    for row, word in enumerate(unknown):
+        kin = {vocabulary.names[term] for term in like.col[like.row == row] if scope.frequencies[term]}
+        # "leaking" is a form of the log's "leak", and no slip for its "leasing".
+        near = slips(word) & (kin or vocabulary.numbers.keys()) if len(word) in TYPO_LETTERS else set()
         if meant := sorted(other for other in near if other[0] == word[0] and scope.frequency(other)):
             corrections[word] = max(meant, key=scope.frequency)
-    return corrections if len(asked) - len(unknown) + len(corrections) >= FAMILIAR * len(asked) else {}
+        familiar += bool(kin or meant)
+    return corrections if familiar >= FAMILIAR * len(asked) else {}
 
 
 def _replaced(text: str, phrases: Mapping[str, str]) -> str:

@@ -4,12 +4,15 @@ import numpy as np
 
 from index.postings import ranges
 from recommender.search.corpus import timeline_keys
+from recommender.search.likeness import Likeness
 from recommender.search.scope import Scope
 
 SOON = np.timedelta64(30, "D")
 """A repair that does not last a month has not worked."""
-SAME_PROBLEM = 0.3
-"""The likeness that two problems on the same equipment need."""
+SAME_PROBLEM = 0.45
+"""The likeness that two problems on the same equipment need. Its name alone brings them up to about 0.35."""
+AGAIN, SAME_IF_AGAIN = ("again", "recurring", "wieder", "erneut"), 0.25
+"""A problem that calls itself a repeat needs less."""
 FOLLOWERS = 12
 """So many of the next problems on the equipment are compared, which bounds the work where a funcloc is a whole site."""
 
@@ -43,4 +46,8 @@ def _same(scope: Scope, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
     one, other = scope.corpus.tags[earlier], scope.corpus.tags[later]
     nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
     siblings = (one.astype("S1") == other.astype("S1")) & ~nested
-    return ~siblings & (scope.paired_likeness(earlier, later) >= SAME_PROBLEM)
+    words = scope.corpus.words
+    again = words.matrix[later][:, [words.numbers[word] for word in AGAIN if word in words.numbers]].sum(axis=1) > 0
+    rows, positions = np.unique(np.concatenate([earlier, later]), return_inverse=True)
+    likeness = Likeness.of(scope, rows).paired(*positions.reshape(2, -1))
+    return ~siblings & (likeness >= np.where(again, SAME_IF_AGAIN, SAME_PROBLEM))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from recommender.search.corpus import Corpus
 
@@ -40,26 +39,3 @@ class Scope:
     def frequency(self, term: str) -> float:
         number = self.corpus.words.numbers.get(term)
         return 0 if number is None else self.frequencies[number]
-
-    def likeness(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """How like each of some records is to each of the others, wherever they happened: codes do not count."""
-        left, right = self._words(some), self.corpus.words.matrix[others]
-        shared = (left @ right.T).toarray()
-        meaning = self.corpus.meanings(some) @ self.corpus.meanings(others).T
-        return _likeness(shared, left.sum(axis=1)[:, None] + right @ self.wording, meaning)
-
-    def paired_likeness(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The same, of each record and the other at its position."""
-        left, right = self._words(some), self.corpus.words.matrix[others]
-        meaning = np.einsum("ij,ij->i", self.corpus.meanings(some), self.corpus.meanings(others))
-        return _likeness(left.multiply(right).sum(axis=1), left.sum(axis=1) + right @ self.wording, meaning)
-
-    def _words(self, rows: np.ndarray) -> sparse.csr_array:
-        held = self.corpus.words.matrix[rows]
-        return sparse.csr_array((self.wording[held.indices], held.indices, held.indptr), held.shape)
-
-
-def _likeness(shared: np.ndarray, masses: np.ndarray, meaning: np.ndarray) -> np.ndarray:
-    """The same words make two texts alike whatever the encoder says. Like meaning makes up for some that differ."""
-    overlap = 2 * shared / np.maximum(masses, 1e-6)
-    return np.maximum(overlap, (overlap + meaning) / 2)

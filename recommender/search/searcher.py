@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 SCOPES = 32
 """The statistics of so many sets of tenants are kept. Each takes about a megabyte per 100,000 records."""
+LOOSE = 0.2
+"""A best match below this rests on part of the query, and the answer says so."""
 
 Tenants = frozenset[str] | None
 """Whose records a caller may see. None is everyone's."""
@@ -90,10 +92,7 @@ class Searcher:
         found = hits.like(matcher, where, self._chains, scope.visible & self._corpus.between(query.since, query.until))
         groups = grouping.ranked(found.uses, scope, self._marks, query.k)
         teller = Teller(scope, self._chains, self._marks, matcher.terms, where.here)
-        message = (
-            "Similar problems were logged, but no fix." if len(found.unsolved) else "No similar problem was found."
-        )
-        answer = teller.answer(groups, found, "" if groups else message)
+        answer = teller.answer(groups, found, _verdict(found))
         return replace(answer, corrections=tuple(reading.corrections.items()))
 
     def _history(self, query: Query, scope: Scope) -> Answer | None:
@@ -111,3 +110,9 @@ class Searcher:
         anything = groups or len(found.unsolved) or len(found.information)
         message = f"The history of {name}, latest first." if anything else f"Nothing was found about {name}."
         return replace(teller.answer(groups, found, message), equipment=name)
+
+
+def _verdict(found: hits.Hits) -> str:
+    if len(found.uses):
+        return "" if found.uses.matches.max() >= LOOSE else "No past problem is very like this one. These come nearest."
+    return "Similar problems were logged, but no fix." if len(found.unsolved) else "No similar problem was found."

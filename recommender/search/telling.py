@@ -30,17 +30,26 @@ class Teller:
 
     def answer(self, groups: list[Group], found: Hits, message: str) -> Answer:
         information, unsolved = (tuple(map(self._note, rows)) for rows in (found.information, found.unsolved))
-        return Answer(tuple(self._fix(group, found.complete) for group in groups), information, unsolved, message)
+        returns = self._returns(groups) if groups else []
+        fixes = tuple(self._fix(*each, found.complete) for each in zip(groups, returns, strict=True))
+        return Answer(fixes, information, unsolved, message)
+
+    def _returns(self, groups: list[Group]) -> list[np.ndarray]:
+        """For each use of each fix, the row of the problem that came back, or -1."""
+        problems, solutions = np.hstack([(group.uses.problems, group.uses.solutions) for group in groups])
+        ends = np.cumsum([len(group.uses) for group in groups])
+        return np.split(came_back(self.scope, problems, solutions), ends[:-1])
 
     def _note(self, row: int) -> Note:
         corpus = self.scope.corpus
         text = corpus.texts[row]
-        spans = marked(text, self.terms)
+        spans = marked(
+            text, self.terms.intersection(corpus.words.names[term] for term in corpus.words.of_text(row).tolist())
+        )
         return Note(corpus.ids[row], corpus.tenant(row), text, corpus.time(row), corpus.funclocs[row], spans)
 
-    def _fix(self, group: Group, complete: bool) -> Fix:
+    def _fix(self, group: Group, returns: np.ndarray, complete: bool) -> Fix:
         solutions, problems, corpus = group.uses.solutions, group.uses.problems, self.scope.corpus
-        returns = came_back(self.scope, problems, solutions)
         latest = np.argsort(corpus.times[solutions], kind="stable")[::-1]
         shown = [0, *latest[latest > 0][: SOURCES - 1]]
         sources = tuple(self._source(solutions[use], problems[use], returns[use]) for use in shown)

@@ -13,11 +13,12 @@ WHOLE = "="
 
 _EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
 _LETTERS = re.compile(r"[^\W\d_]+")
+_folded = lru_cache(maxsize=2**14)(fold)
 
 
 def terms(text: str) -> list[str]:
-    """The words of a text, and its codes without their separators, so that `P-101A` and `p 101 a` are alike."""
-    return list(dict.fromkeys([*(word for word in words(text) if len(word) > 1 and word.isalpha()), *tags(text)]))
+    """The words of a text, and its codes without their separators, so that `P-101A` and `p 101 a` meet."""
+    return list(dict.fromkeys([*(word for word in words(text) if len(word) > 1), *tags(text)]))
 
 
 def packed(code: str) -> str:
@@ -50,7 +51,7 @@ def is_tag(text: str) -> bool:
 
 def marked(text: str, matched: Set[str]) -> tuple[Span, ...]:
     """Where a text has any of these terms."""
-    found = [word.span() for word in WORD.finditer(text, endpos=MAX_CHARACTERS) if fold(word[0]) in matched]
+    found = [word.span() for word in WORD.finditer(text, endpos=MAX_CHARACTERS) if _folded(word[0]) in matched]
     if not all(map(str.isalpha, matched)):
         codes = [written for code, written in tags(text).items() if code in matched]
         found += [place.span() for code in codes for place in re.finditer(rf"(?<!\w){re.escape(code)}", text)]
