@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,9 +17,10 @@ from index.errors import ModelError
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "RECOMMENDER_CACHE"
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 """Raised whenever an export is made differently, so that older ones are made again."""
 
+_SOURCE_FILE = "source"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
@@ -68,10 +70,13 @@ def exported(model: str, kind: str, export: Callable[[Path, Path], None]) -> Pat
         with FileLock(folder.with_suffix(".lock")):
             if not folder.is_dir():
                 logger.info("Converting %s for fast inference. This happens once.", model)
+                _prune(root)
                 draft = folder.with_suffix(".draft")
                 shutil.rmtree(draft, ignore_errors=True)
                 draft.mkdir()
                 export(source, draft)
+                if Path(model).is_dir():
+                    (draft / _SOURCE_FILE).write_bytes(os.fsencode(source.resolve()))
                 draft.rename(folder)
     except OSError as error:
         raise ModelError(
@@ -79,6 +84,14 @@ def exported(model: str, kind: str, export: Callable[[Path, Path], None]) -> Pat
             f"Set {CACHE_VARIABLE} to a writable folder with 1 GB free."
         ) from error
     return folder
+
+
+def _prune(root: Path) -> None:
+    """Delete the exports of folders that have changed or are gone, or each training would leave 250 MB behind."""
+    for note in list(root.glob(f"*-{'[0-9a-f]' * 16}/{_SOURCE_FILE}")):
+        with suppress(OSError):  # Another process may be using it, or pruning too.
+            if not note.parent.name.endswith(_fingerprint(os.fsdecode(note.read_bytes()))):
+                shutil.rmtree(note.parent.rename(note.parent.with_suffix(".stale")))
 
 
 def _fingerprint(model: str) -> str:

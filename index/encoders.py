@@ -16,6 +16,8 @@ from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens
 
 STAGE = "embed"
+REFERENCE_BATCH = {"cpu": 32, "cuda": 256}
+"""Texts or pairs that PyTorch reads at a time."""
 
 _REFERENCE_CHUNK = 2048
 
@@ -62,7 +64,7 @@ class OnnxEncoder:
             return {"input_ids": padded(rows), "attention_mask": padded([[1] * len(row) for row in rows])}
 
         vectors = self._network.run([len(row) for row in tokens], inputs, lambda n: progress(STAGE, n, len(texts)))
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return _unit(vectors)
 
 
 class ReferenceEncoder:
@@ -71,18 +73,24 @@ class ReferenceEncoder:
 
     @staticmethod
     def load(model: str = ENCODER, device: str = "cpu") -> "ReferenceEncoder":
-        return ReferenceEncoder(_sentence_transformer(locate(model), device))
+        """On a GPU, in half precision."""
+        loaded = _sentence_transformer(locate(model), device)
+        return ReferenceEncoder(loaded.half() if device == "cuda" else loaded)
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        chunks = []
+        chunks, size = [], REFERENCE_BATCH[self._model.device.type]
         for start in range(0, len(texts), _REFERENCE_CHUNK):
             chunk = list(texts[start : start + _REFERENCE_CHUNK])
-            chunks.append(self._model.encode(chunk, normalize_embeddings=True, show_progress_bar=False))
+            chunks.append(self._model.encode(chunk, batch_size=size, show_progress_bar=False))
             progress(STAGE, start + len(chunk), len(texts))
-        return np.concatenate(chunks).astype(np.float32)
+        return _unit(np.concatenate(chunks, dtype=np.float32))
 
 
 _network = lru_cache(maxsize=1)(Network.load)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def _sentence_transformer(folder: Path, device: str, **model_options: str) -> Any:

@@ -1,16 +1,27 @@
 """Turns a PyTorch module into the folder that `index.runtime.Network` runs."""
 
 import logging
+import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+import onnx
+import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from index.runtime import NETWORK_FILE
+from index.fusion import fuse
+from index.runtime import NETWORK_FILE, session
+
+WEIGHTS_FILE = "weights.bin"
+
+_STEPS = ("traced", "quantised", "plain", "fused")
+_ROUNDING = 0.02
+"""The share by which int8 outputs may differ when sums are taken in another order."""
 
 
 def example_tokens() -> dict[str, torch.Tensor]:
@@ -25,31 +36,67 @@ def export_network(
 
     Layers whose path starts with `keep_float` are not quantised.
     """
-    import onnx
-
-    axes = {name: {0: "batch", 1: f"{name}_width"} for name in example} | {"output": {0: "batch"}}
     with tempfile.TemporaryDirectory(dir=folder) as scratch, quietly():
-        full = Path(scratch) / NETWORK_FILE
-        torch.onnx.export(
-            module.eval(),
-            tuple(example.values()),
-            full,
-            input_names=list(example),
-            output_names=["output"],
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
-        nodes = onnx.load(full).graph.node if keep_float else ()
-        # Seven-bit weights cannot saturate on processors without VNNI; a scale per channel wins the precision back.
-        quantize_dynamic(
-            full,
-            folder / NETWORK_FILE,
-            weight_type=QuantType.QInt8,
-            per_channel=True,
-            reduce_range=True,
-            nodes_to_exclude=[node.name for node in nodes if node.name.startswith(f"/{keep_float}")],
-        )
+        traced, quantised, plain, fused = (Path(scratch, f"{step}.onnx") for step in _STEPS)
+        _trace(module, example, traced)
+        _quantise(traced, quantised, keep_float)
+        _optimise(quantised, plain)
+        fuse(model := onnx.load(plain), _heads(module))
+        onnx.save(model, fused)
+        model = model if _agree(plain, fused, example) else onnx.load(plain)
+    # Weights in a file of their own are mapped into memory and not parsed, which loads ten times as fast.
+    onnx.save(model, folder / NETWORK_FILE, save_as_external_data=True, location=WEIGHTS_FILE)
+    shutil.copymode(folder / NETWORK_FILE, folder / WEIGHTS_FILE)
+
+
+def _trace(module: torch.nn.Module, example: Mapping[str, torch.Tensor], target: Path) -> None:
+    torch.onnx.export(
+        module.eval(),
+        tuple(example.values()),
+        target,
+        input_names=list(example),
+        output_names=["output"],
+        dynamic_axes={name: {0: "batch", 1: f"{name}_width"} for name in example} | {"output": {0: "batch"}},
+        opset_version=18,
+        dynamo=False,
+    )
+
+
+def _quantise(source: Path, target: Path, keep_float: str | None) -> None:
+    """Seven-bit weights cannot saturate on processors without VNNI; a scale per channel wins the precision back."""
+    nodes = onnx.load(source).graph.node if keep_float else ()
+    spared = [node.name for node in nodes if node.name.startswith(f"/{keep_float}")]
+    quantize_dynamic(
+        source, target, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True, nodes_to_exclude=spared
+    )
+
+
+def _optimise(source: Path, target: Path) -> None:
+    """Once and for all, at the highest level that does not depend on the processor."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath, options.log_severity_level = str(target), 4
+    slower_than_its_parts = ["SkipLayerNormFusion"]
+    onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"], disabled_optimizers=slower_than_its_parts)
+
+
+def _heads(module: torch.nn.Module) -> int:
+    configs = (getattr(part, "config", None) for part in module.modules())
+    return max(getattr(config, "num_attention_heads", 1) for config in configs)
+
+
+def _agree(plain: Path, fused: Path, example: Mapping[str, torch.Tensor]) -> bool:
+    """An older ONNX Runtime lacks the fused operator, and a rare architecture may only look as if it had attention."""
+    expected = _output(plain, example)
+    try:
+        return np.abs(_output(fused, example) - expected).max() <= _ROUNDING * np.abs(expected).max()
+    except Exception:  # ONNX Runtime's errors have no narrower base class.
+        return False
+
+
+def _output(path: Path, example: Mapping[str, torch.Tensor]) -> np.ndarray:
+    network = session(path)
+    return network.run(None, {node.name: example[node.name].numpy() for node in network.get_inputs()})[0]
 
 
 @contextmanager

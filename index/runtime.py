@@ -39,14 +39,14 @@ def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
     return matrix
 
 
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def session(path: Path) -> onnxruntime.InferenceSession:
+    """For a network that is optimised already, and whose batches all differ in shape."""
     options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_mem_pattern = False
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    slower_than_its_parts = ["SkipLayerNormFusion"]
-    return onnxruntime.InferenceSession(
-        path, options, ["CPUExecutionProvider"], disabled_optimizers=slower_than_its_parts
-    )
+    return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
 class Network:
@@ -59,10 +59,7 @@ class Network:
     @classmethod
     def load(cls, folder: Path) -> Self:
         try:
-            with ThreadPoolExecutor(1) as aside:
-                session = aside.submit(_session, folder / NETWORK_FILE)
-                tokens = Tokens.load(folder)
-                return cls(session.result(), tokens)
+            return cls(session(folder / NETWORK_FILE), Tokens.load(folder))
         except Exception as error:  # Neither library has a narrower base class.
             raise ModelError(
                 f"The model in {folder} is damaged ({first_line(error)}). Delete that folder, and it is made again."

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
+from index.devices import has_gpu, using
 from index.encoders import load_encoder
 from tests.builders import write_tiny_encoder
 
@@ -33,6 +34,15 @@ def sample(sample_path):
 def tiny_encoder(tmp_path_factory):
     """The folder of an untrained two-layer BERT that knows the words of `tests.builders`."""
     return write_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Runs a test on each device that the machine has."""
+    if request.param == "cuda" and not has_gpu():
+        pytest.skip("needs a GPU")
+    with using(request.param):
+        yield request.param
 
 
 @pytest.fixture

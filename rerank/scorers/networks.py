@@ -46,6 +46,11 @@ def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
     return model.eval(), tokenizer
 
 
+def _scoring(device: torch.device) -> torch.autocast:
+    """fp16 on a GPU, since bf16 would round scores too coarsely. On the processor these networks are the reference."""
+    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+
+
 def sequencer_of(tokenizer: Any) -> Sequencer:
     return Sequencer(Tokens.of(tokenizer, MAX_TOKENS))
 
@@ -76,7 +81,8 @@ class BiEncoder(nn.Module):
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
         texts = np.r_[part.solutions.texts[pairs.solutions], part.problems.texts[pairs.problems]]
         distinct, position = np.unique(texts, return_inverse=True)
-        solutions, problems = np.split(self(self.tokenize(distinct)).cpu().numpy()[position], 2)
+        with _scoring(self.transformer.device):
+            solutions, problems = np.split(self(self.tokenize(distinct)).cpu().numpy()[position], 2)
         progress(STAGE, len(pairs), len(pairs))
         return (solutions * problems).sum(axis=1)
 
@@ -118,7 +124,8 @@ class PrCdlm(nn.Module):
 
     @torch.no_grad()
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        scores = self.read(self.sequencer(part, pairs)).cpu().numpy()
+        with _scoring(self.transformer.device):
+            scores = self.read(self.sequencer(part, pairs)).cpu().numpy()
         progress(STAGE, len(pairs), len(pairs))
         return scores
 

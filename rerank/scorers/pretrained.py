@@ -10,6 +10,7 @@ import numpy as np
 from index.cache import exported, first_line, locate
 from index.defaults import CROSS_ENCODER
 from index.devices import on_gpu
+from index.encoders import REFERENCE_BATCH
 from index.errors import ModelError
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
@@ -35,16 +36,17 @@ class OnnxCrossEncoder:
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
         encoded = self._network.tokens.encode(_texts(part, pairs))
+        lengths = [len(pair.ids) for pair in encoded]
 
         def inputs(positions: np.ndarray) -> Inputs:
             batch = [encoded[position] for position in positions]
             return {
                 "input_ids": padded([pair.ids for pair in batch]),
-                "attention_mask": padded([pair.attention_mask for pair in batch]),
+                "attention_mask": padded([[1] * len(pair.ids) for pair in batch]),
                 "token_type_ids": padded([pair.type_ids for pair in batch]),
             }
 
-        return self._network.run([len(pair) for pair in encoded], inputs, lambda n: progress(STAGE, n, len(pairs)))
+        return self._network.run(lengths, inputs, lambda n: progress(STAGE, n, len(pairs)))
 
 
 class ReferenceCrossEncoder:
@@ -53,10 +55,15 @@ class ReferenceCrossEncoder:
 
     @staticmethod
     def load(model: str = CROSS_ENCODER, device: str = "cpu") -> "ReferenceCrossEncoder":
-        return ReferenceCrossEncoder(_cross_encoder(locate(model), device))
+        """On a GPU, in half precision."""
+        loaded = _cross_encoder(locate(model), device)
+        return ReferenceCrossEncoder(loaded.half() if device == "cuda" else loaded)
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        scores = self._model.predict(_texts(part, pairs), activation_fn=lambda logits: logits, show_progress_bar=False)
+        size = REFERENCE_BATCH[self._model.device.type]
+        scores = self._model.predict(
+            _texts(part, pairs), batch_size=size, activation_fn=lambda logits: logits.float(), show_progress_bar=False
+        )
         progress(STAGE, len(pairs), len(pairs))
         return scores
 

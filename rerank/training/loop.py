@@ -58,6 +58,8 @@ def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, 
     rates = [group["lr"] for group in optimiser.param_groups]
     weights = {name: weight for name, weight in objective.network.named_parameters() if weight.requires_grad}
     state, best = _restore(checkpoint, weights, optimiser) if checkpoint.exists() else (State(), _copy(weights))
+    half = _half_precision(device := next(iter(weights.values())).device)
+    scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
     per_epoch = max(objective.size // objective.batch_size, 1)
     steps, started, saved = per_epoch * objective.epochs, time.monotonic() - state.seconds, time.monotonic()
 
@@ -70,12 +72,9 @@ def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, 
             group["lr"] = rate * min(planned, affordable)
         order = np.random.default_rng([seed, epoch]).permutation(objective.size)
         examples = order[batch * objective.batch_size :][: objective.batch_size]
-        with _fast_arithmetic(next(iter(weights.values())).device):
+        with torch.autocast(device.type, half, enabled=half is not None):
             loss = objective.loss(examples, np.random.default_rng([seed, epoch, batch]))
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
+        _descend(loss, weights, optimiser, scaler)
 
         state.step += 1
         state.seconds = time.monotonic() - started
@@ -95,13 +94,20 @@ def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, 
     return state
 
 
-def _fast_arithmetic(device: torch.device) -> torch.autocast:
-    """bf16 where the hardware has it. Emulated, it is slower than fp32."""
+def _half_precision(device: torch.device) -> torch.dtype | None:
+    """bf16 where the hardware has it, and fp16 on older GPUs. Emulated on a processor, either is slower than fp32."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported() else None
+
+
+def _descend(loss: Tensor, weights: dict, optimiser: torch.optim.Optimizer, scaler: torch.amp.GradScaler) -> None:
+    scaler.scale(loss).backward()
+    scaler.unscale_(optimiser)
+    torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
+    scaler.step(optimiser)
+    scaler.update()
+    optimiser.zero_grad()
 
 
 def _copy(weights: dict[str, torch.nn.Parameter]) -> dict[str, Tensor]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +35,15 @@ def test_a_changed_folder_is_exported_again(model, own_cache):
     exported(str(model), "kind", copying([]))
     (model / "weights").write_text("three")
     assert (exported(str(model), "kind", copying([])) / "weights").read_text() == "three"
+
+
+def test_the_next_export_deletes_those_of_changed_and_vanished_folders(model, own_cache):
+    vanishing, staying = (shutil.copytree(model, model.with_name(name)) for name in ("vanishing", "staying"))
+    exports = [exported(str(each), "kind", copying([])) for each in (model, vanishing, staying)]
+    shutil.rmtree(vanishing)
+    (model / "weights").write_text("three")
+    fresh = exported(str(model), "kind", copying([]))
+    assert {path for path in own_cache.iterdir() if path.is_dir()} == {exports[2], fresh}
 
 
 def test_an_interrupted_export_is_not_taken_for_a_finished_one(model, own_cache):

@@ -1,22 +1,16 @@
 import numpy as np
 import pytest
 
-from index.devices import has_gpu
-from index.encoders import OnnxEncoder, ReferenceEncoder, Remembering
+from index.encoders import OnnxEncoder, ReferenceEncoder, Remembering, load_encoder
 from index.errors import ModelError
 
 TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
 
 
-def test_int8_agrees_with_the_reference():
-    agreement = (OnnxEncoder.load().encode(TEXTS) * ReferenceEncoder.load().encode(TEXTS)).sum(axis=1)
-    assert agreement.min() > 0.95
-
-
-@pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
-def test_the_gpu_agrees_with_the_processor():
-    on_gpu = ReferenceEncoder.load(device="cuda").encode(TEXTS)
-    np.testing.assert_allclose(on_gpu, ReferenceEncoder.load().encode(TEXTS), atol=1e-2)
+def test_the_fast_encoder_agrees_with_the_reference(device):
+    vectors = load_encoder().encode(TEXTS)
+    assert vectors.dtype == np.float32
+    assert (vectors * ReferenceEncoder.load().encode(TEXTS)).sum(axis=1).min() > {"cpu": 0.95, "cuda": 0.999}[device]
 
 
 def test_a_translation_is_nearer_than_another_fault(encoder):

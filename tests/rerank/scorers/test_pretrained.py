@@ -3,15 +3,15 @@ import pytest
 
 from index.errors import ModelError
 from rerank.records import Pairs
-from rerank.scorers.pretrained import OnnxCrossEncoder, ReferenceCrossEncoder
+from rerank.scorers.pretrained import OnnxCrossEncoder, ReferenceCrossEncoder, load_cross_encoder
 from tests.builders import records_of, slice_of
 
 
-def test_int8_agrees_with_the_reference(sample):
+def test_the_fast_cross_encoder_agrees_with_the_reference(sample, device):
     problems, solutions = (sample.loc[sample["type"] == kind, "text"][:12] for kind in ("problem", "solution"))
     part = slice_of(records_of(range(12), solutions), records_of(range(12), problems))
     pairs = Pairs(*np.divmod(np.arange(144), 12))
-    ours, reference = OnnxCrossEncoder.load().score(part, pairs), ReferenceCrossEncoder.load().score(part, pairs)
+    ours, reference = load_cross_encoder().score(part, pairs), ReferenceCrossEncoder.load().score(part, pairs)
     assert np.corrcoef(ours, reference)[0, 1] > 0.97
     assert np.abs(ours - reference).mean() < 0.5
 

@@ -50,9 +50,9 @@ def scores(scorer, signal):
 
 
 @pytest.mark.parametrize("signal", ["text", "funcloc", "time"])
-def test_a_planted_signal_is_learnt_and_survives_saving(signal, tiny_encoder, tmp_path, own_cache):
+def test_a_planted_signal_is_learnt_and_survives_saving(signal, tiny_encoder, tmp_path, own_cache, device):
     listwise = objective(tiny_encoder, signal)
-    network = listwise.network
+    network = listwise.network.to(device)
     encoder = BiEncoder(copy.deepcopy(network.transformer), network.sequencer)
     before = scores(network, signal)
     optimise(listwise, 600, 0, tmp_path / "step", silent)
@@ -61,8 +61,16 @@ def test_a_planted_signal_is_learnt_and_survives_saving(signal, tiny_encoder, tm
     assert (after[:, 0] > after[:, 1:].max(axis=1)).mean() > 0.95
 
     save_networks(encoder, network, load_transformer(tiny_encoder)[1], tmp_path / "model")
-    np.testing.assert_allclose(scores(load_pr_cdlm(tmp_path / "model"), signal), after, atol=1e-4)
+    np.testing.assert_allclose(scores(load_pr_cdlm(tmp_path / "model").to(device), signal), after, atol=1e-4)
     np.testing.assert_allclose(scores(OnnxPrCdlm.load(tmp_path / "model"), signal), after, atol=0.1 * after.std())
+
+
+def test_a_signal_is_learnt_in_fp16_as_on_an_older_gpu(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_half_precision", lambda device: torch.float16)
+    listwise = objective(tiny_encoder, "funcloc", epochs=1)
+    optimise(listwise, 600, 0, tmp_path / "step", silent)
+    after = scores(listwise.network, "funcloc")
+    assert (after[:, 0] > after[:, 1:].max(axis=1)).mean() > 0.95
 
 
 def test_the_embedding_table_stays_frozen(tiny_encoder, tmp_path):
