@@ -8,12 +8,15 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Self
 
+import mmh3
 import numpy as np
 from scipy import sparse
 
 BUCKETS = 2**20
+GRAM_SIZES = (3, 4, 5)
 MAX_GRAMS = 40_000
 """The most frequent character n-grams are kept. Rarer ones belong to rare words, which match as words."""
 MAX_CHARACTERS = 4000
@@ -22,12 +25,11 @@ MAX_CHARACTERS = 4000
 _WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"\b([a-z]{1,4}[-_ ]?\d{2,5})(?:[-_ ]?[a-z])?\b", re.IGNORECASE)
 _CODE = re.compile(r"[^\W_]+(?:[-./][^\W_]+)*")
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
 def fold(text: str) -> str:
     """A text without the differences of case and umlaut spelling."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(_UMLAUTS)
+    return unicodedata.normalize("NFKC", text).casefold().replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
 
 
 def words(text: str) -> list[str]:
@@ -44,9 +46,10 @@ def tags(text: str) -> dict[str, str]:
 
     `P-101A`, `P101A` and `p 101 a` all give `p101a`, and `p101`, which they share with the spare pump `P-101B`.
     """
-    text = text[:MAX_CHARACTERS]
+    if not any(map(str.isdigit, set(text := text[:MAX_CHARACTERS]))):
+        return {}
     written = [part for match in _TAG.finditer(text) for part in (match[1], match[0])]
-    written += [code for code in _CODE.findall(text) if any(map(str.isdigit, code))]
+    written += [code for code in _CODE.findall(text) if not code.isalpha() and any(map(str.isdigit, code))]
     return {"".join(words(code)): code for code in written}
 
 
@@ -90,9 +93,7 @@ class Rarity:
         return np.log((self.texts + 1) / frequency).astype(np.float32)
 
     def of_term(self, term: str) -> float:
-        from sklearn.utils import murmurhash3_32
-
-        return float(self.of(np.array([abs(murmurhash3_32(term)) % BUCKETS]))[0])
+        return float(self.of(_buckets([term]))[0])
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
         """The rarity of each term, however often it stands in its text."""
@@ -132,21 +133,33 @@ class Lexicon:
 
 def present(documents: list[list[str]]) -> sparse.csr_array:
     """Which hashed terms each document holds."""
-    return _hashed(documents, analyzer=list, binary=True)
+    counts = _hashed(documents)
+    counts.data[:] = 1
+    return counts
 
 
 def _gram_counts(documents: list[list[str]]) -> sparse.csr_array:
     """Each distinct word is cut into n-grams once, which is most of the work."""
-    vocabulary, position = np.unique(np.array([w for d in documents for w in d], object), return_inverse=True)
-    starts = np.cumsum([0, *map(len, documents)])
-    usage = sparse.csr_array((np.ones(len(position), np.float32), position, starts), (len(documents), len(vocabulary)))
-    return usage @ _hashed(list(vocabulary), analyzer="char_wb", ngram_range=(3, 5), lowercase=False)
+    vocabulary = {word: place for place, word in enumerate(sorted(set(chain.from_iterable(documents))))}
+    places = np.fromiter(map(vocabulary.__getitem__, chain.from_iterable(documents)), np.int32)
+    return _counted(places, documents, len(vocabulary)) @ _hashed([_grams(f" {word} ") for word in vocabulary])
 
 
-def _hashed(documents: list, **analysis: object) -> sparse.csr_array:
-    from sklearn.feature_extraction.text import HashingVectorizer
+def _grams(word: str) -> list[str]:
+    return [word[start : start + size] for size in GRAM_SIZES for start in range(len(word) - size + 1)]
 
-    if not documents:
-        return sparse.csr_array((0, BUCKETS), dtype=np.float32)
-    hasher = HashingVectorizer(n_features=BUCKETS, norm=None, alternate_sign=False, dtype=np.float32, **analysis)
-    return sparse.csr_array(hasher.transform(documents))
+
+def _hashed(documents: list[list[str]]) -> sparse.csr_array:
+    counts = _counted(_buckets(chain.from_iterable(documents)), documents, BUCKETS)
+    counts.sum_duplicates()
+    return counts
+
+
+def _buckets(terms: Iterable[str]) -> np.ndarray:
+    """Those of scikit-learn's HashingVectorizer, which takes longer to import than a small log to count."""
+    return (np.abs(np.fromiter(map(mmh3.hash, map(str.encode, terms)), np.int64)) % BUCKETS).astype(np.int32)
+
+
+def _counted(columns: np.ndarray, documents: list[list[str]], width: int) -> sparse.csr_array:
+    starts = np.cumsum([0, *map(len, documents)], dtype=np.int32)
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(documents), width))

@@ -1,34 +1,80 @@
 """Each query's best items within its window. Results are two aligned arrays: queries and items."""
 
+import logging
+import threading
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from index.devices import on_gpu
 from index.threads import FAISS_IS_SAFE
 from index.windows import BLOCK, Windows
+
+logger = logging.getLogger(__name__)
 
 Matrix = Any
 """A NumPy array or a SciPy CSR array, with one row per record."""
 
 Found = tuple[np.ndarray, np.ndarray]
 
+MAX_FOREIGN = 48
+"""The most neighbours that a query finds only to discard them. On a GPU, FAISS finds at most 2,048 in all."""
+
+_GPU_SCRATCH = 2**27
+"""Bytes. FAISS would reserve ten times as many, which the models need more."""
+_gpu_turn = threading.Lock()
+
 
 def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) -> Found:
-    """The `k` items of the largest inner product, by FAISS."""
+    """The `k` items of the largest inner product, by FAISS.
+
+    Its GPU search cannot be told to skip items. So a run of queries searches all its windows at once, for as many
+    more neighbours as any of them must discard.
+    """
     if not FAISS_IS_SAFE:
         return best(lambda rows, columns: products(queries[rows], items[columns]), windows, k)
+    queries, items = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(items, np.float32)
+    search, found = _searcher(), [np.zeros((2, 0), int)]
+    for run, span in windows.blocks(MAX_FOREIGN):
+        wanted = min(k + windows.foreign(run), len(span))
+        _, hits = search(queries[run], items[span[0] : span[-1] + 1], wanted)
+        held = (hits >= 0) & windows.holds(run[:, None], hits + span[0])
+        rows, ranks = np.nonzero(held & (held.cumsum(axis=1) <= k))
+        found.append(np.stack([run[rows], span[hits[rows, ranks]]]))
+    all_queries, all_items = np.concatenate(found, axis=1)
+    return all_queries, all_items
+
+
+def _searcher() -> Callable[[np.ndarray, np.ndarray, int], Found]:
     import faiss
 
-    queries, items = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(items, np.float32)
-    found = np.full((len(queries), k), -1)
-    for query in np.flatnonzero(windows.stop > windows.start):
-        start, stop = windows.start[query], windows.stop[query]
-        _, hits = faiss.knn(queries[query : query + 1], items[start:stop], k, faiss.METRIC_INNER_PRODUCT)
-        found[query] = np.where(hits[0] < 0, -1, hits[0] + start)
-    rows, ranks = np.nonzero(found >= 0)
-    return rows, found[rows, ranks]
+    resources = _gpu_resources() if on_gpu() else None
+    if resources is None:
+        return partial(faiss.knn, metric=faiss.METRIC_INNER_PRODUCT)
+
+    def search(queries: np.ndarray, items: np.ndarray, k: int) -> Found:
+        with _gpu_turn:
+            return faiss.knn_gpu(resources, queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)
+
+    return search
+
+
+@cache
+def _gpu_resources() -> Any:
+    import faiss
+
+    if hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus():
+        resources = faiss.StandardGpuResources()
+        resources.setTempMemory(_GPU_SCRATCH)
+        return resources
+    logger.info(
+        "Retrieval stays on the processor: the installed FAISS cannot use the GPU. faiss-cpu and faiss-gpu overwrite "
+        "each other, so run: pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-gpu"
+    )
+    return None
 
 
 def best(score: Callable[[np.ndarray, np.ndarray], np.ndarray], windows: Windows, k: int) -> Found:

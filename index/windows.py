@@ -25,9 +25,17 @@ class Windows:
     def holds(self, queries: np.ndarray, items: np.ndarray) -> np.ndarray:
         return (self.start[queries] <= items) & (items < self.stop[queries])
 
-    def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def foreign(self, queries: np.ndarray) -> int:
+        """The most items that one of these queries may not find, of those that any of them may."""
+        start, stop = self.start[queries], self.stop[queries]
+        return int(stop.max() - start.min() - (stop - start).min())
+
+    def blocks(self, max_foreign: float = np.inf) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Runs of queries, each with the items that any of them may find."""
         waiting = np.flatnonzero(self.stop > self.start)
-        for first in range(0, len(waiting), BLOCK):
-            queries = waiting[first : first + BLOCK]
-            yield queries, np.arange(self.start[queries].min(), self.stop[queries].max())
+        runs = [waiting[first : first + BLOCK] for first in reversed(range(0, len(waiting), BLOCK))]
+        while runs:
+            if self.foreign(queries := runs.pop()) > max_foreign:
+                runs += reversed(np.array_split(queries, 2))
+            else:
+                yield queries, np.arange(self.start[queries].min(), self.stop[queries].max())

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 
 PULL = 4.0
 """The precision of the prior on each weight, in log-odds per standard deviation of a score."""
@@ -65,6 +64,8 @@ def fit_blend(choices: Choices, prior: float = 0.0) -> tuple[Blend, float]:
 
 def _conditional_logit(choices: Choices, features: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:
     """Weights and their penalised loss. The last feature only absorbs a misjudged text evidence, so has any sign."""
+    from scipy.optimize import minimize
+
     _, solutions = np.unique(choices.solutions, return_inverse=True)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,8 +1,11 @@
 """Retrieves each open solution's candidate problems. A fix rarely resembles its fault, so several sources join."""
 
+from functools import partial
+
 import numpy as np
 
 from index.neighbours import best, nearest, products
+from index.threads import at_once
 from index.windows import Windows
 from rerank.evidence.place import Places, Relation
 from rerank.evidence.similarity import Similarity
@@ -31,11 +34,10 @@ def retrieve(part: Slice, texts: Comparison, places: Places, window: float) -> d
         return np.where(relations <= Relation.BELOW, order, -np.inf)
 
     mentioned = part.mentioned[windows.holds(part.mentioned.solutions, part.mentioned.problems)]
+    by_score = at_once(*(partial(best, score, windows, PER_SOURCE) for score in (lexical, funcloc, recency)))
     return {
         "embedding": Pairs.of(*nearest(solutions.meaning, problems.meaning, windows, PER_SOURCE)),
-        "lexical": Pairs.of(*best(lexical, windows, PER_SOURCE)),
-        "funcloc": Pairs.of(*best(funcloc, windows, PER_SOURCE)),
-        "recency": Pairs.of(*best(recency, windows, PER_SOURCE)),
+        **{name: Pairs.of(*found) for name, found in zip(("lexical", "funcloc", "recency"), by_score, strict=True)},
         "citation": Pairs.union(part.cited[part.open[part.cited.solutions]], mentioned),
     }
 

@@ -38,18 +38,19 @@ def decode(
 
     `log_odds` are those of each pair against its solution having no problem, if nothing else claimed the problem.
     """
-    solutions, problems = pairs.solutions, pairs.problems
+    solutions, problems = _Runs(pairs.solutions), pairs.problems
     evidence = np.exp(np.where(known, CERTAIN, np.minimum(log_odds, CERTAIN)))
     room = start.room if start else np.ones(len(pairs))
-    beliefs = start.beliefs if start else _shares(solutions, evidence)
+    beliefs = start.beliefs if start else solutions.shares(evidence)
     for _ in range(steps):
-        odds = evidence * _unrecorded(solutions, beliefs, known) if known.any() else evidence
+        odds = evidence * _unrecorded(pairs.solutions, beliefs, known) if known.any() else evidence
         claims = odds * room
-        pull = np.log1p(again * odds / np.maximum(1 + np.bincount(solutions, claims)[solutions] - claims, 1))
+        pull = np.log1p(again * odds / np.maximum(solutions.totals(claims) - claims, 1))
         pulls = np.bincount(problems, pull)
         rivals = np.exp(np.clip(pulls[problems] - pull, 0, CERTAIN))
         room = np.sqrt(room * rivals / (1 + (rivals - 1) / again))  # The geometric mean damps oscillation.
-        before, beliefs = beliefs, np.where(known, 1, _shares(solutions, odds * room))
+        before, beliefs = beliefs, solutions.shares(odds * room)
+        beliefs[known] = 1
         if np.abs(beliefs - before).max(initial=0) < TOLERANCE:
             break
     solved_odds = np.expm1(np.minimum(pulls, CERTAIN)) / again
@@ -63,8 +64,19 @@ def ranks(solutions: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return places
 
 
-def _shares(solutions: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    return odds / (1 + np.bincount(solutions, odds)[solutions])
+class _Runs:
+    """The pairs of each solution. They stand together, so their sums need no scattering."""
+
+    def __init__(self, solutions: np.ndarray) -> None:
+        self._starts = np.flatnonzero(np.diff(solutions, prepend=-1))
+        self._lengths = np.diff(self._starts, append=len(solutions))
+
+    def totals(self, odds: np.ndarray) -> np.ndarray:
+        """For each pair, the odds of all its solution's choices, of which one is to have no problem."""
+        return np.repeat(1 + np.add.reduceat(odds, self._starts), self._lengths)
+
+    def shares(self, odds: np.ndarray) -> np.ndarray:
+        return odds / self.totals(odds)
 
 
 def _unrecorded(solutions: np.ndarray, beliefs: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
 from index.lexical import Terms
 from index.progress import Progress, silent
-from index.threads import single_threaded
+from index.threads import at_once, single_threaded
 from rerank.candidates import SOURCES
 from rerank.decoding import Decoding, decode
 from rerank.evidence import association as associating
@@ -91,7 +91,7 @@ def _fit_space(sample: list[Slice]) -> tuple[Space, list[tuple[Views, Views]]]:
     groups = [records for part in sample for records in (part.solutions, part.problems)]
     terms = [Terms.count(records.texts) for records in groups]
     space = Space.fit(groups, terms)
-    views = [space.views(records, counted) for records, counted in zip(groups, terms, strict=True)]
+    views = at_once(*(partial(space.views, *each) for each in zip(groups, terms, strict=True)))
     return space, list(zip(views[::2], views[1::2], strict=True))
 
 
@@ -145,7 +145,7 @@ def _text_weights(
         return weights
     offset = np.log(NOISE_RATIO) * (np.array(text.FEATURES) == "bias")
     stepped = newton_step(
-        np.concatenate([links, noise], dtype=float),
+        np.concatenate([np.asfortranarray(links), noise], dtype=float),
         np.r_[np.ones(len(links)), np.zeros(len(noise))],
         np.r_[counts, np.full(len(noise), NOISE_RATIO * counts.sum() / len(noise))],
         weights - offset,

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _REPAIRED = (
     "replaced|repaired|renewed|changed|swapped|exchanged|installed|fitted|removed|fixed|rectified|corrected|"
@@ -80,10 +82,15 @@ def plain(texts: Sequence[str]) -> pd.Series:
 
 def cues(texts: Sequence[str]) -> np.ndarray:
     """A row per text and a column per cue: 1 where the text has it."""
-    lower = plain(texts)
-    return np.column_stack([lower.str.contains(pattern) for pattern in CUES.values()]).astype(np.float32)
+    return np.column_stack(_matches(texts, *CUES.values())).astype(np.float32)
 
 
 def has_cue(texts: Sequence[str], *names: str) -> np.ndarray:
     """Whether each text has any of these cues."""
-    return plain(texts).str.contains("|".join(CUES[name] for name in names)).to_numpy()
+    return _matches(texts, "|".join(CUES[name] for name in names))[0]
+
+
+def _matches(texts: Sequence[str], *patterns: str) -> list[np.ndarray]:
+    """pandas would hand any pattern with a word boundary to Python's engine, which takes ten times as long."""
+    lower = pa.array(plain(texts))
+    return [pc.match_substring_regex(lower, pattern).to_numpy(zero_copy_only=False) for pattern in patterns]

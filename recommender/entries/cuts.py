@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from recommender.entries.classifier import examples, sample
 from recommender.entries.cues import has_cue
@@ -83,6 +82,8 @@ class _Judge:
     """Gives each clause its log odds of belonging to a fix."""
 
     def __init__(self, clauses: pd.DataFrame) -> None:
+        from sklearn.linear_model import LogisticRegression
+
         bundled = examples()[examples()["label"] != TYPES.index(INFORMATION)]
         texts = [*bundled["text"], *clauses["text"]]
         self._features = Features.fit(texts, len(bundled), encoder=None)

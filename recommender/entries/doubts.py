@@ -6,6 +6,7 @@ from scipy import linalg
 
 from index.encoders import Encoder
 from index.progress import Progress
+from index.threads import single_threaded
 from recommender.entries.classifier import examples, sample
 from recommender.entries.cotraining import PENALTY, UNTYPED
 from recommender.entries.cues import cues, has_cue
@@ -52,6 +53,7 @@ def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
     return np.where(lead > MARGIN, scores.argmax(axis=1), UNTYPED)
 
 
+@single_threaded()
 def _left_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """What a ridge regression on all the other rows predicts for each row."""
     solved = linalg.solve(features.T @ features + PENALTY * np.eye(features.shape[1]), features.T, assume_a="pos")

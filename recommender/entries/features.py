@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from index.encoders import Encoder
 from recommender.entries.cues import cues, plain
+
+if TYPE_CHECKING:
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 # An embedding and a row of n-grams each have length 1. These weights bring the other features to about that.
 CUE_WEIGHT = 0.4
@@ -33,13 +36,15 @@ class Views:
 @dataclass(frozen=True)
 class Features:
     encoder: Encoder | None
-    ngrams: TfidfVectorizer
-    edges: CountVectorizer
+    ngrams: "TfidfVectorizer"
+    edges: "CountVectorizer"
     usual_form: np.ndarray
 
     @staticmethod
     def fit(texts: Sequence[str], examples: int, encoder: Encoder | None) -> "Features":
         """The first `examples` texts are the bundled ones, and the rest are the log's."""
+        from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
         lower = _lower(texts)
         ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), min_df=2, sublinear_tf=True, dtype=np.float32)
         edges = CountVectorizer(analyzer=_edges, min_df=2, dtype=np.float32)

@@ -64,10 +64,14 @@ class Association:
         fold_starts = np.quantile(hours, np.arange(1, FOLDS) / FOLDS)
         folds = np.searchsorted(fold_starts, hours)
         whole = left.T @ right
-        maps = [whole - left[folds == fold].T @ right[folds == fold] for fold in range(FOLDS)]
-        # Each fold needs its own strengths: those of the whole already favour the fold's believed links.
-        strengths = at_once(*(partial(_strength, each.T) for each in maps))
-        return cls(of_solutions, of_problems, fold_starts, np.stack(strengths) @ np.stack(maps), _strength(whole))
+
+        def without(fold: int) -> np.ndarray:
+            """Each fold needs its own strengths: those of the whole already favour the fold's believed links."""
+            correlation = whole - left[folds == fold].T @ right[folds == fold]
+            return _strength(correlation.T) @ correlation
+
+        emphasis, *maps = at_once(partial(_strength, whole), *(partial(without, fold) for fold in range(FOLDS)))
+        return cls(of_solutions, of_problems, fold_starts, np.stack(maps), emphasis)
 
     def queries(self, solutions: np.ndarray, hours: np.ndarray) -> np.ndarray:
         whitened, folds = self.solutions(solutions), np.searchsorted(self.fold_starts, hours)

@@ -1,5 +1,7 @@
 """Evidence from time: how usual a delay is, against how often solutions arrive anyway."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from rerank.records import DAY, GRACE, Slice
@@ -22,9 +24,13 @@ def spread(delays: np.ndarray, ticks: np.ndarray, window: float) -> np.ndarray:
 
     A delay is known only to within its clock's tick, so it is averaged over the bins that the tick covers.
     """
+
+    def covered(edge: float) -> np.ndarray:
+        return np.clip((edge - delays) / ticks + 0.5, 0, 1)
+
     bounds = edges(window)
-    covered = np.clip((bounds - delays[:, None]) / ticks[:, None] + 0.5, 0, 1)
-    return (np.diff(covered, axis=1) / np.diff(bounds)).astype(np.float32)
+    bins = zip(pairwise(map(covered, bounds)), np.diff(bounds), strict=True)
+    return np.stack([((high - low) / width).astype(np.float32) for (low, high), width in bins]).T
 
 
 def arrivals(part: Slice, window: float) -> np.ndarray:

@@ -49,9 +49,10 @@ class Places:
 
     def relate(self, solutions: np.ndarray, problems: np.ndarray) -> np.ndarray:
         """The `Relation` of the records at two arrays of positions, which are broadcast."""
-        ours, theirs = self.solutions[solutions], self.problems[problems]
-        depth, their_depth = (ours >= 0).sum(-1), (theirs >= 0).sum(-1)
-        shared = ((ours == theirs) & (ours >= 0)).sum(-1)
+        depth = sum(level[solutions] >= 0 for level in self.solutions.T)
+        their_depth = sum(level[problems] >= 0 for level in self.problems.T)
+        levels = zip(self.solutions.T, self.problems.T, strict=True)
+        shared = sum((ours[solutions] == theirs[problems]) & (ours[solutions] >= 0) for ours, theirs in levels)
         cases = {
             Relation.UNKNOWN: (depth == 0) | (their_depth == 0),
             Relation.APART: shared == 0,

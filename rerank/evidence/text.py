@@ -59,36 +59,49 @@ class Comparison:
             partial(Similarity, *shared_columns(left.words, right.words), size, root=True),
             partial(Similarity, *shared_columns(left.tags, right.tags), size, root=True),
         )
+        self._scored, self._scores = np.zeros(0, int), np.zeros((len(self._fixed), 0), np.float32)
 
     def associated(self, association: Association) -> Similarity:
         left, right = self.panel.summaries(self._left, self._right)
-        return Similarity(association.queries(left, self._left.hours), association.keys(right), self._size)
+        queries, keys = at_once(partial(association.queries, left, self._left.hours), partial(association.keys, right))
+        return Similarity(queries, keys, self._size)
 
     def features(self, associated: Similarity | None, *groups: Pairs) -> list[np.ndarray]:
         """For each group of pairs, a matrix with the columns `FEATURES`."""
         similarities = [*self._fixed, *([associated] if associated else [])]
-        solution_hubness, problem_hubness = self._hubness(similarities)
+        solution_hubness, problem_hubness = at_once(
+            partial(self._solution_hubness, similarities), partial(self._problem_hubness, similarities)
+        )
         matrices = []
         for pairs in groups:
-            features = np.zeros((len(pairs), len(FEATURES)), np.float32)
-            scores = at_once(*(partial(one.scores, pairs) for one in similarities))
-            features[:, : len(similarities)] = np.column_stack(scores)
-            features[:, -3], features[:, -2] = solution_hubness[pairs.solutions], problem_hubness[pairs.problems]
-            features[:, -1] = 1
-            matrices.append(features)
+            features = np.zeros((len(FEATURES), len(pairs)), np.float32)
+            features[: len(self._fixed)] = self._fixed_scores(pairs)
+            if associated:
+                features[len(self._fixed)] = associated.scores(pairs)
+            features[-3], features[-2] = solution_hubness[pairs.solutions], problem_hubness[pairs.problems]
+            features[-1] = 1
+            matrices.append(features.T)
         return matrices
 
-    def _hubness(self, similarities: list[Similarity]) -> tuple[np.ndarray, np.ndarray]:
-        """How well each record matches panel records that it cannot be linked to. A stock phrase matches many."""
-        across = down = np.zeros(())
-        for weight, similarity in zip(PRIOR, similarities, strict=False):
-            across, down = across + weight * similarity.across, down + weight * similarity.down
-        return (
-            self._mean_pull(across, self._left.hours[:, None] - self.panel.problems.hours, axis=1),
-            self._mean_pull(down, self.panel.solutions.hours[:, None] - self._right.hours, axis=0),
-        )
+    def _fixed_scores(self, pairs: Pairs) -> np.ndarray:
+        """Each round of a fit asks for nearly the same pairs, so their scores are kept."""
+        if new := pairs[~np.isin(pairs.keys, self._scored, assume_unique=True)]:
+            scores = np.stack(at_once(*(partial(one.scores, new) for one in self._fixed)))
+            order = np.argsort(scored := np.r_[self._scored, new.keys], kind="stable")
+            self._scored, self._scores = scored[order], np.c_[self._scores, scores].take(order, axis=1)
+        return self._scores.take(np.searchsorted(self._scored, pairs.keys), axis=1)
 
-    def _mean_pull(self, scores: np.ndarray, delays: np.ndarray, axis: int) -> np.ndarray:
+    def _solution_hubness(self, similarities: list[Similarity]) -> np.ndarray:
+        delays = self._left.hours[:, None] - self.panel.problems.hours
+        return self._hubness([one.across for one in similarities], delays, axis=1)
+
+    def _problem_hubness(self, similarities: list[Similarity]) -> np.ndarray:
+        delays = self.panel.solutions.hours[:, None] - self._right.hours
+        return self._hubness([one.down for one in similarities], delays, axis=0)
+
+    def _hubness(self, scores: list[np.ndarray], delays: np.ndarray, axis: int) -> np.ndarray:
+        """How well each record matches panel records that it cannot be linked to. A stock phrase matches many."""
+        match = sum(weight * some for weight, some in zip(PRIOR.tolist(), scores, strict=False))
         apart = (delays < -GRACE) | (delays > self._window)
-        pull = np.exp(np.minimum(scores + HUB_BIAS, MAX_HUB_PULL)) * apart
+        pull = np.exp(np.minimum(match + HUB_BIAS, MAX_HUB_PULL)) * apart
         return np.log((pull.sum(axis) + 1) / (apart.sum(axis) + 1))

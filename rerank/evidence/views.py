@@ -5,9 +5,10 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
+from index.axes import main_axes
 from index.lexical import Lexicon, Rarity, Terms, present
 from index.neighbours import Matrix
 from index.threads import at_once
@@ -56,13 +57,13 @@ class Space:
         vectors = np.concatenate([records.vectors for records in groups])
         centre = vectors.mean(axis=0)
         lexicon = Lexicon.fit(terms)
-        grams = _stack([lexicon.weigh(some).grams for some in terms])
+        grams = _stack([lexicon.grams.unit_vectors(some.grams) for some in terms])
         funclocs = _levels(np.concatenate([records.paths for records in groups]))
         levels = Rarity.fit(funclocs)
         spelling_axes, meaning_axes, funcloc_axes = at_once(
-            partial(_main_axes, grams, SPELLING_AXES),
-            partial(_main_axes, vectors - centre, MEANING_AXES),
-            partial(_main_axes, levels.unit_vectors(funclocs), FUNCLOC_AXES),
+            partial(main_axes, grams, SPELLING_AXES),
+            partial(main_axes, vectors - centre, MEANING_AXES),
+            partial(main_axes, levels.unit_vectors(funclocs), FUNCLOC_AXES),
         )
         return cls(centre, lexicon, levels, meaning_axes, spelling_axes, funcloc_axes)
 
@@ -81,14 +82,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _levels(paths: np.ndarray) -> sparse.csr_array:
-    return present([ancestry(path) for path in paths])
-
-
-def _main_axes(matrix: Matrix, count: int) -> np.ndarray:
-    count = min(count, *matrix.shape)
-    if count == 0:
-        return np.zeros((matrix.shape[1], 0), np.float32)
-    return np.ascontiguousarray(randomized_svd(matrix, count, n_iter=2, random_state=0)[2].T, np.float32)
+    codes, distinct = pd.factorize(paths)
+    return present([ancestry(path) for path in distinct])[codes]
 
 
 def _stack(matrices: list[Matrix]) -> Matrix:

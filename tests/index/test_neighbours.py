@@ -7,8 +7,8 @@ from index.neighbours import best, nearest, paired_products, products
 from index.windows import Windows
 
 
-@given(st.integers(0, 999), st.integers(1, 200), st.integers(1, 60), st.integers(1, 30))
-def test_faiss_and_numpy_find_what_sorting_each_window_finds(seed, query_count, item_count, k):
+@given(seed=st.integers(0, 999), query_count=st.integers(1, 200), item_count=st.integers(1, 150), k=st.integers(1, 30))
+def test_faiss_and_numpy_find_what_sorting_each_window_finds(device, seed, query_count, item_count, k):
     rng = np.random.default_rng(seed)
     queries, items = (rng.normal(size=(count, 8)).astype(np.float32) for count in (query_count, item_count))
     times, asked = np.sort(rng.uniform(0, 100, item_count)), np.sort(rng.uniform(0, 120, query_count))
@@ -20,6 +20,12 @@ def test_faiss_and_numpy_find_what_sorting_each_window_finds(seed, query_count, 
     windows = Windows.between(times, asked - 20, asked)
     assert set(zip(*nearest(queries, items, windows, k), strict=True)) == expected
     assert set(zip(*best(lambda q, i: products(queries[q], items[i]), windows, k), strict=True)) == expected
+
+
+def test_queries_with_far_apart_windows_are_not_searched_together():
+    starts = np.array([0, 1, 2, 5000, 5001])
+    runs = [queries.tolist() for queries, _ in Windows(starts, starts + 10).blocks(max_foreign=100)]
+    assert runs == [[0, 1, 2], [3, 4]]
 
 
 def test_paired_products_are_entries_of_the_full_product():

@@ -1,0 +1,44 @@
+"""The main axes of many vectors, by a randomised singular value decomposition (Halko, Martinsson and Tropp 2011).
+
+scikit-learn's takes longer to import than to run, and multiplies a sparse matrix on one core.
+"""
+
+from functools import partial
+
+import numpy as np
+from scipy import linalg, sparse
+
+from index.neighbours import Matrix
+from index.threads import at_once
+
+SPARE = 10
+"""Further directions that are followed, so that the last of the wanted ones come out well."""
+PASSES = 2
+
+_STRIPE = 64
+"""Directions that one thread follows at a time. They stay in its cache."""
+
+
+def main_axes(matrix: Matrix, count: int) -> np.ndarray:
+    """A column for each of the `count` directions in which the rows vary most."""
+    count = min(count, *matrix.shape)
+    if count == 0:
+        return np.zeros((matrix.shape[1], 0), np.float32)
+    wide = matrix.shape[0] < matrix.shape[1]
+    tall = matrix.T if wide else matrix
+    start = np.random.RandomState(0).normal(size=(tall.shape[1], count + SPARE)).astype(np.float32)
+    basis, _ = linalg.qr(_through([tall, *[tall.T, tall] * PASSES], start), mode="economic", overwrite_a=True)
+    right, _, left = linalg.svd(_through([tall.T], basis), full_matrices=False)
+    return np.ascontiguousarray(basis @ left[:count].T if wide else right[:, :count])
+
+
+def _through(matrices: list[Matrix], directions: np.ndarray) -> np.ndarray:
+    """The directions multiplied by each matrix in turn."""
+
+    def follow(stripe: np.ndarray) -> np.ndarray:
+        for matrix in matrices:
+            stripe = matrix @ stripe
+        return stripe
+
+    stripes = np.array_split(directions, -(-directions.shape[1] // _STRIPE) if sparse.issparse(matrices[0]) else 1, 1)
+    return np.hstack(at_once(*(partial(follow, stripe) for stripe in stripes)))
