@@ -1,7 +1,4 @@
-"""Makes a run on a small log behave as a long one. As a script, it is killed or interrupted midway.
-
-python -m tests.long_runs LOG OUT STAGE SIGNAL
-"""
+"""Makes a run on a small log behave as a long one. As a script, it links a log and is killed midway."""
 
 import os
 import signal
@@ -14,7 +11,7 @@ import pytest
 import recommender
 from index.progress import silent
 
-CHUNK, BLOCK = 300, 200
+CHUNK, BLOCK = 120, 150
 
 
 class Bag:
@@ -30,17 +27,16 @@ class Bag:
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def shrink(monkeypatch):
-    monkeypatch.setattr("recommender.linking.chunks.SIZE", CHUNK)
+def shrink(monkeypatch, chunk=CHUNK):
+    monkeypatch.setattr("recommender.linking.chunks.SIZE", chunk)
     monkeypatch.setattr("recommender.linking.spool.BLOCK", BLOCK)
 
 
+def _die_midway(stage, done, total):
+    if stage == "apply" and done >= total / 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
 if __name__ == "__main__":
-    log, output, fatal_stage, name = sys.argv[1:]
-
-    def die(stage, done, total):
-        if stage == fatal_stage and total / 2 <= done < total:
-            os.kill(os.getpid(), signal.Signals[name])
-
     shrink(pytest.MonkeyPatch())
-    recommender.link(log, encoder=Bag(), rerank="never", progress=die).write(output)
+    recommender.link(sys.argv[1], encoder=Bag(), rerank="never", progress=_die_midway)

@@ -26,6 +26,12 @@ ACTOR_CPUS = 0.5
 """There is an actor for each CPU, but it claims half: Ray's own tasks and the actors of a lost node need room too."""
 CONNECT_SECONDS = 10
 
+_PRIVATE = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means the loopback address.
+    "RAY_worker_niceness": "0",  # On a busy machine, actors would otherwise hardly get a turn.
+}
+
 
 @contextmanager
 def on_ray(address: str | None, device: Device) -> Iterator[Engine]:
@@ -52,7 +58,7 @@ def private() -> Iterator[None]:
     addresses where it runs. No option turns that off, and nothing here needs the server.
     """
     with (
-        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch.dict(os.environ, _PRIVATE),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
         patch("ray._private.node.Node.start_api_server"),
     ):
@@ -89,11 +95,11 @@ class RayEngine:
         gpus = 0 if self.device == "cpu" else int(resources.get("GPU", 0))
         if not (actors := min(gpus or int(resources.get("CPU", 0)), len(blocks))):
             raise InputError("The Ray cluster has no CPUs. Add a worker node, or leave the address out.")
-        dataset = ray.data.from_arrow_refs(blocks)
+        dataset, recipe = ray.data.from_arrow_refs(blocks), ray.put(_sendable(worker.elsewhere))
         _quieten(dataset.context)
         results = dataset.map_batches(
             _Actor,
-            fn_constructor_args=([ray.put(_sendable(worker.elsewhere))], self.device if gpus else "cpu"),
+            fn_constructor_args=([recipe], self.device if gpus else "cpu"),
             batch_size=None,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=actors, initial_size=actors),
@@ -108,6 +114,8 @@ class RayEngine:
 
 
 class _Actor:
+    """Loads its models for the first job, so that a bad model reaches the caller as an error."""
+
     def __init__(self, recipe: list[ray.ObjectRef], device: Device) -> None:
         self._recipe, self._device = recipe[0], device
 

@@ -62,7 +62,12 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
         if any(path.name != _LOCK_FILE for path in folder.iterdir()):
             logger.info("Continuing the run that was interrupted.")
         _delete_abandoned(runs)
-        yield Journal(folder)
+        try:
+            yield Journal(folder)
+        except KeyboardInterrupt:
+            if folder.parent == runs:
+                logger.info("Interrupted. The same command goes on from here.")
+            raise
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         runs.rmdir()

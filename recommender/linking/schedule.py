@@ -24,6 +24,9 @@ from rerank.fit import fit
 from rerank.records import Slice
 from rerank.reranking import Reranker
 from rerank.sampling import bounded
+from rerank.scorers.folder import read_card
+from rerank.scorers.pretrained import load_cross_encoder
+from rerank.scorers.trained import load_reranker
 
 MAX_TENANTS = 100
 """Each tenant adds to the fit's time and the model's size. Beyond this many, the others are judged as the whole is."""
@@ -69,10 +72,6 @@ class Models:
     cross_encoder: str
 
     def judge(self, evidence: EvidenceModel, blend: Blend | None) -> Judge:
-        from rerank.scorers.folder import read_card
-        from rerank.scorers.pretrained import load_cross_encoder
-        from rerank.scorers.trained import load_reranker
-
         if blend is None:
             return Judge(evidence, None)
         if self.trained:
@@ -108,6 +107,7 @@ class Schedule:
     ) -> list[pd.DataFrame]:
         """The `leaders` of each chunk, in order."""
         chunks = [chunk for part in slices for chunk in cut(part, evidence.window)]
+        self.progress("apply", 0, len(chunks))
         applied = {number: apply(evidence, self._embedded(chunks[number].take()[0])) for number in spread(chunks)}
         with self.timed("rerank"):
             reranker = plan.choose(list(applied.values()), self.progress)

@@ -19,10 +19,11 @@ class Stopwatch:
 
     @contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
+        self.seconds.setdefault(stage, 0)
         start, booked = time.perf_counter(), sum(self.seconds.values())
         yield
         within = sum(self.seconds.values()) - booked
-        self.seconds[stage] = self.seconds.get(stage, 0) + time.perf_counter() - start - within
+        self.seconds[stage] += time.perf_counter() - start - within
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from recommender.logs.cells import as_text
 from recommender.logs.chains import known_chains
@@ -32,7 +33,12 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
 
     Raises `InputError` for what cannot be read, naming all bad rows at once.
     """
-    profile = profile or Profile()
+    log = _read(source, profile or Profile(), quiet)
+    pa.default_memory_pool().release_unused()  # Arrow would keep what reading needed, twice the log, for itself.
+    return log
+
+
+def _read(source: LogSource, profile: Profile, quiet: bool) -> Log:
     parts, doubts = open_parts(source, profile)
     parts = pair_lists(parts)
     table, cells = one_record_a_row(parts)

@@ -19,32 +19,33 @@ def link(log):
 
 
 def test_chunks_decide_as_the_whole_slice_does(monkeypatch, own_cache):
-    log = generate(1600, information=0, sites=1, years=1)
+    log = generate(1200, information=0, sites=1, years=1)
     log["chain_id"] = log["chain_id"].where(log["chain_id"].str.contains("[012]$"), "")
     whole = link(log)
-    shrink(monkeypatch)
+    shrink(monkeypatch, 300)
     chunked = link(log)
-    assert (whole["link_status"] == "linked").sum() > 400
+    assert (whole["link_status"] == "linked").sum() > 300
     assert chunked["linked_to"].tolist() == whole["linked_to"].tolist()
     assert (chunked["confidence"] - whole["confidence"]).abs().max() < 0.02
 
 
 def test_known_links_citations_and_groups_hold_across_chunks(monkeypatch, own_cache):
-    shrink(monkeypatch)
+    shrink(monkeypatch, 300)
+    monkeypatch.setattr(chunks, "MAX_MARGIN", 50)
     far = log_of(
         ("471100", -500, "problem", "lamp broken", {"chain_id": "lamp"}),
         ("fan", -400, "problem", "fan F-77 loud", {"chain_id": "fan", "funcloc": "Z1-F77"}),
         ("first", -399, "solution", "fan F-77 oiled", {"chain_id": "pair", "funcloc": "Z1-F77"}),
-        ("citing", 3000, "solution", "done, see ticket 471100"),
-        ("known", 3001, "solution", "done", {"chain_id": "lamp"}),
-        ("second", 3002, "solution", "done", {"chain_id": "pair"}),
+        ("citing", 4000, "solution", "done, see ticket 471100"),
+        ("known", 4001, "solution", "done", {"chain_id": "lamp"}),
+        ("second", 4002, "solution", "done", {"chain_id": "pair"}),
     )
-    linked = link(pd.concat([planted_log(450).assign(chain_id=""), far]).fillna(""))
+    linked = link(pd.concat([planted_log(180, gap=10).assign(chain_id=""), far]).fillna(""))
     assert linked.loc[["citing", "known", "second"], "linked_to"].tolist() == ["471100", "471100", "fan"]
 
 
 def test_a_chunk_takes_the_distant_solutions_that_claim_its_problems(monkeypatch):
-    shrink(monkeypatch)
+    shrink(monkeypatch, 300)
     records = records_of(np.arange(1000) * 24)
     part, own = chunks.cut(Slice("site", records, records, known=pairs_of((999, 3))), WINDOW)[0].take()
     assert [rows.tolist() for rows in part.rows(part.known)] == [[999], [3]]

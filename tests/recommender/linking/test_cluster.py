@@ -41,14 +41,14 @@ def workers():
 def test_two_nodes_agree_with_one_machine_though_an_actor_and_a_node_are_killed(cluster, monkeypatch, tmp_path):
     shrink(monkeypatch)
     log, killed = tmp_path / "log.parquet", []
-    generate(1300, information=0.1, sites=2, years=1).assign(chain_id="").to_parquet(log)
+    generate(900, information=0.1, sites=2, years=1).assign(chain_id="").to_parquet(log)
     (node,) = cluster.worker_nodes
 
     def sabotage(stage, done, total):
         if stage == "embed" and not killed:
             os.kill(workers()[0]["Pid"], signal.SIGKILL)
             killed.append("actor")
-        if stage == "apply" and killed == ["actor"] and done < total:
+        if stage == "apply" and killed == ["actor"] and 0 < done < total:
             cluster.remove_node(node, allow_graceful=False)
             killed.append("node")
 

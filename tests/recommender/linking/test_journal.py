@@ -11,26 +11,36 @@ import recommender
 from benchmarks.generator import generate
 from recommender.linking.journal import open_journal, stamp
 from recommender.logs import read_log
-from tests.long_runs import Bag, shrink
+from tests.long_runs import BLOCK, Bag, shrink
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
-LOG = generate(700, information=0, sites=2, years=1).assign(chain_id="")
+LOG = generate(360, information=0, sites=2, years=1).assign(chain_id="")
 PROBES = 2
 
 
 class Run:
     """A run that notes how much work it did."""
 
-    def __init__(self, log=LOG, seed=0, **options):
-        self.encoder, self.stages = Bag(seed), []
-        options = {"rerank": "never", "progress": lambda stage, *_: self.stages.append(stage), **options}
+    def __init__(self, log=LOG, **options):
+        self.encoder, self.stages = Bag(), []
+        options = {"rerank": "never", "progress": self.note, **options}
         self.frame = recommender.link(log, encoder=self.encoder, **options).frame
 
+    def note(self, stage, done, total):
+        self.stages += [stage] if done else []
 
-def interrupt(stage, done, total):
-    if stage == "embed":
-        raise KeyboardInterrupt
+
+def interrupted(at, log=LOG, seed=0, **options):
+    """How many texts a run embeds until Ctrl-C comes at the first progress that `at` accepts."""
+
+    def progress(stage, done, total):
+        if at(stage, done, total):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        recommender.link(log, encoder=(encoder := Bag(seed)), rerank="never", progress=progress, **options)
+    return encoder.count
 
 
 @pytest.fixture
@@ -41,7 +51,7 @@ def long(monkeypatch):
 def test_a_killed_run_goes_on_where_it_was_and_ends_the_same(long, own_cache, tmp_path):
     LOG.to_csv(log := tmp_path / "log.csv", index=False)
     undisturbed = Run(log)
-    command = [sys.executable, "-m", "tests.long_runs", log, tmp_path / "out.csv", "apply", "SIGKILL"]
+    command = [sys.executable, "-m", "tests.long_runs", log]
     assert subprocess.run(command, cwd=Path(__file__).parents[3], check=False).returncode == -signal.SIGKILL
     continued = Run(log)
     pd.testing.assert_frame_equal(continued.frame, undisturbed.frame, check_exact=True)
@@ -57,23 +67,13 @@ def test_a_killed_run_goes_on_where_it_was_and_ends_the_same(long, own_cache, tm
         ({}, True),
         ({"window": "3d"}, False),
         ({"seed": 1}, False),
-        ({"log": LOG.assign(funcloc=LOG["funcloc"].mask(LOG.index == 600, "X"))}, False),
+        ({"log": LOG.assign(funcloc=LOG["funcloc"].mask(LOG.index == 300, "X"))}, False),
     ],
     ids=["same", "other window", "other encoder", "other cell"],
 )
 def test_only_the_same_run_takes_up_interrupted_work(change, continues, long):
-    with pytest.raises(KeyboardInterrupt):
-        Run(progress=interrupt)
-    counter = Bag(change.get("seed", 0))
-
-    def stop_after_embedding(stage, done, total):
-        if done == total:
-            raise KeyboardInterrupt
-
-    options = {"window": change.get("window", "14d"), "rerank": "never", "progress": stop_after_embedding}
-    with pytest.raises(KeyboardInterrupt):
-        recommender.link(change.get("log", LOG), encoder=counter, **options)
-    assert counter.count == PROBES + len(LOG) - 200 * continues
+    assert interrupted(lambda *_: True) == PROBES + BLOCK
+    assert interrupted(lambda _, done, total: done == total, **change) == PROBES + len(LOG) - BLOCK * continues
 
 
 def test_a_failed_write_loses_no_work(long, tmp_path):
@@ -83,12 +83,7 @@ def test_a_failed_write_loses_no_work(long, tmp_path):
 
 
 def test_a_short_run_leaves_nothing_even_if_it_is_interrupted(own_cache):
-    def at_the_fit(stage, done, total):
-        if stage == "fit":
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        Run(progress=at_the_fit)
+    interrupted(lambda stage, *_: stage == "fit")
     assert not own_cache.exists()
 
 
