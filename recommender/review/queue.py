@@ -18,7 +18,7 @@ from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
 from recommender.store.schema import EVIDENCE, problem_keys
 from recommender.store.tables import Tables
-from rerank.decoding import CERTAIN, ranks
+from rerank.decoding import CERTAIN
 
 SHOWN = 5
 """The candidates of a question. A person can read that many, and a sixth is hardly ever the right one."""
@@ -63,17 +63,17 @@ class Queue:
         pairs = self.pairs.assign(belief=self._beliefs(taken=self._chains(problem_keys(news))))
 
         beliefs = pairs.groupby("solution")["belief"].agg(anything="sum", best="max")
-        waiting = self.records.iloc[beliefs.index].assign(row=beliefs.index, **beliefs.to_dict("list"))
+        waiting = self.records.reset_index().join(beliefs, how="inner")
         waiting = waiting[~waiting["chain"].isin(self._chains(said["key"]))]
         waiting = waiting if tenants is None else waiting[waiting["tenant_id"].isin(tenants)]
         # The solutions of one chain follow the surest of them, so one answer moves them all.
-        waiting = waiting.sort_values("best", ascending=False, kind="stable").drop_duplicates("chain")
+        waiting = _descending(waiting, "best").drop_duplicates("chain")
         waiting = waiting.assign(gain=expected_gain(waiting["anything"], waiting["best"], threshold))
 
         skipped = self._chains(pd.Series(["\n".join(key) for key in skip], dtype="str"))
-        asked = waiting[~waiting["chain"].isin(skipped)].sort_values("gain", ascending=False, kind="stable").head(count)
+        asked = _descending(waiting[~waiting["chain"].isin(skipped)], "gain").head(count)
         doubtful = (waiting["best"] < NEARLY_CERTAIN) & (1 - waiting["anything"] < NEARLY_CERTAIN)
-        questions = self._questions(tables, asked, pairs[pairs["solution"].isin(asked["row"])])
+        questions = self._questions(tables, asked, pairs[pairs["solution"].isin(asked.index)])
         return Questions(questions, len(waiting), int(doubtful.sum()))
 
     def _chains(self, keys: pd.Series) -> np.ndarray:
@@ -87,7 +87,7 @@ class Queue:
         return after / np.maximum(1 - np.bincount(solutions, before - after), LEAST_REST)[solutions]
 
     def _questions(self, tables: Tables, asked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[Question, ...]:
-        pairs, keys = pairs.sort_values("belief", ascending=False, kind="stable"), self.records.index
+        pairs, keys = _descending(pairs, "belief"), self.records.index
         pairs = pairs.assign(key=keys[pairs["solution"]], problem_key=keys[pairs["problem"]])
         records = shown(tables, pairs["key"], pairs["problem_key"])
         candidates: dict[str, list[Candidate]] = {}
@@ -97,7 +97,7 @@ class Queue:
         statuses = np.select(reached, ["linked", "review"], "unlinked").tolist()
         return tuple(
             Question(records[key], status, tuple(candidates[key]))
-            for key, status in zip(asked.index, statuses, strict=True)
+            for key, status in zip(asked["key"], statuses, strict=True)
         )
 
 
@@ -129,10 +129,14 @@ def _if_taken(pairs: pd.DataFrame, again: np.ndarray) -> pd.Series:
 
 def _best(pairs: pd.DataFrame) -> pd.DataFrame:
     """A decision is about a problem's whole chain, so its likeliest problem stands for it."""
-    pairs = pairs.iloc[np.lexsort((pairs["problem"], -pairs["belief"], pairs["solution"]))].astype({"belief": float})
-    pooled = pairs.groupby(["solution", "chain"], sort=False)[["belief", "if_taken"]].transform("sum")
-    pairs = pairs.assign(**pooled).drop_duplicates(["solution", "chain"])
-    return pairs[ranks(pairs["solution"].to_numpy(), pairs["belief"].to_numpy()) < SHOWN].reset_index(drop=True)
+    pairs = _descending(pairs, "belief").astype({"belief": float})
+    alike = pairs.groupby(["solution", "chain"], sort=False)
+    pooled = pairs.assign(**alike[["belief", "if_taken"]].transform("sum"))[alike.cumcount() == 0]
+    return _descending(pooled, "belief").groupby("solution").head(SHOWN).reset_index(drop=True)
+
+
+def _descending(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    return rows.sort_values(column, ascending=False, kind="stable")
 
 
 def _candidate(pair: dict[Any, Any], records: dict[str, Record]) -> Candidate:

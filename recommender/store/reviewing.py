@@ -90,12 +90,12 @@ class Reviewing(Access):
     def held_out(self, *, tenant: str | None = None, progress: Progress = silent) -> HeldOut | None:
         """How well the logbook's latest links are found again once they are hidden. `None` if it has too few.
 
-        This takes some seconds, and then none until the store changes.
+        This takes some seconds, and then none until the records change or a run is made.
         """
         from recommender.review.held_out import held_out
 
         snapshot = self._snapshot()
-        tenants, state = self._chosen(snapshot, tenant), (snapshot.stamps.chains, snapshot.manifest.settings)
+        tenants, state = self._chosen(snapshot, tenant), (snapshot.stamps.records, snapshot.manifest.run)
         scores: dict[frozenset[str] | None, HeldOut | None] = self._kept("held_out", state, dict)
         if tenants not in scores:
             scores[tenants] = held_out(snapshot.tables, tenants, progress)

@@ -1,7 +1,8 @@
+import pandas as pd
 import pytest
 
 from recommender.review import held_out as holding
-from tests.builders import planted_log
+from tests.builders import START, planted_log
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,6 @@ def test_a_hidden_link_does_not_vouch_for_itself_and_a_view_scores_its_own(empty
     swapped.loc[late, "chain_id"] = clear["chain_id"][late[::-1]].array
     empty.ingest(swapped)
     empty.ingest(clear.assign(tenant_id="clear"))
-    empty.link()
     assert empty.held_out(tenant="swapped").recall < 0.1
     assert empty.limited_to("clear", read_only=True).held_out().recall > 0.9
     assert empty.held_out().recall == pytest.approx(0.5, abs=0.1)
@@ -47,7 +47,15 @@ def test_the_work_is_bounded_and_goes_where_the_links_are(empty, clear, monkeypa
 def test_guesses_reviews_and_links_written_as_one_entry_are_no_test(store, empty, clear):
     audit = store.draw_audit(40)
     store.answer_audit(audit.audit_id, {item.item_id: "right" for item in audit.items})
+    store.link()
     assert store.held_out() is None
     assert empty.held_out() is None
     empty.ingest(clear.assign(datetime=clear.groupby("chain_id")["datetime"].transform("min")))
     assert empty.held_out() is None
+
+
+def test_links_beyond_the_window_count_as_missed(empty):
+    log = planted_log(20)
+    empty.ingest(log.assign(datetime=START + pd.to_timedelta(20 * log.index, "D")))
+    scores = empty.held_out()
+    assert (scores.hidden, scores.recall, scores.curve) == (6, 0, ())

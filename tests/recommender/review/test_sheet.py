@@ -36,11 +36,12 @@ def rows(audit, tmp_path):
 def test_the_file_has_a_drop_down_and_users_text_as_text(audit, tmp_path):
     item, path = audit.items[0], tmp_path / "audit.xlsx"
     odd = replace(item.solution, text='=HYPERLINK("x")', funcloc="{=1+1}", record_id="007")
-    replace(audit, items=(replace(item, solution=odd, answer="wrong"),)).write(path, language="de")
+    markup = replace(item.problem, text="<r>a < b</r>")
+    replace(audit, items=(replace(item, solution=odd, problem=markup, answer="wrong"),)).write(path, language="de")
     sheet = zipfile.ZipFile(path).read("xl/worksheets/sheet1.xml").decode()
     assert "richtig,falsch,unsicher" in sheet
     assert "<f>" not in sheet
-    assert {"falsch", odd.text, odd.funcloc, "007", item.problem.text} <= set(rows_of(path)[1])
+    assert {"falsch", odd.text, odd.funcloc, "007", markup.text} <= set(rows_of(path)[1])
 
 
 def test_answers_are_found_however_the_sheet_was_rearranged(store, audit, rows, tmp_path):
