@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from index.cache import locate
+from index.devices import Device, using
 from index.encoders import load_encoder
 from index.progress import Progress, silent
 from recommender import entries, options
@@ -48,6 +49,7 @@ def train(
     split: bool = False,
     profile: Profile | None = None,
     progress: Progress = silent,
+    device: Device = "auto",
 ) -> Card:
     """Train a model for `link(..., model=output)` on a log's links, and return its card.
 
@@ -59,7 +61,7 @@ def train(
         context: Which neighbouring entries of its shift each record is read with.
         max_minutes: The limit for the whole run.
         seed: The same seed gives the same model, unless the limit cuts the run short.
-        window, encoder, split, profile, progress: As for `link`.
+        window, encoder, split, profile, progress, device: As for `link`.
 
     Raises:
         InputError: The log has too few links, or it or an argument cannot be used.
@@ -72,7 +74,7 @@ def train(
         wrong = f"seed {seed}" if 0 < max_minutes < math.inf else f"time limit {max_minutes}"
         raise InputError(f"The {wrong} is out of range. Give a positive number, such as 30.")
 
-    with _claimed(folder):
+    with using(device), _claimed(folder):
         log = read_log(source, profile)
         transformer, tokenizer = load_transformer(locate(os.fspath(base)))
         sentence_encoder = load_encoder(os.fspath(encoder))
@@ -82,7 +84,8 @@ def train(
         _check_size(course)
         recipe = Recipe(os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes)
         card = train_model(course, transformer, tokenizer, recipe, folder, progress)
-    load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
+    with using(device):
+        load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
     return card
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import recommender
+from index.devices import has_gpu
 from recommender import InputError, ModelError
 from rerank.evidence import association
 from rerank.training.objectives import InBatch
@@ -151,3 +152,10 @@ def test_a_damaged_or_newer_folder_is_refused(file, damage, message, trained, li
         path.unlink()
     with pytest.raises(ModelError, match=message):
         link(HISTORY, model=tmp_path / "model")
+
+
+@pytest.mark.skipif(has_gpu(), reason="needs a machine without a GPU")
+def test_a_missing_gpu_is_refused_before_a_folder_is_made(train, tmp_path):
+    with pytest.raises(ModelError, match="cuda cannot be used"):
+        train(HISTORY, tmp_path / "model", device="cuda")
+    assert not (tmp_path / "model").exists()
