@@ -88,7 +88,7 @@ class RayEngine:
     device: Device
 
     def __call__(self, worker: Worker[Job, Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        blocks = [ray.put(_packed(job)) for job in jobs]
+        blocks: list[Any] = [ray.put(_packed(job)) for job in jobs]
         if not blocks:
             return
         resources = ray.cluster_resources()

@@ -60,7 +60,9 @@ def follow(records: pd.DataFrame, labels: Labels, slices: list[Slice], found: li
     rows = np.concatenate([part.solutions.rows for part in slices])
     members = pd.DataFrame({"row": rows, "group": labels.groups[rows]})
     chosen = members.merge(_surest(pd.concat(found, ignore_index=True))).set_index("row")
-    following = "in one chain with " + records["record_id"].take(chosen["leader"]).set_axis(chosen.index) + ": "
+    following = (
+        "in one chain with " + records["record_id"].take(chosen["leader"].to_numpy()).set_axis(chosen.index) + ": "
+    )
     return pd.DataFrame(
         {
             "problem": latest_problems(records, labels.groups, chosen.index, chosen["chain"].to_numpy()),
