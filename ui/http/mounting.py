@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ui.access import Gate
 from ui.credentials import CredentialsError
+from ui.http.api import PREFIX
 from ui.http.faults import explain, refusal
 
 
@@ -24,7 +25,9 @@ def mount_app(api: FastAPI, gate: Gate, models: Sequence[Path] = ()) -> None:
 def _in_step(app: Any, gate: Gate) -> ASGIApp:
     """Gradio asks for a credential once, at login, and only if it was started with one."""
 
-    def chosen() -> ASGIApp:
+    def chosen(path: str) -> ASGIApp:
+        if path.startswith(PREFIX):
+            return refusal(404, f"The API has no route of this path and method. {PREFIX}/openapi.json lists them.")
         try:
             gate.end_sessions(app.tokens)
         except CredentialsError as error:
@@ -34,6 +37,6 @@ def _in_step(app: Any, gate: Gate) -> ASGIApp:
         return app
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        await chosen()(scope, receive, send)
+        await chosen(scope["path"])(scope, receive, send)
 
     return answer
