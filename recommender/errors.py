@@ -2,11 +2,15 @@
 
 from index.errors import ModelError
 
-__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NotFoundError"]
+__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NoRecordsError", "NotFoundError"]
 
 
 class InputError(ValueError):
     """A file, frame or option cannot be used as it is."""
+
+
+class NoRecordsError(InputError):
+    """An export has column titles and nothing else."""
 
 
 class NotFoundError(InputError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from recommender.errors import InputError
+from recommender.errors import InputError, NoRecordsError
 from recommender.logs.cells import as_text
 from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
@@ -48,7 +48,7 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
         _check_cells(part.sheet)
         doubts += [f"{part.sheet.name}: {doubt}" for doubt in _doubts(part, chosen)]
     if not any(len(part.sheet.table) for part in chosen):
-        raise InputError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
+        raise NoRecordsError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
     return [_make_room(part) for part in chosen], doubts
 
 

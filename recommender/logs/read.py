@@ -28,19 +28,20 @@ RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "tex
                   "reference", "skipped"]  # fmt: skip
 
 
-def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False) -> Log:
+def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False, partial: bool = False) -> Log:
     """Read one or more files, or a DataFrame, as one log. Doubts are logged as warnings, unless `quiet`.
 
+    A `partial` log is one export of many, so the list that one of its lists refers to may come at another time.
     Raises `InputError` for what cannot be read, naming all bad rows at once.
     """
-    log = _read(source, profile or Profile(), quiet)
+    log = _read(source, profile or Profile(), quiet, partial)
     pa.default_memory_pool().release_unused()  # Arrow would keep what reading needed, twice the log, for itself.
     return log
 
 
-def _read(source: LogSource, profile: Profile, quiet: bool) -> Log:
+def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Log:
     parts, doubts = open_parts(source, profile)
-    parts = pair_lists(parts)
+    parts = pair_lists(parts, partial)
     table, cells = one_record_a_row(parts)
     findings = Findings([part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts)
     _check_cells(cells, findings)

@@ -16,9 +16,10 @@ FIELDS = (*NATIVE, *SHAPING, "time", "source_record_id", "original_chain_id", "l
           "candidate_id", "skip_reason")  # fmt: skip
 
 
-def pair_lists(parts: list[Part]) -> list[Part]:
+def pair_lists(parts: list[Part], partial: bool) -> list[Part]:
     """Where notifications come with orders, the first are problems, the second solutions, and they name each other."""
-    if not {PROBLEM, SOLUTION} <= {part.layout.kind for part in parts}:
+    awaited = partial and any(part.layout.counterpart and "action" not in part.layout.columns for part in parts)
+    if not awaited and not {PROBLEM, SOLUTION} <= {part.layout.kind for part in parts}:
         return parts
     paired = []
     for part in parts:
