@@ -67,7 +67,5 @@ def _discouraged(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
     marked = np.flatnonzero(marks.discouraged & scope.visible)
     if not len(marked):
         return np.zeros(len(uses), bool)
-    likeness = Likeness.of(scope, uses.solutions)
-    return marks.discouraged[uses.solutions] | (
-        np.max([likeness.to(row) for row in marked], 0) >= min(SAME_FIX.values())
-    )
+    alike = Likeness.of(scope, uses.solutions).like_any(marked, min(SAME_FIX.values()))
+    return alike | marks.discouraged[uses.solutions]

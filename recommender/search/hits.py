@@ -67,7 +67,7 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     is_problem, is_solution = corpus.kinds == PROBLEM, wanted & (corpus.kinds == SOLUTION)
     leading = is_problem & np.isin(chains.numbers, chains.numbers[is_solution], kind="table")
     with ThreadPoolExecutor(1) as aside:
-        meant = aside.submit(matcher.by_meaning, leading, CANDIDATES)
+        meant = aside.submit(corpus.scan.nearest, matcher.reading.vectors, leading, CANDIDATES)
         nearby = matcher.either(leading & where.here, CANDIDATES // 2)
         loose = matcher.by_meaning(is_solution & (chains.problems < 0), CANDIDATES // 2)
         direct = np.union1d(loose, matcher.by_words(is_solution, CANDIDATES // 2))

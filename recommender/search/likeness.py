@@ -32,6 +32,15 @@ class Likeness:
         meaning = inner(self.meanings, corpus.vectors[row : row + 1].astype(np.float32))[:, 0]
         return _blend(self.words @ weights, self.masses + weights[held].sum(), meaning)
 
+    def like_any(self, rows: np.ndarray, needed: float) -> np.ndarray:
+        """Which of them are like any of some records. Most share too few words for their meaning to matter."""
+        words = self.scope.corpus.words.matrix[rows]
+        shared = (self.words @ _weighted(words, self.scope.wording).T).toarray()
+        masses = np.add.outer(self.masses, words @ self.scope.wording)
+        close = (_blend(shared, masses, np.ones(1)) >= needed).any(axis=0)
+        meaning = inner(self.meanings, self.scope.corpus.meanings(rows[close]))
+        return (_blend(shared[:, close], masses[:, close], meaning) >= needed).any(axis=1)
+
     def paired(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Of those at some positions, each to the one at the other position."""
         shared = self.words[some].multiply(self.words[others]) @ self.scope.wording
@@ -42,8 +51,12 @@ class Likeness:
 def overlaps(scope: Scope, rows: np.ndarray) -> np.ndarray:
     """How much of their words, and here of their codes too, each two of some records share."""
     held = scope.corpus.words.matrix[rows]
-    weighted = sparse.csr_array((scope.rarities[held.indices], held.indices, held.indptr), held.shape)
-    return 2 * (weighted @ held.T).toarray() / np.add.outer(scope.masses[rows], scope.masses[rows])
+    shared = (_weighted(held, scope.rarities) @ held.T).toarray()
+    return 2 * shared / np.add.outer(scope.masses[rows], scope.masses[rows])
+
+
+def _weighted(held: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((weights[held.indices], held.indices, held.indptr), held.shape)
 
 
 def _blend(shared: np.ndarray, masses: np.ndarray, meaning: np.ndarray) -> np.ndarray:

@@ -53,19 +53,14 @@ class Matcher:
 
     def _overlap(self, wording: Wording, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cosine of the query's and each record's terms, and the share of the query that the record covers."""
-        postings = self.scope.corpus.words
-        positions, starts = spans(postings.starts, rows)
-        held, holders = postings.terms[positions], np.repeat(np.arange(len(rows)), np.diff(starts))
-        asked_for = np.isin(held, wording.columns, kind="table")
-        held, holders = held[asked_for], holders[asked_for]
-        columns = np.searchsorted(wording.columns, held)
-
+        held = self.scope.corpus.words.matrix[rows][:, wording.columns].tocoo()
+        positions, starts = spans(wording.likeness.indptr, held.col)
         found = np.zeros((len(rows), len(wording.rarities)), np.float32)
-        firsts = np.flatnonzero(np.diff(holders, prepend=-1))
-        found[holders[firsts]] = np.maximum.reduceat(wording.likeness[columns], firsts)
+        cells = np.repeat(held.row.astype(int), np.diff(starts)) * found.shape[1] + wording.likeness.indices[positions]
+        np.maximum.at(found.ravel(), cells, wording.likeness.data[positions])
         of_query = _share(found, wording.rarities)
-        worth = wording.likeness.max(axis=1, initial=0)[columns] * self.scope.rarities[held]
-        of_record = np.bincount(holders, worth, len(rows)) / self.scope.masses[rows]
+        worth = wording.closeness * self.scope.rarities[wording.columns]
+        of_record = np.bincount(held.row, worth[held.col], len(rows)) / self.scope.masses[rows]
         # The same fault on other equipment is similar too, so a tag that is missing is not held against it.
         return np.sqrt(of_query * of_record), np.maximum(of_query, _share(found, wording.rarities * wording.is_word))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, fold, words
@@ -19,6 +20,8 @@ TYPO_LETTERS = range(5, 40)
 """A shorter word is one letter away from too many others."""
 FAMILIAR = 0.6
 """With a smaller share of its words known or mendable, a query is in another language and has no typos to mend."""
+GIST = 300
+"""The characters of a query that are encoded. The rest would double a search's time, and still count as words."""
 FEW_WORDS = 12
 """A query of so few is also searched as it was typed, since one wrong correction would change what it means."""
 
@@ -46,8 +49,12 @@ class Wording:
 
     columns: np.ndarray
     """The terms of the vocabulary that are like some term of the query."""
-    likeness: np.ndarray
+    likeness: sparse.csr_array
     """A row for each of those, and a column for each term of the query."""
+    closeness: np.ndarray
+    """The highest of each row."""
+    worth: np.ndarray
+    """The same, with each term of the query weighted by its rarity."""
     rarities: np.ndarray
     is_word: np.ndarray
 
@@ -63,7 +70,9 @@ class Wording:
         np.maximum.at(likeness, (positions, rows[seen]), values[seen])
         rarities = np.full(len(asked), scope.unseen, np.float32)
         rarities[known] = scope.rarities[numbers[known]]
-        return cls(columns, likeness, rarities, np.array([term.isalpha() for term in asked], bool))
+        closeness, worth = likeness.max(axis=1, initial=0), (likeness * rarities).max(axis=1, initial=0)
+        is_word = np.array([term.isalpha() for term in asked], bool)
+        return cls(columns, sparse.csr_array(likeness), closeness, worth, rarities, is_word)
 
 
 @dataclass(frozen=True)
@@ -82,9 +91,9 @@ class Reading:
         corrections = _corrections(text, scope, glossary)
         mended = _replaced(text, corrections)
         spelt_out = _replaced(mended, glossary.meanings)
-        typed = [text] if len(words(text)) <= FEW_WORDS else []
+        typed = [text] if len(words(text)) <= FEW_WORDS and len(text) <= GIST else []
         with ThreadPoolExecutor(1) as aside:
-            vectors = aside.submit(encoder.encode, list(dict.fromkeys([spelt_out, *typed])))
+            vectors = aside.submit(encoder.encode, list(dict.fromkeys([spelt_out[:GIST], *typed])))
             texts = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations), *typed])
             wordings = [Wording.of(each, scope) for each in texts]
             return cls(wordings, _rough(wordings, scope), without(scope.corpus.void, vectors.result()), corrections)
@@ -93,8 +102,7 @@ class Reading:
 def _rough(wordings: list[Wording], scope: Scope) -> np.ndarray:
     weights = np.zeros(len(scope.rarities), np.float32)
     for wording in wordings:
-        worth = (wording.likeness * wording.rarities).max(axis=1, initial=0)
-        weights[wording.columns] = np.maximum(weights[wording.columns], worth)
+        weights[wording.columns] = np.maximum(weights[wording.columns], wording.worth)
     return scope.corpus.words.matrix @ weights / np.sqrt(scope.masses)
 
 

@@ -14,7 +14,7 @@ from recommender.search.places import Whereabouts
 from recommender.search.reading import Glossary, Reading
 from recommender.search.scope import Scope
 from recommender.search.telling import Teller
-from recommender.search.terms import WHOLE, bare, equipment, is_tag
+from recommender.search.terms import WHOLE, bare, is_tag
 
 if TYPE_CHECKING:
     from recommender.search.building import Builder
@@ -71,7 +71,7 @@ class Searcher:
         if query.tenant is not None:
             tenants = frozenset([query.tenant] if tenants is None or query.tenant in tenants else [])
         scope = self._scope(tenants)
-        history = self._history(query, scope) if is_tag(query.text) else None
+        history = self._history(query, scope) if is_tag(query.text, letters=4) else None
         return history or self._like(query, scope)
 
     def search_many(self, queries: Iterable[Query], tenants: Tenants = None) -> list[Answer]:
@@ -98,10 +98,9 @@ class Searcher:
     def _history(self, query: Query, scope: Scope) -> Answer | None:
         """The history of the equipment that the query names. Words that only look like a tag have none: "NO 2 FAN"."""
         corpus, tag, name = self._corpus, bare(query.text), query.text.strip().encode(errors="replace").decode()
-        about = scope.visible & (
-            corpus.words.holding(tag) | corpus.codes.holding(tag) | corpus.codes.holding(WHOLE + tag)
-        )
-        if not about.any() and len(name.split()) > 1 and equipment(name.upper()) != tag:
+        placed = corpus.codes.holding(tag) | corpus.codes.holding(WHOLE + tag)
+        about = scope.visible & (placed | corpus.words.holding(tag))
+        if not about.any() and not is_tag(name, letters=2):
             return None
         wanted = scope.visible & corpus.between(query.since, query.until)
         found = hits.history(corpus, about, self._chains, wanted, query.k)

@@ -11,6 +11,9 @@ WORD = re.compile(r"[^\W_]+")
 WHOLE = "="
 """Stands before a whole funcloc, to tell it from the tags in it."""
 
+MARKED_CHARACTERS = 600
+"""Matches are pointed out as far as a list of results shows a text."""
+
 _EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _folded = lru_cache(maxsize=2**14)(fold)
@@ -41,20 +44,20 @@ def equipment(text: str) -> str:
     return bare(found[0]) if found else ""
 
 
-def is_tag(text: str) -> bool:
-    """Whether a text is one code of letters and digits, however it is spaced: `P 101 A`, `10 LAC10 AP001`."""
-    letters = _LETTERS.findall(text)
-    if not letters or not any(map(str.isdigit, text)):
-        return False
-    return len(text.split()) == 1 or all(len(run) <= (4 if run.isupper() else 2) for run in letters)
+def is_tag(text: str, letters: int) -> bool:
+    """Whether a text is one code of letters and digits. If it has spaces, it has at most so many letters in a row."""
+    runs = _LETTERS.findall(text)
+    wordy = len(text.split()) > 1 and max(map(len, runs), default=0) > letters
+    return bool(runs) and any(map(str.isdigit, text)) and not wordy
 
 
 def marked(text: str, matched: Set[str]) -> tuple[Span, ...]:
     """Where a text has any of these terms."""
-    found = [word.span() for word in WORD.finditer(text, endpos=MAX_CHARACTERS) if _folded(word[0]) in matched]
+    text = text[:MARKED_CHARACTERS]
+    found = [word.span() for word in WORD.finditer(text) if _folded(word[0]) in matched]
     if not all(map(str.isalpha, matched)):
         codes = [written for code, written in tags(text).items() if code in matched]
-        found += [place.span() for code in codes for place in re.finditer(rf"(?<!\w){re.escape(code)}", text)]
+        found += [(start := text.find(code), start + len(code)) for code in codes]
     spans: list[Span] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:

@@ -1,6 +1,7 @@
 """The questions that a store answers."""
 
 import os
+import shutil
 import threading
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -94,8 +95,12 @@ class Finding(Access):
 
         kept = self._shared.kept
         if (searcher := kept.get("searcher")) is None or not searcher.serves(snapshot):
-            with _updating:
-                searcher = kept["searcher"] = Searcher.of(snapshot, kept.get("searcher"))
+            try:
+                with _updating:
+                    searcher = kept["searcher"] = Searcher.of(snapshot, kept.get("searcher"))
+            finally:
+                if self._snapshot().derived != snapshot.derived:  # Records were forgotten while it was built.
+                    shutil.rmtree(snapshot.derived, ignore_errors=True)
         return searcher
 
 
