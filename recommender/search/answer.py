@@ -1,7 +1,7 @@
 """What a search is asked and what it answers."""
 
+import datetime as dt
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from recommender.errors import InputError
@@ -20,8 +20,8 @@ class Query:
     tenant: str | None = None
     funcloc: str = ""
     """Where the problem is. Fixes from nearby rank higher."""
-    since: datetime | None = None
-    until: datetime | None = None
+    since: dt.datetime | None = None
+    until: dt.datetime | None = None
     k: int = RESULTS
 
     def __post_init__(self) -> None:
@@ -40,7 +40,7 @@ class Note:
     record_id: str
     tenant_id: str
     text: str
-    datetime: datetime
+    datetime: dt.datetime
     funcloc: str
     matches: tuple[Span, ...]
 
@@ -52,7 +52,7 @@ class Source:
     record_id: str
     tenant_id: str
     text: str
-    datetime: datetime
+    datetime: dt.datetime
     funcloc: str
     matches: tuple[Span, ...]
     chain_id: str
@@ -60,7 +60,7 @@ class Source:
     confidence: float | None
     """Of an inferred link."""
     problem: Note | None
-    came_back: datetime | None
+    came_back: dt.datetime | None
     """When the same problem was logged again, if that was soon."""
     discouraged: bool
 
@@ -75,7 +75,7 @@ class Fix:
     score: float
     """How well its problem matches the query, from 0 to 1. The order also weighs what else is known."""
     count: int
-    last_used: datetime
+    last_used: dt.datetime
     at_funcloc: int
     """How many of its uses were at the query's funcloc, or on the equipment that it names."""
     came_back: int

@@ -116,7 +116,10 @@ class Builder:
     def _unchanged(self, old: Corpus) -> np.ndarray:
         """Each record's row in the old corpus, or -1 if it is new or has changed."""
         before = _keys_of(old).get_indexer(self._keys)
-        return np.where(np.append(old.revisions, -1)[before] == self._history["revision"], before, -1)
+        same = np.append(old.revisions, -1)[before] == self._history["revision"].to_numpy()
+        # A store that was restored from a backup gives out its revisions a second time.
+        same &= _column(old.texts).reindex(before).array == self._history["text"].array
+        return np.where(same, before, -1)
 
     def _void(self) -> np.ndarray:
         encoder = self._snapshot.encoder()
@@ -147,8 +150,9 @@ def _keys(tenants: pd.Series, ids: pd.Series) -> pd.Index:
 
 
 def _keys_of(corpus: Corpus) -> pd.Index:
-    def column(strings: Strings) -> pd.Series:
-        buffers = pa.py_buffer(strings.starts), pa.py_buffer(strings.data)
-        return pd.Series(pa.LargeStringArray.from_buffers(len(strings), *buffers), dtype="str")
+    return _keys(_column(corpus.tenant_names).take(corpus.tenants).reset_index(drop=True), _column(corpus.ids))
 
-    return _keys(column(corpus.tenant_names).take(corpus.tenants).reset_index(drop=True), column(corpus.ids))
+
+def _column(strings: Strings) -> pd.Series:
+    buffers = pa.py_buffer(strings.starts), pa.py_buffer(strings.data)
+    return pd.Series(pa.LargeStringArray.from_buffers(len(strings), *buffers), dtype="str")

@@ -78,10 +78,12 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
 
     has_problem = problems >= 0
     leads = np.where(has_problem, problems, solutions)
-    (own, led), similar = (each.reshape(2, -1) for each in matcher.judge(np.concatenate([solutions, leads])))
+    (own, led), (like_itself, like_lead) = (
+        each.reshape(2, -1) for each in matcher.judge(np.concatenate([solutions, leads]))
+    )
     matches = np.maximum(ALONE * own, has_problem * (OWN_WORDS * own + (1 - OWN_WORDS) * led))
     merits = matches + NEARBY * np.maximum(where.nearness[solutions], where.nearness[leads])
-    similar = similar.any(axis=0)
+    similar = like_itself | like_lead
     best = matches[similar].max(initial=0)
     uses = Uses(solutions, problems, matches, merits)[similar & (matches >= TAIL * best)]
 

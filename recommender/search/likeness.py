@@ -39,7 +39,7 @@ class Likeness:
         masses = np.add.outer(self.masses, words @ self.scope.wording)
         close = (_blend(shared, masses, np.ones(1)) >= needed).any(axis=0)
         meaning = inner(self.meanings, self.scope.corpus.meanings(rows[close]))
-        return (_blend(shared[:, close], masses[:, close], meaning) >= needed).any(axis=1)
+        return _blend(shared[:, close], masses[:, close], meaning).max(axis=1, initial=0) >= needed
 
     def paired(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Of those at some positions, each to the one at the other position."""

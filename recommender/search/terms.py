@@ -15,6 +15,7 @@ MARKED_CHARACTERS = 600
 """Matches are pointed out as far as a list of results shows a text."""
 
 _EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
+_CODE = re.compile(r"[=+]?[\w\s./–-]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _folded = lru_cache(maxsize=2**14)(fold)
 
@@ -48,7 +49,7 @@ def is_tag(text: str, letters: int) -> bool:
     """Whether a text is one code of letters and digits. If it has spaces, it has at most so many letters in a row."""
     runs = _LETTERS.findall(text)
     wordy = len(text.split()) > 1 and max(map(len, runs), default=0) > letters
-    return bool(runs) and any(map(str.isdigit, text)) and not wordy
+    return bool(runs and _CODE.fullmatch(text.strip())) and any(map(str.isdigit, text)) and not wordy
 
 
 def marked(text: str, matched: Set[str]) -> tuple[Span, ...]:
