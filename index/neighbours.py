@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,10 @@ def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) ->
     if not FAISS_IS_SAFE:
         return best(lambda rows, columns: products(queries[rows], items[columns]), windows, k)
     queries, items = np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(items, np.float32)
-    search, found = _searcher(), [np.zeros((2, 0), int)]
+    found = [np.zeros((2, 0), int)]
     for run, span in windows.blocks(MAX_FOREIGN):
         wanted = min(k + windows.foreign(run), len(span))
-        _, hits = search(queries[run], items[span[0] : span[-1] + 1], wanted)
+        hits = _search(queries[run], items[span[0] : span[-1] + 1], wanted)
         held = (hits >= 0) & windows.holds(run[:, None], hits + span[0])
         rows, ranks = np.nonzero(held & (held.cumsum(axis=1) <= k))
         found.append(np.stack([run[rows], span[hits[rows, ranks]]]))
@@ -48,18 +48,13 @@ def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) ->
     return all_queries, all_items
 
 
-def _searcher() -> Callable[[np.ndarray, np.ndarray, int], Found]:
+def _search(queries: np.ndarray, items: np.ndarray, k: int) -> np.ndarray:
     import faiss
 
-    resources = _gpu_resources() if on_gpu() else None
-    if resources is None:
-        return partial(faiss.knn, metric=faiss.METRIC_INNER_PRODUCT)
-
-    def search(queries: np.ndarray, items: np.ndarray, k: int) -> Found:
-        with _gpu_turn:
-            return faiss.knn_gpu(resources, queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)
-
-    return search
+    if on_gpu() and (resources := _gpu_resources()):
+        with _gpu_turn:  # The resources serve one thread at a time.
+            return np.asarray(faiss.knn_gpu(resources, queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)[1])
+    return np.asarray(faiss.knn(queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)[1])
 
 
 @cache
