@@ -4,14 +4,17 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: run test check
+.PHONY: run demo test check
 
 run: $(VENV)/.installed  ## Link the bundled sample.
 	mkdir -p build
 	$(BIN)/recommender link recommender/data/sample.csv -o build/sample-linked.csv
 
-test: $(VENV)/.installed  ## Run the tests.
-	$(BIN)/pytest
+demo: $(VENV)/.installed  ## Open the app on the bundled sample.
+	$(BIN)/recommender demo
+
+test: $(VENV)/.installed  ## Run the tests. Those that are skipped say why, and how to get a browser.
+	$(BIN)/pytest -rfEs
 
 check: $(VENV)/.installed  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

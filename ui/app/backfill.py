@@ -38,11 +38,11 @@ class BackfillTab:
                       "back": self.back, "clear": self.clear, "add": self.add}  # fmt: skip
         events = [
             wiring.on([tab.select], self.show, inputs, outputs),
-            wiring.actions(self.setup, setting_up, inputs, outputs),
+            wiring.actions(self.setup, setting_up, inputs, outputs, patient=True),
         ]
         wiring.watch(events, self.progress, lambda visit: self._draft(visit).job, self.show, inputs, outputs)
         wiring.on([self.threshold.change], self.links, inputs, [self.result])
-        wiring.actions(self.result, {"page": self.page}, inputs, [self.result])
+        wiring.actions(self.result, {"page": self.page, "complain": self.complain}, inputs, [self.result])
 
     def read(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
         """After an upload, which the browser has made by itself."""
@@ -74,6 +74,8 @@ class BackfillTab:
 
     def run(self, visit: Visit, data: dict[str, Any], threshold: float) -> Updates:
         draft = self._editable(visit)
+        if not draft.files:
+            return self.show(visit, threshold, refusal=visit.words("backfill.gone"))
         draft.settings |= data["form"]
         link = partial(
             recommender.link,
@@ -109,6 +111,10 @@ class BackfillTab:
     def page(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
         return self.links(visit, threshold, data["table"], data["page"])
 
+    def complain(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+        """After a download that failed."""
+        raise recommender.InputError(data["error"])
+
     def show(self, visit: Visit, threshold: float, refusal: str = "") -> Updates:
         draft = self._draft(visit)
         if draft.files and not draft.preview:
@@ -130,8 +136,8 @@ class BackfillTab:
 
     def links(self, visit: Visit, threshold: float | None, table: str = "linked", page: str = "0") -> Updates:
         """All that depends on the threshold, from figures that are worked out once."""
-        job = self._draft(visit).linking
-        if not job or job.state != "done":
+        draft = self._draft(visit)
+        if not (job := draft.linking) or job.state != "done":
             return {self.result: ""}
         linking, threshold = job.result, round(min(max(threshold or 0, 0), 1), 2)
         candidates, outlook = linking.candidates, linking.outlook.loc[threshold]
@@ -145,6 +151,7 @@ class BackfillTab:
             known=linking.counts["known"],
             histogram=charts.Bars.of(counts),
             edges=edges,
+            stem=draft.files[0].stem,
             table=table,
             page=Page.of(shown, page),
         )

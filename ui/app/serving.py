@@ -37,6 +37,8 @@ POLICY = (
 
 def mount(api: FastAPI, gate: Gate, models: Sequence[str | os.PathLike[str]] = ()) -> None:
     """Serve the app at `/`. A back-fill may use the store's own model and the folders in `models`."""
+    # Gradio would work out the statistics of its monitoring page, which is off, after every event.
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
     desks = Desks()
     gr.mount_gradio_app(
         api,
@@ -46,7 +48,7 @@ def mount(api: FastAPI, gate: Gate, models: Sequence[str | os.PathLike[str]] = (
         theme=theme(),
         css_paths=sorted(STATIC.glob("*.css")),
         head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
-        favicon_path=str(STATIC / "icon.svg"),
+        favicon_path=str(STATIC.with_name("templates") / "icon.svg"),
         app_kwargs={"lifespan": desks.kept_tidy},
         footer_links=[],
         run_history=False,

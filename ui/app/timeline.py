@@ -27,9 +27,6 @@ class TimelineTab:
         wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [*filters, self.view])
 
     def enter(self, visit: Visit, site: str | None, funcloc: str | None, period: str | None) -> Updates:
-        """The first visit starts at the busiest funcloc."""
-        if period is None:
-            funcloc = next(iter(visit.store.funclocs().index), "")
         return self.filters.offer(visit, site, funcloc, period) | self.show(visit, site, funcloc, period)
 
     def go(self, visit: Visit, data: dict[str, str], site: str, _: str, period: str) -> Updates:

@@ -56,11 +56,11 @@ def routes(app: App, gate: Gate, desks: Desks) -> APIRouter:
 
     @router.get("/linked.{form}")
     def download(
-        form: Literal["csv", "xlsx"], threshold: float, draft: Annotated[Draft, Depends(own_draft)]
+        request: Request, form: Literal["csv", "xlsx"], threshold: float, draft: Annotated[Draft, Depends(own_draft)]
     ) -> FileResponse:
         if not draft.linking or draft.linking.state != "done":
-            raise HTTPException(404)
-        path = Path(tempfile.mkdtemp(dir=draft.place())) / f"{draft.files[0].stem}-linked.{form}"
+            raise HTTPException(404, words_for(request.cookies, request.headers)("backfill.gone"))
+        path = Path(tempfile.mkdtemp(dir=draft.place())) / f"linked.{form}"
         try:
             draft.linking.result.with_threshold(threshold).write(path)
         except InputError as error:

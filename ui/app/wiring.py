@@ -1,6 +1,7 @@
 """Connects Gradio's events to handlers that take a `Visit`, and its labels to the visitor's language."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from ui.app.jobs import TICK, Job
 from ui.app.look import STATIC
 from ui.app.visit import Visit, toast, words_for
 from ui.app.words import LANGUAGES, words_of
+
+logger = logging.getLogger(__name__)
 
 B = TypeVar("B", bound=Block)
 
@@ -67,20 +70,28 @@ class Wiring:
             return self._answer(request, lambda visit: handler(visit, *values))
 
         listen = triggers[0] if len(triggers) == 1 else partial(gr.on, triggers)  # `gr.on` takes no `then`.
-        return listen(handle, inputs, outputs, trigger_mode="always_last", preprocess=False, **PRIVATE)
+        return listen(handle, inputs, outputs, trigger_mode="always_last", **_options(outputs))
 
     def actions(
-        self, source: gr.HTML, handlers: Mapping[str, Handler], inputs: Sequence[Any], outputs: Sequence[Any]
+        self,
+        source: gr.HTML,
+        handlers: Mapping[str, Handler],
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+        patient: bool = False,
     ) -> Dependency:
         """Call `handlers[action](visit, data, *inputs)` with the element's `data-` attributes and its form's fields.
 
         A click that comes meanwhile is dropped, so that no answer is given to a question that nobody has seen.
+        If `patient`, it waits for its turn instead.
         """
 
         def handle(request: gr.Request, event: gr.EventData, *values: Any) -> Any:
             return self._answer(request, lambda visit: handlers[event.action](visit, event.data, *values))
 
-        return source.submit(handle, inputs, outputs, trigger_mode="once", preprocess=False, **PRIVATE)
+        return source.submit(
+            handle, inputs, outputs, trigger_mode="always_last" if patient else "once", **_options(outputs)
+        )
 
     def watch(
         self,
@@ -116,5 +127,17 @@ class Wiring:
         try:
             return handler(Visit.of(self.gate, request)) or gr.skip()
         except (InputError, ModelError) as error:
-            toast(str(error), words_for(dict(request.cookies), dict(request.headers))("app.refused"))
-            return gr.skip()
+            message = str(error)
+        except Exception:
+            logger.exception("The app could not answer.")
+            message = ""
+        t = words_for(dict(request.cookies), dict(request.headers))
+        toast(message or t("app.failed"), t("app.refused"))
+        return gr.skip()
+
+
+def _options(outputs: Sequence[Any]) -> dict[str, Any]:
+    """Panels fade while they wait. The store checks the values, since a restart forgets the choices of a page."""
+    panels = [output for output in outputs if isinstance(output, gr.HTML)]
+    fading = {"show_progress": "minimal", "show_progress_on": panels} if panels else {}
+    return PRIVATE | fading | {"preprocess": False}

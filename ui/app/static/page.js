@@ -1,4 +1,4 @@
-// What belongs to the whole page: theme, language and keys.
+// What belongs to the whole page: theme, language, keys and login.
 (() => {
   const THEME = "recommender-theme";
   const paint = () => {
@@ -30,6 +30,14 @@
       button.click();
     }
   });
+
+  // Gradio stays silent when a login has ended. Loading the page again shows the login form.
+  const fetched = window.fetch;
+  window.fetch = async (address, ...options) => {
+    const answer = await fetched(address, ...options);
+    if (answer.status === 401 && String(address).includes("queue/join")) location.reload();
+    return answer;
+  };
 
   // A file that is dropped beside its target must not replace the app.
   for (const name of ["dragover", "drop"]) {

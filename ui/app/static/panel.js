@@ -27,9 +27,25 @@ async function upload(zone, files) {
   trigger("submit", { action: "read", data: { error } });
 }
 
+// Fetched, not followed, so that a file that cannot be written leaves its reason in the page.
+async function download(button) {
+  button.disabled = true;
+  try {
+    const answer = await fetch(button.dataset.download);
+    if (!answer.ok) throw new Error((await answer.json()).detail);
+    const href = URL.createObjectURL(await answer.blob());
+    Object.assign(document.createElement("a"), { href, download: button.dataset.name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    trigger("submit", { action: "complain", data: { error: error.message } });
+  }
+  button.disabled = false;
+}
+
 element.addEventListener("click", ({ target }) => {
-  const button = target.closest("button[data-action]");
-  if (button) send(button);
+  const button = target.closest("button");
+  if (button?.dataset.action) send(button);
+  if (button?.dataset.download) download(button);
 });
 element.addEventListener("change", ({ target }) => {
   if (target.type === "file") upload(target.closest(".drop"), [...target.files]).then(() => (target.value = ""));

@@ -1,0 +1,56 @@
+from playwright.sync_api import expect
+
+from tests.ui.app.driving import choose, press, search
+
+
+def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, server):
+    page, query = visit(), "Reflux pump P-320 seal spraying"
+    example = page.locator(".examples button").first
+    text = example.inner_text()
+    example.click()
+    expect(page.locator(".fix .past").first).to_contain_text(text)
+    expect(page.locator("#query input")).to_have_value(text)
+
+    search(page, query)
+    card = page.locator(".fix", has=page.locator("h3", has_text="Mech seal replaced on p-320"))
+    expect(card.locator(".summary")).to_contain_text("Once, on 24 Mar 2025")
+    expect(card.locator(".past mark", has_text="Reflux")).to_be_visible()
+    card.get_by_text("Show chain").click()
+    expect(card.locator(".chain .id")).to_have_text(["820648", "820649", "820674"])
+
+    def stored():
+        return next(fix for fix in server.store.search(query, k=100).results if fix.record_id == "820674")
+
+    card.get_by_text("This helped").click()
+    expect(card).to_contain_text("helped once")
+    assert stored().helped == 1
+    card.get_by_text("Do not recommend").click()
+    expect(page.get_by_text("The fix is marked")).to_be_visible()
+    assert stored().discouraged
+    press(page, "Undo")
+    expect(page.get_by_text("The fix is marked")).to_be_hidden()
+    assert not stored().discouraged
+
+    choose(page, "search-site", "werk-nord")
+    expect(page.locator("#answers")).not_to_contain_text("riverside")
+    choose(page, "search-period", "Last 7 days")
+    expect(page.locator("#answers .empty")).to_contain_text("Nothing like this was found")
+
+
+def test_a_german_tablet_gets_german_and_may_choose_otherwise(visit):
+    page = visit(locale="de-DE", color_scheme="dark", viewport={"width": 820, "height": 1100})
+    expect(page.get_by_role("tab")).to_have_text(["Suchen", "Verknüpfen", "Prüfen", "Verlauf", "Qualität"])
+    search(page, "Reflux pump P-320 seal spraying")
+    expect(page.locator("#answers")).to_contain_text("Einmal, am 24. März 2025")
+    press(page, "Vorgang zeigen")
+    expect(page.locator(".chain")).to_contain_text("gleicher Platz; 24 Min. später")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator(".panel button").evaluate_all("all => Math.min(...all.map(each => each.offsetHeight))") >= 44
+
+    card = page.locator(".fix").first
+    expect(card).to_have_css("background-color", "rgb(25, 32, 42)")
+    press(page, "Hell oder dunkel")
+    expect(card).to_have_css("background-color", "rgb(255, 255, 255)")
+    press(page, "EN")
+    expect(page.locator("#answers")).to_contain_text("What fixed this before?")
+    assert not page.evaluate("document.body.classList.contains('dark')")
