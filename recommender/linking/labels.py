@@ -66,7 +66,9 @@ def latest_problems(records: pd.DataFrame, groups: np.ndarray, rows: ArrayLike, 
 
 
 def _present_problems(records: pd.DataFrame) -> np.ndarray:
-    """The problem in whose chain each record stands in the input, by a guess or not."""
+    """The problem in whose chain each record stands in the input, by a guess or not. Only rejections ask."""
+    if not (records["link_status"] == "rejected").any():
+        return np.full(len(records), NONE)
     groups = _numbered(records["tenant_id"], records["chain_id"])
     return latest_problems(records, groups, records.index, groups)
 
@@ -74,6 +76,8 @@ def _present_problems(records: pd.DataFrame) -> np.ndarray:
 def _restored(log: Log) -> np.ndarray:
     """Which records stand in their chain only because we put them there. Information goes with its solutions."""
     records, guessed = log.records, guesses(log)
+    if not guessed.any():
+        return guessed
     left = _numbered(records["tenant_id"], records["original_chain_id"])
     return guessed | ((records["type"] == INFORMATION).to_numpy() & np.isin(left, left[guessed]))
 
@@ -102,5 +106,5 @@ def _joined(records: pd.DataFrame, groups: np.ndarray, accepted: pd.DataFrame) -
 
 def _numbered(tenants: pd.Series, chains: pd.Series) -> np.ndarray:
     """A number for each chain of each tenant. A record without a chain is alone."""
-    numbers = pd.DataFrame({"tenant": tenants, "chain": chains}).groupby(["tenant", "chain"]).ngroup().to_numpy()
+    numbers = pd.factorize(tenants + "\n" + chains)[0]
     return np.where(chains == "", len(chains) + np.arange(len(chains)), numbers)

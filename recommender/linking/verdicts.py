@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 
 NONE = -1
 
+_NO_VERDICTS = pd.DataFrame({"solution": np.zeros(0, int), "id": pd.array([], "str"), "problem": np.zeros(0, int)})
+
 
 def guesses(log: Log) -> np.ndarray:
     """The rows whose `chain_id` is ours. A guess whose status was edited still shows by its confidence."""
@@ -59,7 +61,8 @@ def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
 
 
 def _warn_of_edited_chains(records: pd.DataFrame) -> None:
-    rows = np.flatnonzero(_have_status(records, "linked"))
+    if not len(rows := np.flatnonzero(_have_status(records, "linked"))):
+        return
     links = _verdicts(records, list(zip(rows, named_problems(records).iloc[rows], strict=True))).query(
         f"problem != {NONE}"
     )
@@ -75,8 +78,10 @@ def _warn_of_edited_chains(records: pd.DataFrame) -> None:
 
 def _verdicts(records: pd.DataFrame, said: list[tuple[Any, str]]) -> pd.DataFrame:
     """An id is looked up as written, and then without the leading zeros that a spreadsheet drops."""
+    if not said:
+        return _NO_VERDICTS
     frame = pd.DataFrame(sorted(set(said)), columns=["solution", "id"]).astype({"solution": int, "id": "str"})
-    problems = records[records["type"] == PROBLEM] if said else records[:0]
+    problems = records[records["type"] == PROBLEM]
     tenants, found = records["tenant_id"].iloc[frame["solution"]], np.full(len(frame), NONE)
     for ours, theirs in (
         (frame["id"], problems["record_id"]),

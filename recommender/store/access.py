@@ -61,15 +61,22 @@ class Access:
             rows = rows[rows["tenant_id"].isin(self.tenants)]
         return rows if tenant is None else rows[rows["tenant_id"] == tenant]
 
-    def _tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
-        """A tenant as the store spells it. One that is hidden is answered like one that does not exist."""
-        known = [name for name in snapshot.manifest.tenants if self.tenants is None or name in self.tenants]
-        if asked is None or asked in known:
-            return asked
+    def _known(self, snapshot: Snapshot) -> list[str]:
+        return [name for name in snapshot.manifest.tenants if self.tenants is None or name in self.tenants]
+
+    def _spelt(self, snapshot: Snapshot, tenant: str) -> str:
+        """As the store spells it, or else as it is given."""
+        if tenant in (known := self._known(snapshot)):
+            return tenant
         from recommender.logs.ids import spelling
 
-        if alike := [name for name in known if spelling(name) == spelling(asked)]:
-            return alike[0]
+        return next((name for name in known if spelling(name) == spelling(tenant)), tenant)
+
+    def _tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
+        """A tenant that has records. One that is hidden is answered like one that does not exist."""
+        known, tenant = self._known(snapshot), None if asked is None else self._spelt(snapshot, asked)
+        if tenant is None or tenant in known:
+            return tenant
         named = ", ".join(map(repr, filter(None, known[:LISTED_TENANTS])))
         remedy = f"Choose from {named}." if named else "Leave it out: the records name none."
         raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from recommender.entries.parts import part_types
 from recommender.errors import InputError
 from recommender.linking.labels import read_labels
 from recommender.logs.cells import as_text
@@ -40,13 +41,14 @@ def arriving(log: Log, omitted: Collection[str]) -> tuple[pd.DataFrame, pd.DataF
     said = pd.concat([said[accepted | (solution & (said["verdict"] == "linked"))], rejected[said.columns]])
 
     blanked = [name for field in _omitted_fields(log, omitted) for name in _OMISSIBLE_FIELDS[field]]
+    records = records.assign(type=records["type"].mask(records["type"] == "", part_types(records)))
     records = records.assign(chain_id=labels.chains, others=_others(log, omitted), **dict.fromkeys(blanked, ""))
     readable = records[records["skipped"] == ""]
     return readable, said[said["row"].isin(readable.index)]
 
 
 def missing_fields(log: Log) -> list[str]:
-    return [field for field in OPTIONAL_FIELDS if not any(field in source.columns for source in log.sources)]
+    return [field for field in OPTIONAL_FIELDS if not all(field in source.columns for source in log.sources)]
 
 
 def other_titles(log: Log) -> list[str]:

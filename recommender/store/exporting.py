@@ -1,7 +1,7 @@
 """A store as the table that `link` would write, and as a description."""
 
 import json
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 
 import pandas as pd
 
@@ -50,8 +50,8 @@ def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:
                 **{status: int(statuses.get(status, 0)) for status in ("known", "linked", "review", "unlinked")},
                 decisions=decided["key"][decided["tenant_id"] == tenant].nunique(),
                 waiting=int((records["revision"] > manifest.linked).sum()) + unseen["key"].nunique(),
-                first=records["datetime"].min().to_pydatetime(),
-                latest=records["datetime"].max().to_pydatetime(),
+                first=_as_datetime(records["datetime"].min()),
+                latest=_as_datetime(records["datetime"].max()),
                 ingested=records["ingested"].max().to_pydatetime(),
             )
         )
@@ -67,3 +67,9 @@ def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:
         glossary=manifest.glossary,
         tenants=tuple(tenants),
     )
+
+
+def _as_datetime(time: pd.Timestamp) -> datetime:
+    """A placeholder such as 9999-12-31 can leave Python's years on its way to UTC."""
+    first, last = (pd.Timestamp(year, 1, 1).as_unit("s") for year in (MINYEAR, MAXYEAR))
+    return min(max(time, first), last).to_pydatetime()

@@ -1,6 +1,7 @@
 """Puts together what is stored apart. Chains are formed as for a file, so a decision counts from its commit on."""
 
 import json
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from recommender.linking.labels import Labels, read_labels
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, REJECTED_COLUMN, SOLUTION, Log
 from recommender.store.decisions import ACCEPTED, standing
-from recommender.store.schema import SCHEMAS, problem_keys
+from recommender.store.schema import SCHEMAS, among, positions, problem_keys
 from recommender.store.tables import Tables
 
 RECORD_COLUMNS = [name for name in SCHEMAS["records"].names if name != "others"]
@@ -19,7 +20,7 @@ RECORD_COLUMNS = [name for name in SCHEMAS["records"].names if name != "others"]
 def read_history(tables: Tables) -> pd.DataFrame:
     records = tables.read("records", RECORD_COLUMNS).sort_values(["tenant_id", "datetime", "record_id"])
     decisions = tables.read("decisions")
-    records, labels = labelled(records, decisions)
+    records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     links = resolved(records, labels, tables.read("links"), tables.manifest.settings.threshold)
     seen = tables.manifest.linked
     unseen = (records["revision"] > seen) | records["key"].isin(decisions["key"][decisions["revision"] > seen])
@@ -27,7 +28,9 @@ def read_history(tables: Tables) -> pd.DataFrame:
     return records.drop(columns="skipped").assign(**links)
 
 
-def labelled(records: pd.DataFrame, decisions: pd.DataFrame) -> tuple[pd.DataFrame, Labels]:
+def labelled(
+    records: pd.DataFrame, decisions: pd.DataFrame, orphans: Collection[str] = ()
+) -> tuple[pd.DataFrame, Labels]:
     """Stored records as those of a `Log`, with what the logbook and people say of their links."""
     records = records.reset_index(drop=True)
     said = standing(decisions)
@@ -35,7 +38,8 @@ def labelled(records: pd.DataFrame, decisions: pd.DataFrame) -> tuple[pd.DataFra
         row=rows_of(records, said["key"], SOLUTION), problem=rows_of(records, problem_keys(said), PROBLEM)
     )
     said = said[(said["row"] != NONE) & (said["problem"] != NONE)].set_index("row")
-    accepted = said["problem_id"][said["verdict"] == ACCEPTED].reindex(records.index, fill_value="")
+    news = records["chain_id"].array[said.index] != records["chain_id"].array[said["problem"]]
+    accepted = said["problem_id"][(said["verdict"] == ACCEPTED) & news].reindex(records.index, fill_value="")
     rejected = said["problem_id"][said["verdict"] != ACCEPTED].groupby("row").agg(lambda ids: json.dumps(list(ids)))
     records = records.assign(
         link_status=accepted.mask(accepted != "", ACCEPTED),
@@ -43,7 +47,9 @@ def labelled(records: pd.DataFrame, decisions: pd.DataFrame) -> tuple[pd.DataFra
         **dict.fromkeys(("original_chain_id", "candidate_id", "skipped"), ""),
     )
     table = pd.DataFrame({REJECTED_COLUMN: rejected.astype("str").reindex(records.index, fill_value="")})
-    return records, read_labels(Log(table, records))
+    labels = read_labels(Log(table, records))
+    orphaned = among(records["key"], orphans) & (labels.known == NONE)
+    return records.assign(skipped=records["skipped"].mask(orphaned, "its problem was forgotten")), labels
 
 
 def resolved(records: pd.DataFrame, labels: Labels, links: pd.DataFrame, threshold: float) -> pd.DataFrame:
@@ -65,5 +71,5 @@ def rows_of(records: pd.DataFrame, keys: pd.Series, kind: str) -> np.ndarray:
     """The position of each key's record, or `NONE` if there is none of this type."""
     if keys.empty or records.empty:
         return np.full(len(keys), NONE)
-    rows = pd.Index(records["key"]).get_indexer(pd.Index(keys))
+    rows = positions(keys, records["key"])
     return np.where((records["type"] == kind).to_numpy()[rows], rows, NONE)

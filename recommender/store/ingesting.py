@@ -11,13 +11,14 @@ from index.encoders import Encoder, Remembering
 from index.progress import Progress, silent
 from recommender.errors import ForbiddenError, InputError
 from recommender.linking.verdicts import NONE
-from recommender.logs.log import PROBLEM, Log
-from recommender.store import arrivals, decisions, merging
+from recommender.logs.log import ACCEPTED_REASON, PROBLEM, Log
+from recommender.store import arrivals, decisions, identity, merging
 from recommender.store.embedding import probe
 from recommender.store.forgetting import digests
 from recommender.store.history import rows_of
+from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
-from recommender.store.schema import CONTENT, now, problem_keys
+from recommender.store.schema import CONTENT, among, now, problem_keys
 from recommender.store.snapshot import Snapshot
 from recommender.store.writing import transaction
 
@@ -34,22 +35,24 @@ def ingest(
     omitted = list(dict.fromkeys([*manifest.omitted, *omit]))
     readable, said = arrivals.arriving(log, omitted)
     readable["tenant_id"] = _allowed_tenants(readable["tenant_id"], manifest.tenants, allowed)
-    _warn_of_other_clock(log, manifest.in_utc)
+    _warn_of_strangeness(log, readable["tenant_id"], manifest)
 
     stored = tables.read("records", tenant_id=readable["tenant_id"].unique())
-    new = merging.identified(readable, stored)
+    new = identity.identified(readable, stored)
     if not revive and len(gone := tables.read("forgotten")):
-        new = new[~digests(new).isin(gone["digest"]) | new["key"].isin(stored["key"])]
+        new = new[~digests(new).isin(gone["digest"]) | among(new["key"], stored["key"])]
     new = merging.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
     new = _typed(new, encoder, progress)
-    records = pd.concat([stored[~stored["key"].isin(new["key"])], new])[stored.columns].set_index("key", drop=False)
+    records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
 
     said = said.join(new[_PAIR[:3]], on="row", how="inner")
-    verdicts = _new_verdicts(said[said["verdict"] != "linked"], records, tables.read("decisions"))
-    offered = tables.read("changes", _PAIR, tenant_id=readable["tenant_id"].unique())
-    guesses = _without(said[said["verdict"] == "linked"], offered, _PAIR)
-    records["chain_id"] = merging.chained(records, stored, pd.concat([offered, guesses[_PAIR]]))
+    decided = tables.read("decisions")
+    verdicts = _new_verdicts(said[said["verdict"] != "linked"], records, decided, snapshot)
+    handed_out = tables.read("changes", _PAIR, tenant_id=readable["tenant_id"].unique())
+    guesses = _without(said[said["verdict"] == "linked"], handed_out, _PAIR)
+    offered = pd.concat([handed_out, guesses, decided[decided["verdict"] == decisions.ACCEPTED]])[_PAIR]
+    records["chain_id"] = merging.chained(records, stored, offered)
 
     old = stored.set_index("key").reindex(records.index)
     changed = records[(records[list(CONTENT)] != old[list(CONTENT)]).any(axis=1)]
@@ -58,6 +61,8 @@ def ingest(
         with transaction(snapshot.folder) as change:
             if len(changed):
                 change.upsert_records(changed.assign(ingested=now()), vectors)
+            if revive:
+                change.drop("orphans")
             decisions.record(change, "decisions", verdicts)
             change.append("changes", guesses.assign(change="added", confidence=np.nan, reason="", run=0))
             change.set(omitted=omitted, tenants=sorted({*manifest.tenants, *changed["tenant_id"]}))
@@ -88,20 +93,22 @@ class _WhenNeeded:
 def _allowed_tenants(tenants: pd.Series, known: list[str], allowed: frozenset[str] | None) -> pd.Series:
     """As the store spells them. An access to one tenant need not name it."""
     if allowed is None:
-        return merging.stored_spelling(tenants, known)
-    tenants = merging.stored_spelling(tenants.replace("", min(allowed)) if len(allowed) == 1 else tenants, allowed)
+        return identity.stored_spelling(tenants, known)
+    tenants = identity.stored_spelling(tenants.replace("", min(allowed)) if len(allowed) == 1 else tenants, allowed)
     if len(foreign := tenants[~tenants.isin(allowed)]):
         choices = ", ".join(map(repr, sorted(allowed)))
         raise ForbiddenError(f"This access may not add records of the tenant {foreign.iloc[0]!r}, only of {choices}.")
     return tenants
 
 
-def _warn_of_other_clock(log: Log, in_utc: bool | None) -> None:
-    if in_utc not in (None, log.in_utc):
+def _warn_of_strangeness(log: Log, tenants: pd.Series, manifest: Manifest) -> None:
+    if manifest.tenants and "" not in manifest.tenants and (tenants == "").any():
+        logger.warning("Some records name no tenant, though all stored ones do. They are kept apart; see --tenant.")
+    if manifest.in_utc not in (None, log.in_utc):
         logger.warning(
             "The store's times are %s and these are not, so delays between them may be hours off. "
             "Read every export with the same --timezone.",
-            "in UTC" if in_utc else "local",
+            "in UTC" if manifest.in_utc else "local",
         )
 
 
@@ -115,9 +122,16 @@ def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.Da
     return records.assign(type=types, type_source=records["type_source"].mask(untyped, "inferred"))
 
 
-def _new_verdicts(said: pd.DataFrame, records: pd.DataFrame, decided: pd.DataFrame) -> pd.DataFrame:
+def _new_verdicts(said: pd.DataFrame, records: pd.DataFrame, decided: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
     """One that the store has heard before is not heard again, so an old file cannot overrule a later decision."""
     said = _without(said, decided, ["key", "problem_id", "verdict"])
+    if len(said) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
+        along = (
+            snapshot.history()
+            .loc[lambda rows: rows["reason"] == ACCEPTED_REASON]
+            .rename(columns={"linked_to": "problem_id"})
+        )
+        said = _without(said, along.assign(verdict=decisions.ACCEPTED), ["key", "problem_id", "verdict"])
     unknown = rows_of(records, problem_keys(said), PROBLEM) == NONE
     for row in said[unknown & (said["verdict"] == decisions.ACCEPTED)].itertuples():
         raise InputError(

@@ -1,7 +1,7 @@
 """The work that keeps a store current: ingesting, linking, training and forgetting."""
 
+import logging
 import os
-import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from index.progress import Progress, silent
 from recommender import options
-from recommender.errors import InputError
+from recommender.errors import InputError, NoRecordsError
 from recommender.store.access import reading
 from recommender.store.finding import Finding
 from recommender.store.results import Ingested, Run
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from recommender.logs import Profile
     from recommender.logs.inputs import LogSource
     from rerank.scorers.folder import Card
+
+logger = logging.getLogger(__name__)
 
 
 class Keeping(Finding):
@@ -46,7 +48,11 @@ class Keeping(Finding):
         from recommender.store.ingesting import ingest
 
         self._may_manage("Omitting columns or reviving records") if omit or revive else self._may_write()
-        log = read_log(source, profile)
+        try:
+            log = read_log(source, profile, partial=True)
+        except NoRecordsError as quiet_shift:
+            logger.warning("%s", quiet_shift)
+            return Ingested(0, 0, 0, 0, 0, 0)
         if split:
             from recommender.entries.parts import split_entries
 
@@ -134,21 +140,19 @@ class Keeping(Finding):
 
         They stay out of later ingests too, unless a whole tenant is forgotten.
         """
-        from recommender.store.forgetting import forget
+        from recommender.store import forgetting
 
         self._may_write()
         record_ids = [record_ids] if isinstance(record_ids, str) else record_ids
         if not record_ids and tenant is None and before is None:
             raise InputError("Nothing says what to forget. Give record ids, a tenant or an age.")
         with self._working() as snapshot:
-            named = [self._find(snapshot, record_id, tenant)["key"] for record_id in record_ids] or None
-            records = snapshot.tables.read("records", ["key", "tenant_id", "datetime", "text"], key=named)
-            doomed = self._visible(records, self._tenant(snapshot, tenant))
+            tenant = self._tenant(snapshot, tenant)
+            records = self._visible(snapshot.history(), tenant)
+            doomed = forgetting.named(records, record_ids) if record_ids else records
             doomed = doomed if before is None else doomed[doomed["datetime"] < options.moment(before)]
-            forget(snapshot, doomed, keep_out=bool(record_ids) or before is not None)
+            forgetting.forget(snapshot, doomed, whole_tenant=tenant if not record_ids and before is None else None)
             self._shared.kept.clear()
-            for derived in (snapshot.derived, self.folder / TRAINING_FOLDER):
-                shutil.rmtree(derived, ignore_errors=True)
         return len(doomed)
 
     def set_glossary(self, glossary: Mapping[str, str] | str | os.PathLike[str]) -> None:
@@ -163,9 +167,10 @@ class Keeping(Finding):
 
     @contextmanager
     def _working(self) -> Iterator[Snapshot]:
-        from recommender.store.writing import tidy, working
+        from recommender.store.writing import sweep, tidy, working
 
         with working(self.folder):
+            sweep(self.folder)
             yield self._snapshot()
             tidy(self.folder)
             self._refresh()

@@ -12,13 +12,13 @@ from recommender.linking import rerankers
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import no_proposals, propose
 from recommender.linking.slices import make_slices
-from recommender.logs.log import INFORMATION, SOLUTION
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES
 from recommender.store import candidates, changes, scope
 from recommender.store.embedding import Recalled
 from recommender.store.history import RECORD_COLUMNS, labelled, resolved
 from recommender.store.manifest import Settings, flush
 from recommender.store.results import Run
-from recommender.store.schema import now
+from recommender.store.schema import among, now, positions
 from recommender.store.snapshot import Snapshot
 from recommender.store.tables import Tables
 from recommender.store.writing import transaction
@@ -59,12 +59,12 @@ def link(
     records = _records(tables, None if everything else news["tenant_id"].unique(), plan.context)
     if not everything:
         records = scope.around_changes(tables, records, decisions, settings.window)
-    records, labels = labelled(records, decisions)
+    records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     slices = make_slices(records, labels, _recalled(tables, records), plan.context, progress)
     model = _evidence(snapshot, slices, settings.window, refit, progress)
     outcome = _judge(tables, records, labels, slices, model, plan, progress)
 
-    links = tables.read("links", key=records["key"][~records["key"].isin(outcome.rewritten)])
+    links = tables.read("links", key=records["key"][~among(records["key"], outcome.rewritten)])
     standing = resolved(records, labels, pd.concat([links, outcome.links]), settings.threshold)
     events = changes.between(tables, records.assign(**standing)[records["affected"]])
     evidence = _saved(snapshot, model) if refit else manifest.evidence
@@ -92,16 +92,16 @@ def _plan(snapshot: Snapshot, settings: Settings) -> rerankers.Plan:
 
 
 def _records(tables: Tables, tenants: np.ndarray | None, context: str) -> pd.DataFrame:
-    """With the changed ones of any type, since a solution that became information loses its link."""
-    usual = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=scope.types_to_read(context))
-    changed = tables.read("records", RECORD_COLUMNS, after=tables.manifest.linked, type=[INFORMATION])
-    return pd.concat([usual, changed]).drop_duplicates("key", ignore_index=True).assign(fresh=True, affected=True)
+    """Information is read for a model that takes it as context, and where it is new: it may have been a solution."""
+    types = (PROBLEM, SOLUTION) if context == "none" else TYPES
+    usual = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=types)
+    changed = tables.read("records", RECORD_COLUMNS, after=tables.manifest.linked, type=set(TYPES) - set(types))
+    return pd.concat([usual, changed], ignore_index=True).assign(fresh=True, affected=True)
 
 
 def _recalled(tables: Tables, records: pd.DataFrame) -> Recalled:
-    linkable = records[records["type"] != INFORMATION].set_index("key")
-    ids, vectors = tables.vectors(key=linkable.index)
-    return Recalled(linkable["text"][ids["key"]].tolist(), vectors)
+    ids, vectors = tables.vectors(key=records["key"][records["type"] != INFORMATION])
+    return Recalled(records["text"].iloc[positions(ids["key"], records["key"])].tolist(), vectors)
 
 
 def _evidence(

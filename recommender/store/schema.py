@@ -1,7 +1,11 @@
 """A store's tables. What the logbook said, what we inferred and what people decided are kept apart."""
 
+from collections.abc import Collection
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 _TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
 
@@ -32,7 +36,8 @@ SCHEMAS = {
         **dict.fromkeys(("band", "population", "order"), _COUNT),
         drawn=_TIME,
     ),
-    "forgotten": pa.schema({"digest": _TEXT, "revision": _COUNT}),
+    "orphans": _about_records(),
+    "forgotten": pa.schema({"digest": _TEXT, "tenant_digest": _TEXT, "revision": _COUNT}),
 }
 """`records` also has a `vector` of half-precision floats, whose length is the encoder's."""
 
@@ -44,6 +49,16 @@ def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:
 
 def problem_keys(rows: pd.DataFrame) -> pd.Series:
     return keys(rows["tenant_id"], rows["problem_id"])
+
+
+def positions(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
+    """Where each wanted text first stands among `texts`, or -1. Unlike pandas, this makes no Python strings."""
+    wanted, texts = (pa.array(pd.array(each, dtype="str")) for each in (wanted, texts))
+    return pc.index_in(wanted, texts).fill_null(-1).to_numpy().astype(int)
+
+
+def among(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
+    return positions(wanted, texts) >= 0
 
 
 def now() -> pd.Timestamp:

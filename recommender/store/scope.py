@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from recommender.linking.citations import find_citations
-from recommender.logs.log import PROBLEM, SOLUTION, TYPES
-from recommender.store.schema import keys, problem_keys
+from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.store.schema import among, keys, problem_keys
 from recommender.store.tables import Tables
 from rerank.records import DAY
 
@@ -17,20 +17,20 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     The rest are their rivals and candidates.
     """
     seen = tables.manifest.linked
-    changed = (records["revision"] > seen) | records["key"].isin(decisions["key"][decisions["revision"] > seen])
+    changed = (records["revision"] > seen) | among(records["key"], decisions["key"][decisions["revision"] > seen])
     solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
     chains = keys(records["tenant_id"], records["chain_id"])
-    changed |= solution & chains.isin(chains[changed])
+    changed |= solution & among(chains, chains[changed])
 
     considered = tables.read("candidates", ["key", "tenant_id", "problem_id"], problem_id=records["record_id"][changed])
-    fresh = changed | records["key"].isin(considered["key"][problem_keys(considered).isin(records["key"][changed])])
+    fresh = changed | among(records["key"], considered["key"][among(problem_keys(considered), records["key"][changed])])
     fresh |= solution & _near(records, changed & problem, DAY, window + DAY)
     citing, cited = _citations(records, solution & _near(records, fresh, DAY, np.inf), problem)
     fresh.loc[citing[changed[cited].to_numpy()]] = True
 
     linkable = fresh & (solution | problem)
     affected = fresh | (solution & _near(records, linkable, window, window))
-    affected |= solution & chains.isin(chains[affected])
+    affected |= solution & among(chains, chains[affected])
     needed = (
         affected
         | _near(records, linkable, 2 * window, 2 * window)
@@ -38,15 +38,10 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     )
     needed.loc[cited] = True
     far = tables.read("candidates", ["tenant_id", "problem_id"], key=records["key"][affected], cited=[True])
-    said = decisions[decisions["key"].isin(records["key"][needed])]
-    needed |= records["key"].isin(pd.concat([problem_keys(far), problem_keys(said)]))
-    needed |= chains.isin(chains[needed])
+    said = decisions[among(decisions["key"], records["key"][needed])]
+    needed |= among(records["key"], pd.concat([problem_keys(far), problem_keys(said)]))
+    needed |= among(chains, chains[needed])
     return records.assign(fresh=fresh, affected=affected)[needed]
-
-
-def types_to_read(context: str) -> tuple[str, ...]:
-    """Information matters only to a model that reads the entries around a record."""
-    return (PROBLEM, SOLUTION) if context == "none" else TYPES
 
 
 def _near(records: pd.DataFrame, centres: pd.Series, before: float, after: float) -> pd.Series:

@@ -41,8 +41,9 @@ class Snapshot:
 
     @property
     def derived(self) -> Path:
-        """The folder of the files that can be rebuilt from the tables."""
-        return self.folder / DERIVED_FOLDER
+        """The folder of what can be rebuilt. It is named after the records' table, which `forget` replaces."""
+        pin = self.manifest.tables.get("records")
+        return self.folder / DERIVED_FOLDER / (pin.name if pin else "empty")
 
     @property
     def stamps(self) -> Stamps:
@@ -51,7 +52,7 @@ class Snapshot:
                 self.manifest.tables[name].stamp if name in self.manifest.tables else "0" for name in tables
             )
 
-        chains = f"{stamp('records', 'links', 'decisions')}-{self.manifest.settings.threshold}"
+        chains = f"{stamp('records', 'links', 'decisions')}-{self.manifest.run}"
         return Stamps(stamp("records"), chains, stamp("records", "marks"))
 
     @property

@@ -55,7 +55,8 @@ class Store(Keeping, Deciding, Reviewing, Timelines):
         """A view that knows of no other tenants. A view's limits can only be narrowed."""
         allowed = self.tenants
         if tenants is not None:
-            asked = frozenset([tenants] if isinstance(tenants, str) else tenants)
+            snapshot, names = self._snapshot(), [tenants] if isinstance(tenants, str) else tenants
+            asked = frozenset(self._spelt(snapshot, name) for name in names)
             allowed = asked if allowed is None else asked & allowed
         return replace(self, tenants=allowed, read_only=read_only or self.read_only)
 

@@ -1,6 +1,6 @@
 """Reads LanceDB tables at the versions that a manifest pins."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -16,7 +16,7 @@ import pyarrow as pa
 from index.cache import first_line
 from recommender.errors import BusyError, InputError
 from recommender.store.manifest import Manifest, read_manifest
-from recommender.store.schema import SCHEMAS
+from recommender.store.schema import SCHEMAS, among
 
 TABLES_FOLDER = "tables"
 LONGEST_LIST = 2000
@@ -46,7 +46,7 @@ class Where:
         """By the lists that are too long for the expression."""
         for name, values in self._lists():
             if len(values) > LONGEST_LIST:
-                rows = rows.filter(rows[name].to_pandas().isin(values).to_numpy())
+                rows = rows.filter(among(rows[name].to_pandas(), list(values) if isinstance(values, Set) else values))
         return rows
 
     @property

@@ -20,9 +20,10 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from index.cache import first_line
-from recommender.errors import BusyError, InputError
+from recommender.errors import BusyError, InputError, ModelError
 from recommender.store.manifest import MANIFEST_FILE, Manifest, Pin, flush, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
+from recommender.store.snapshot import DERIVED_FOLDER
 from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, connect
 
 WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
@@ -144,7 +145,9 @@ def transaction(folder: Path) -> Iterator[Transaction]:
                 if path.stat().st_mtime >= started:
                     flush(path)
             write_manifest(folder, change.manifest)
-        except (OSError, RuntimeError) as error:
+        except (InputError, ModelError):
+            raise
+        except (OSError, RuntimeError, ValueError) as error:
             raise InputError(_unwritable(folder, error)) from error
 
 
@@ -158,14 +161,15 @@ def tidy(folder: Path) -> None:
 
 
 def sweep(folder: Path) -> None:
-    """Remove the tables and models that the manifest does not name: replaced ones, and those of killed writers."""
+    """Remove the tables, models and indexes that the manifest does not name: replaced ones, and unfinished ones."""
     with _locked(folder, ".commit.lock", COMMIT_PATIENCE):
         manifest = read_manifest(folder)
-        named = {manifest.evidence, manifest.model, *(f"{pin.name}.lance" for pin in manifest.tables.values())}
+        named = {manifest.evidence, manifest.model, *(pin.name for pin in manifest.tables.values())}
         tables = (path for table in SCHEMAS for path in (folder / TABLES_FOLDER).glob(f"{table}-*.lance"))
-        for path in (*tables, *folder.glob("evidence-*.safetensors"), *folder.glob("model-" + "[0-9a-f]" * 8)):
-            if path.name not in named:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        models = (*folder.glob("evidence-*.safetensors"), *folder.glob("model-" + "[0-9a-f]" * 8))
+        for path in (*tables, *models, *(folder / DERIVED_FOLDER).glob("*")):
+            if path.name.removesuffix(".lance") not in named:
+                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 
 
 @contextmanager

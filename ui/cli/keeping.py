@@ -59,9 +59,12 @@ def export(
         raise InputError("--since needs --changes. Add that, or leave it out.")
     opened = Store.open(store)
     check_output(output)
+    last = opened.info().run
     table = opened.changes(since, tenant=tenant) if changes else opened.export(tenant=tenant)
     write_table(table, output)
     err.print(f"Wrote {len(table):,} {'changes' if changes else 'records'} to {output}.")
+    if changes:
+        err.print(f"Next time, --since {last} gives all that follow these.")
 
 
 def forget(

@@ -1,6 +1,11 @@
+import shutil
+import sys
+
 import pytest
 
-from recommender import InputError, NotFoundError
+from recommender import InputError, NotFoundError, Store
+from recommender.search import derived
+from recommender.store import forgetting, writing
 from tests.builders import log_of
 
 NORTH, SOUTH = {"tenant_id": "north", "funcloc": "A-1"}, {"tenant_id": "south-QQZ", "funcloc": "HALL-QQZ"}
@@ -77,3 +82,55 @@ def test_unclear_conditions_remove_nothing(store, conditions, error, message):
 def test_a_limited_view_forgets_only_its_own(filled):
     assert filled.limited_to("north").forget(before="2030-01-01") == 3
     assert set(filled.history()["tenant_id"]) == {"south-QQZ"}
+
+
+def test_a_solution_that_outlives_its_problem_gets_no_other(store, links):
+    chain = NORTH | {"chain_id": "C"}
+    rows = [("p", 0, "problem", "leak", chain), ("q", 40, "problem", "seal leaks", NORTH)]
+    log = log_of(*rows, ("s", 41, "solution", "seal replaced", chain))
+    store.ingest(log)
+    store.forget(before="2024-03-05")
+    store.link()
+    assert links(store) == {}
+    assert store.chain("s")["reason"].item() == "its problem was forgotten"
+    store.ingest(log, revive=True)
+    assert links(store) == {"s": ("p", "known")}
+
+
+def test_a_row_is_forgotten_with_its_action(store):
+    log = log_of(("4711", 0, "", "pump leaks", {"Maßnahme": "sealed by QQX"}), ("4712", 1, "", "fan is loud"))
+    store.ingest(log.drop(columns="type"))
+    assert store.forget("4711") == 2
+    assert holding(store, b"QQX") == []
+
+
+def test_forgetting_a_whole_tenant_forgets_what_was_forgotten_of_it(filled):
+    filled.forget(["id-QQX", "id-QQZ"])
+    filled.forget(tenant="north")
+    assert (filled.ingest(LOG).added, filled.ingest(LOG).forgotten) == (3, 1)
+
+
+def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(writing, "tidy", sys.exit)
+        filled.forget("id-QQX")
+    assert holding(filled, b"QQX")
+    with pytest.raises(NotFoundError):
+        filled.forget("id-QQX")
+    assert holding(filled, b"QQX") == []
+
+
+def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled, monkeypatch):
+    save, waiting = derived._save, ["id-QQX"]
+
+    def overtaken(*arguments):
+        if waiting:
+            forgetting.forget(snapshot, forgetting.named(snapshot.history(), [waiting.pop()]), None)
+            writing.sweep(filled.folder)
+        save(*arguments)
+
+    snapshot = filled._snapshot()
+    shutil.rmtree(snapshot.derived)
+    monkeypatch.setattr(derived, "_save", overtaken)
+    Store.open(filled.folder).search("seal")
+    assert holding(filled, b"QQX") == []

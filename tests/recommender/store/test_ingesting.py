@@ -142,6 +142,7 @@ def test_a_limited_view_adds_only_to_its_own_tenants(store):
         north.limited_to(read_only=True).ingest(LOG)
     assert set(store.history()["tenant_id"]) == {"north"}
     assert north.limited_to(["south"]).history().empty
+    assert len(store.limited_to("NORTH").history()) == 3
 
 
 def test_a_folder_that_is_no_store_is_refused_and_left_alone(tmp_path):
@@ -168,3 +169,64 @@ def test_a_store_of_another_format_or_model_is_refused(store, edit, error, messa
     path.write_text(json.dumps(json.loads(path.read_text()) | edit))
     with pytest.raises(error, match=message):
         Store.open(store.folder).ingest(LOG)
+
+
+def test_dated_lists_with_the_same_number_on_the_same_day_are_two_records(store):
+    for row in (0, 1):
+        store.ingest(LOG[row : row + 1].assign(record_id="1", datetime="2024-03-14"))
+    assert store.history()["record_id"].tolist() == ["1", "solution-1"]
+
+
+def test_orders_that_come_after_their_notifications_still_name_them(store, links):
+    notifications = {"Meldung": ["10"], "Datum": ["14.03.2024"], "Beschreibung": ["Pumpe undicht"]}
+    orders = {"Auftrag": ["70", "71"], "Meldung": ["10", ""], "Datum": "15.03.2024", "Kurztext": ["Halle 2", "Tor 4"]}
+    store.ingest(pd.DataFrame(notifications), profile=Profile(type="problem"))
+    store.ingest(pd.DataFrame(orders))
+    assert links(store) == {"70": ("10", "known")}
+
+
+def test_a_problem_that_comes_again_alone_keeps_the_solution_that_named_it(store, links):
+    log = LOG[:2].assign(problem_id=["", "1"], chain_id="")
+    store.ingest(log)
+    assert store.ingest(log[:1]).updated == 0
+    assert links(store) == {"2": ("1", "known")}
+
+
+def test_one_file_with_a_column_does_not_clear_it_for_another(store, tmp_path):
+    store.ingest(LOG)
+    LOG[:2].drop(columns="funcloc").to_csv(tmp_path / "a.csv", index=False)
+    LOG[2:].to_csv(tmp_path / "b.csv", index=False)
+    assert store.ingest([tmp_path / "a.csv", tmp_path / "b.csv"]).unchanged == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (LOG.assign(tenant_id="0010"), LOG.assign(tenant_id="10")),
+        (LOG.assign(record_id="00" + LOG["record_id"]), LOG),
+        (
+            LOG.drop(columns="record_id").assign(tenant_id="Nord"),
+            LOG.drop(columns="record_id").assign(tenant_id="NORD"),
+        ),
+    ],
+)
+def test_another_spelling_makes_no_second_record(store, first, then):
+    store.ingest(first)
+    assert store.ingest(then).unchanged == 3
+
+
+def test_an_entry_that_gains_its_fix_stays_one_problem(store, links):
+    for text in ("Pumpe undicht.", *["Pumpe undicht. Dichtung getauscht."] * 2):
+        store.ingest(log_of(("7", 0, "problem", text)), split=True)
+    assert len(store.history()) == 2
+    assert links(store) == {"7-solution": ("7", "known")}
+
+
+def test_a_shift_without_entries_is_no_error(store, caplog):
+    assert store.ingest(LOG[:0]).added == 0
+    assert "no records" in caplog.text
+
+
+def test_a_placeholder_date_beyond_the_year_9999_can_be_described(store):
+    store.ingest(LOG[:1].assign(datetime="9999-12-31T23:59:59-10:00"))
+    assert store.info().tenants[0].latest.year == 9999

@@ -168,3 +168,32 @@ def test_a_tenant_that_the_evidence_has_not_seen_is_linked_too(linked, links):
     linked.ingest(log_of(("p", 0, "problem", "seal leaks", more), ("s", 1, "solution", "seal replaced", more)))
     assert not linked.link().refitted
     assert links(linked)["s"] == ("p", "linked")
+
+
+PAIR = log_of(("p", 0, "problem", "seal leaks"), ("s", 1, "solution", "seal replaced"), ("t", 2, "solution", "tested"))
+
+
+def test_accepting_what_the_logbook_says_takes_nothing_from_it(store, links):
+    store.ingest(PAIR.assign(chain_id="C"))
+    decision = store.decide("s", "accepted", "p")
+    assert store.link().added == 0
+    assert store.ingest(PAIR.assign(chain_id="C")).updated == 0
+    store.undo(decision)
+    assert links(store)["s"] == ("p", "known")
+
+
+def test_an_undone_decision_does_not_return_through_an_export(store, links):
+    store.ingest(PAIR[:2])
+    decision = store.decide("s", "accepted", "p")
+    logbook = store.export()[[*PAIR.columns, "chain_id"]]
+    store.undo(decision)
+    store.ingest(logbook)
+    assert links(store) == {}
+
+
+def test_a_solution_that_went_along_with_an_accepted_one_is_no_decision(store, links):
+    store.ingest(PAIR.assign(chain_id=["", "C", "C"]))
+    decision = store.decide("s", "accepted", "p")
+    assert store.ingest(store.export()).decisions == 0
+    store.undo(decision)
+    assert links(store) == {}
