@@ -23,7 +23,7 @@ class QualityTab:
             self.site = site_filter(wiring, "quality")
         self.audit, self.held_out, self.habits = panel("audit"), panel("held-out"), panel("habits")
 
-        triggers, outputs = [tab.select, self.site.input], [self.site, self.audit, self.held_out, self.habits]
+        triggers, outputs = [tab.select, self.site.change], [self.site, self.audit, self.held_out, self.habits]
         entered = wiring.on(triggers, self.enter, [self.site], outputs)
         wiring.on([entered.then], self.measure, [self.site], [self.held_out])
         wiring.actions(self.audit, {"draw": self.draw, "answer": self.answer}, [self.site], [self.audit])
@@ -34,7 +34,7 @@ class QualityTab:
             (each, Bars.of([100 * share for share in each.delays])) for each in map(visit.store.habits, names) if each
         ]
         return {
-            self.site: site_choices(visit, site),
+            self.site: site_choices(visit),
             self.held_out: visit.render("held_out", measuring=True),
             self.habits: visit.render("habits", habits=habits),
         } | self._show(visit, visit.store.audit(), site)

@@ -60,7 +60,7 @@ class ReviewTab:
         self.learning, self.progress = panel("learning"), panel("learning-progress")
 
         inputs, outputs = [self.sitting, self.site], [self.question, self.sitting, self.site, self.learning]
-        entered = wiring.on([tab.select, self.site.input], self.enter, inputs, outputs)
+        entered = wiring.on([tab.select, self.site.change], self.enter, inputs, outputs)
         answers = {"accept": self.accept, "none": self.none, "skip": self.skip, "undo": self.undo, "again": self.again}
         wiring.actions(self.question, answers, inputs, outputs)
         asked = wiring.actions(self.learning, {"learn": self.learn, "page": self.page}, [], [self.learning])
@@ -69,7 +69,7 @@ class ReviewTab:
     def enter(self, visit: Visit, sitting: Sitting, site: str | None) -> Updates:
         decided = sum(each.decisions for each in visit.store.info().tenants if not site or each.tenant_id == site)
         asking = self.ask(visit, replace(sitting, decided=decided), site)
-        return asking | {self.site: site_choices(visit, site)} | self.page(visit, {"page": "0"})
+        return asking | {self.site: site_choices(visit)} | self.page(visit, {"page": "0"})
 
     def accept(self, visit: Visit, data: dict[str, str], sitting: Sitting, site: str) -> Updates:
         return self._answer(visit, data, sitting, site, "accepted")

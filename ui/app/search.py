@@ -34,24 +34,27 @@ class Asked:
     """The marks that this page has given, so that a second click takes one back."""
 
     def anew(self, text: str, filters: tuple[Any, ...]) -> Self:
+        if (text.strip(), scope(*filters)) == (self.text, self.scope):
+            return self
         return type(self)(text.strip(), scope(*filters), helped=self.helped)
 
 
 class SearchTab:
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, tab: gr.Tab) -> None:
         with gr.Row(elem_id="search-box"):
             self.box = gr.Textbox(
                 show_label=False, container=False, max_lines=1, autofocus=True, scale=9, elem_id="query"
             )
             wiring.label(self.box, label="search.box", placeholder="search.placeholder")
             go = wiring.label(gr.Button(variant="primary", scale=0, min_width=120, elem_id="go"), value="search.go")
-        self.filters = Filters(wiring, "search", "filter.near")
+        entering = [wiring.blocks.load, tab.select]
+        self.filters = Filters(wiring, "search", "filter.near", entering)
         self.answers, self.asked = panel("answers"), gr.State(Asked())
 
         inputs, outputs = [self.asked, *self.filters.components], [self.answers, self.asked]
-        wiring.on([wiring.blocks.load], self.filters.offer, [], self.filters.components)
-        wiring.on([wiring.blocks.load], self.show, [self.asked], outputs)
-        wiring.on([self.box.submit, go.click, *self.filters.changed], self.search, [self.box, *inputs], outputs)
+        # One listener, so that a slow answer cannot overtake a later one.
+        asking = [*entering, self.box.submit, go.click, *self.filters.changed]
+        wiring.on(asking, self.search, [self.box, *inputs], outputs)
         actions = {
             "example": self.example,
             "more": self.more,

@@ -26,8 +26,8 @@ def build(gate: Gate, desks: Desks, models: Sequence[Path]) -> gr.Blocks:
             return wiring.label(gr.Tab(id=name, elem_id=f"{name}-tab"), label=f"tabs.{name}")
 
         with gr.Tabs(elem_id="tabs") as tabs:
-            with tab("search"):
-                SearchTab(wiring)
+            with tab("search") as search:
+                SearchTab(wiring, search)
             with tab("backfill") as backfill:
                 BackfillTab(wiring, backfill, desks, models)
             with tab("review") as review:

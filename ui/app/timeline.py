@@ -1,6 +1,6 @@
 """The Timeline tab: one funcloc's problems and solutions, and what is open or recurs."""
 
-from typing import Any
+from typing import Any, cast
 
 import gradio as gr
 import pandas as pd
@@ -11,43 +11,46 @@ from ui.app.paging import Page
 from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
 
-PLOTTED = 60
+PLOTTED = 30
 """Problems in the plot. With more, their marks would run together on a tablet."""
+REPORTED = 5000
+"""Of more problems, the open and recurring ones take a second to count, so that waits until they are asked for."""
 SOLUTIONS = 5
 """Shown for one problem."""
 
 
 class TimelineTab:
     def __init__(self, wiring: Wiring, tab: gr.Tab) -> None:
-        self.filters = Filters(wiring, "timeline", "filter.funcloc")
+        self.filters = Filters(wiring, "timeline", "filter.funcloc", [tab.select])
         self.view = panel("timeline")
         filters = self.filters.components
-        wiring.on([tab.select], self.enter, filters, [*filters, self.view])
-        wiring.on(self.filters.changed, self.show, filters, [self.view])
-        wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [*filters, self.view])
+        wiring.on([tab.select, *self.filters.changed], self.show, filters, [self.view])
+        wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [self.filters.funcloc, self.view])
 
-    def enter(self, visit: Visit, site: str | None, funcloc: str | None, period: str | None) -> Updates:
-        return self.filters.offer(visit, site, funcloc, period) | self.show(visit, site, funcloc, period)
-
-    def go(self, visit: Visit, data: dict[str, str], site: str, _: str, period: str) -> Updates:
-        return {self.filters.funcloc: data["funcloc"]} | self.show(visit, site, data["funcloc"], period)
+    def go(self, visit: Visit, data: dict[str, str], site: str, funcloc: str, period: str) -> Updates:
+        """A change of the filter shows the funcloc by itself."""
+        if data["funcloc"] == funcloc:
+            return self.show(visit, site, funcloc, period)
+        return {self.filters.funcloc: data["funcloc"]}
 
     def page(self, visit: Visit, data: dict[str, str], *filters: Any) -> Updates:
         return self.show(visit, *filters, table=data["table"], number=data["page"])
 
     def show(self, visit: Visit, *filters: Any, table: str = "history", number: str = "0") -> Updates:
         where = scope(*filters)
-        timeline, report = visit.store.timeline(**where), visit.store.report(**where)
+        timeline = visit.store.timeline(**where)
         problems, solutions = timeline.problems, timeline.solutions
         alone = solutions[solutions["linked_to"] == ""]
-        still_open = report.open.sort_values("datetime", ascending=False)
-        tables = {"history": problems, "open": still_open, "recurring": report.recurring, "alone": alone}
-        page = Page.of(tables[table], number)
+        tables = {"history": problems, "open": None, "recurring": None, "alone": alone}
+        if len(problems) <= REPORTED or tables[table] is None:
+            report = visit.store.report(**where)
+            tables |= {"open": report.open.sort_values("datetime", ascending=False), "recurring": report.recurring}
+        page = Page.of(cast(pd.DataFrame, tables[table]), number)
         start = page.first // PLOTTED * PLOTTED if table == "history" else 0
         view = visit.render(
             "timeline",
             funcloc=where["funcloc"],
-            counts={name: len(rows) for name, rows in tables.items()},
+            counts={name: None if rows is None else len(rows) for name, rows in tables.items()},
             table=table,
             page=page,
             chains=_chains(page.frame, solutions) if table == "history" else [],

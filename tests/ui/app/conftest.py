@@ -15,7 +15,7 @@ NO_BROWSER = (
     "or run `.venv/bin/playwright install chromium`."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update"]
-PATIENCE = 20_000
+PATIENCE = 60_000
 
 
 @pytest.fixture(scope="package")

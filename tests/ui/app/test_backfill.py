@@ -85,6 +85,8 @@ def test_bad_files_are_explained_and_mended_and_then_fill_an_empty_site(visit, s
     press(page, "Add to the store")
     expect(page.locator(".notice.good")).to_contain_text("2 new")
     assert server.store.history(tenant="new-site")["link_status"].tolist() == ["", "linked"]
+    open_tab(page, "Search")
+    expect(page.locator(".examples")).to_contain_text("Mixer gearbox is leaking oil")
 
 
 def test_a_running_back_fill_lets_others_search_and_can_be_cancelled(visit, sample_path, monkeypatch):

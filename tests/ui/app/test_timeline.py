@@ -8,7 +8,7 @@ from ui.app.timeline import PLOTTED
 def test_the_timeline_is_bounded_and_narrows_to_a_funcloc(visit):
     page = visit()
     open_tab(page, "Timeline")
-    expect(page.locator(".history .place")).to_have_count(ROWS)
+    expect(page.locator(".history td.place")).to_have_count(ROWS)
     expect(page.locator(".lanes .problem")).to_have_count(PLOTTED)
     press(page, "Next")
     expect(page.locator("#timeline .pager")).to_contain_text("16–30 of ")
