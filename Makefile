@@ -14,7 +14,7 @@ demo: $(VENV)/.installed  ## Open the app on the bundled sample.
 	$(BIN)/recommender demo
 
 test: $(VENV)/.installed  ## Run the tests. Those that are skipped say why, and how to get a browser.
-	$(BIN)/pytest -rfEs
+	$(BIN)/pytest -rfEs --numprocesses 2 --dist loadfile
 
 check: $(VENV)/.installed  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

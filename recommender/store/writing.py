@@ -111,6 +111,8 @@ class Transaction:
         if table in self.manifest.tables:
             opened = self._open(table)
             opened.add(data)
+            if opened.version % COMPACT_EVERY == 0:  # People may decide for weeks without a run.
+                opened.optimize(cleanup_older_than=_FOR_EVER)
         else:
             opened = connect(self.folder).create_table(f"{table}-{uuid.uuid4().hex[:8]}", data)
         self._pin(table, opened)
