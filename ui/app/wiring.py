@@ -119,7 +119,7 @@ class Wiring:
             return {}
 
         for event in events:
-            event.then(follow, None, [bar, ended], trigger_mode="multiple", **PRIVATE)
+            event.then(follow, None, [bar, ended], trigger_mode="always_last", **PRIVATE)
         self.on([ended.change], show, inputs, outputs)
         self.actions(bar, {"cancel": cancel}, [], [bar])
 

@@ -29,7 +29,7 @@ def test_markup_in_records_files_and_messages_stays_text(visit):
     open_tab(page, "Search")
     helped = page.get_by_text("This helped").first
     helped.evaluate("button => { button.dataset.id = '<img src=x> **gone**'; button.click() }")
-    expect(page.locator(".toast-text")).to_contain_text("There is no solution '<img src=x> **gone**'")
+    expect(page.locator(".toast-message-text")).to_contain_text("There is no solution '<img src=x> **gone**'")
     expect(page.locator("[src=x]")).to_have_count(0)
     assert page.evaluate("window.hacked") is None
 
