@@ -11,8 +11,8 @@ _SHOWN = ["record_id", "datetime", "text", "funcloc"]
 
 
 def side_by_side(records: pd.DataFrame, proposals: pd.DataFrame) -> pd.DataFrame:
-    problems = records[_SHOWN].take(proposals["problem"]).add_prefix("problem_").set_axis(proposals.index)
-    pairs = records[["tenant_id", *_SHOWN]].take(proposals.index).join([problems, proposals[["confidence", "reason"]]])
+    problems = records[_SHOWN].loc[proposals["problem"]].add_prefix("problem_").set_axis(proposals.index)
+    pairs = records[["tenant_id", *_SHOWN]].loc[proposals.index].join([problems, proposals[["confidence", "reason"]]])
     return pairs.sort_values(["confidence", "datetime"], ignore_index=True)
 
 

@@ -53,7 +53,7 @@ class Wiring:
 
     def translate(self, visit: Visit) -> Updates:
         return {
-            component: gr.update(**{name: visit.words(key) for name, key in keys.items()})
+            component: gr.update() | {name: visit.words(key) for name, key in keys.items()}
             for component, keys in self._labels.items()
         }
 
