@@ -1,5 +1,6 @@
 """The defaults of linking, and the checks on what a caller gives in their place."""
 
+import math
 import re
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal, get_args
@@ -7,9 +8,9 @@ from typing import Literal, get_args
 from index import defaults
 from recommender.errors import InputError
 from rerank.context import Context as Context
+from rerank.scorers.architectures import Architecture as Architecture
 
 Rerank = Literal["auto", "always", "never"]
-Architecture = Literal["pr-cdlm"]
 
 ENCODER, CROSS_ENCODER = defaults.ENCODER, defaults.CROSS_ENCODER
 WINDOW = "14d"
@@ -51,6 +52,12 @@ def moment(given: Moment) -> datetime:
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold {threshold} is no probability. Give a number from 0 to 1, such as 0.9.")
+
+
+def check_limits(max_minutes: float, seed: int) -> None:
+    if not 0 < max_minutes < math.inf or not 0 <= seed < 2**32:
+        wrong = f"seed {seed}" if 0 < max_minutes < math.inf else f"time limit {max_minutes}"
+        raise InputError(f"The {wrong} is out of range. Give a positive number, such as 30.")
 
 
 def check_choice(name: str, value: str, choices: object) -> None:

@@ -1,7 +1,6 @@
 """Trains a plant's own reranker."""
 
 import logging
-import math
 import os
 import tempfile
 import time
@@ -23,6 +22,7 @@ from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.write import PathLike
+from rerank.scorers.architectures import DESIGNS
 from rerank.scorers.folder import Card, is_model_folder
 from rerank.scorers.networks import load_transformer
 from rerank.scorers.trained import load_reranker
@@ -56,7 +56,7 @@ def train(
     Args:
         source: A DataFrame, a file or several files.
         output: The model's folder. An interrupted run in it is resumed, and an earlier model replaced at the end.
-        architecture: The kind of model.
+        architecture: The kind of model. All but "pr-cdlm" are published ones, to compare it with.
         base: The Hugging Face encoder to start from, by folder or name.
         context: Which neighbouring entries of its shift each record is read with.
         max_minutes: The limit for the whole run.
@@ -70,19 +70,22 @@ def train(
     started, hours, folder = time.monotonic(), options.window_hours(window), Path(output)
     options.check_choice("architecture", architecture, options.Architecture)
     options.check_choice("context", context, options.Context)
-    if not 0 < max_minutes < math.inf or not 0 <= seed < 2**32:
-        wrong = f"seed {seed}" if 0 < max_minutes < math.inf else f"time limit {max_minutes}"
-        raise InputError(f"The {wrong} is out of range. Give a positive number, such as 30.")
+    options.check_limits(max_minutes, seed)
+    if context not in (design := DESIGNS[architecture]).contexts:
+        raise InputError(f"{design.title} cannot read the context {context!r}. Choose {' or '.join(design.contexts)}.")
 
     with using(device), _claimed(folder):
         log = read_log(source, profile)
         transformer, tokenizer = load_transformer(locate(os.fspath(base)))
+        design.check(transformer)
         sentence_encoder = load_encoder(os.fspath(encoder))
         log = entries.prepare(log, sentence_encoder, split=split, progress=progress)
         slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
         course = plan_course(slices, hours, progress) if slices else Course([], "known")
         _check_size(course)
-        recipe = Recipe(os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes)
+        recipe = Recipe(
+            os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes, architecture, hours
+        )
         card = train_model(course, transformer, tokenizer, recipe, folder, progress)
     with using(device):
         load_reranker(folder, card)  # Converts it now, so that the first `link` need not.

@@ -1,16 +1,18 @@
-"""Models that read a problem and a solution together."""
+"""Models that read a problem and a solution together. Importing this costs nothing."""
 
-from typing import Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, Protocol
 
 from index.progress import Progress, silent
-from rerank.records import Pairs, Slice
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from rerank.records import Pairs, Slice
 
 STAGE = "rerank"
 
 
 class Scorer(Protocol):
-    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
+    def score(self, part: "Slice", pairs: "Pairs", progress: Progress = silent) -> "np.ndarray":
         """A number per pair that is higher for a likelier link. The scale is the scorer's own."""
         ...

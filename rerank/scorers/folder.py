@@ -2,7 +2,9 @@
 
 model.json            the card: format version, blend, data, held-out scores and a checksum for each file
 encoder/              the tuned sentence encoder, an ordinary Hugging Face folder
-pr-cdlm.safetensors   PR-CDLM's head, and the layers in which it differs from that encoder
+pr-cdlm.safetensors   the network's head, and the layers in which it differs from that encoder
+
+The last is named after the architecture. Only PR-CDLM's training tunes the encoder; the others keep their base there.
 """
 
 import json
@@ -15,9 +17,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from index.errors import ModelError
 from rerank.context import Context
+from rerank.scorers.architectures import DEFAULT, Architecture
 
 FORMAT_VERSION = 1
-CARD_FILE, ENCODER_FOLDER, PR_CDLM_FILE = "model.json", "encoder", "pr-cdlm.safetensors"
+CARD_FILE, ENCODER_FOLDER = "model.json", "encoder"
 UNFINISHED_FOLDER = "unfinished"
 UNFINISHED_MARK = f"{UNFINISHED_FOLDER}/.recommender"
 
@@ -30,6 +33,7 @@ class Weights(_Entry):
     """The `Blend`."""
 
     pr_cdlm: float
+    """Of the network that reads pairs, whichever its architecture."""
     encoder: float
     text: float
     bias: float
@@ -54,7 +58,7 @@ class Card(_Entry):
     """What a trained model is, what it learnt from and how it did."""
 
     format_version: int = FORMAT_VERSION
-    architecture: Literal["pr-cdlm"] = "pr-cdlm"
+    architecture: Architecture = DEFAULT
     base: str
     context: Context
     seed: int
@@ -67,8 +71,12 @@ class Card(_Entry):
     checksums: dict[str, str]
 
 
-def checksums(folder: Path) -> dict[str, str]:
-    files = [folder / PR_CDLM_FILE, *sorted((folder / ENCODER_FOLDER).iterdir())]
+def network_file(architecture: str) -> str:
+    return f"{architecture}.safetensors"
+
+
+def checksums(folder: Path, architecture: str) -> dict[str, str]:
+    files = [folder / network_file(architecture), *sorted((folder / ENCODER_FOLDER).iterdir())]
     return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
 
 
@@ -97,7 +105,8 @@ def read_card(folder: Path) -> Card:
         card = Card.model_validate(content)
     except (ValidationError, ValueError, KeyError, TypeError, OSError) as error:
         raise _damaged(folder, f"{CARD_FILE} cannot be read") from error
-    for name, expected in ({PR_CDLM_FILE: "", f"{ENCODER_FOLDER}/config.json": ""} | card.checksums).items():
+    needed = {network_file(card.architecture): "", f"{ENCODER_FOLDER}/config.json": ""}
+    for name, expected in (needed | card.checksums).items():
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if _checksum(folder / name) != expected:

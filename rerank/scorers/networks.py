@@ -87,7 +87,30 @@ class BiEncoder(nn.Module):
         return (solutions * problems).sum(axis=1)
 
 
-class PrCdlm(nn.Module):
+class PairReader(nn.Module):
+    """Reads a problem and a solution as one sequence. `forward` takes the inputs of `Sequences`."""
+
+    def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.sequencer = sequencer
+
+    def read(self, sequences: Sequences) -> Tensor:
+        device = self.transformer.device
+        groups, scores = batches(sequences.lengths, BATCH_TOKENS[device.type]), []
+        for group in groups:
+            scores.append(self(**{name: torch.from_numpy(a).to(device) for name, a in sequences.inputs(group).items()}))
+        return _in_order(scores, groups)
+
+    @torch.no_grad()
+    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
+        with _scoring(self.transformer.device):
+            scores = self.read(self.sequencer(part, pairs)).cpu().numpy()
+        progress(STAGE, len(pairs), len(pairs))
+        return scores
+
+
+class PrCdlm(PairReader):
     """The pairwise scorer of Ebner (2022), section 3.4.
 
     Two things are added. A mention, the sum of its tokens, is normalised, so that its length does not set its
@@ -95,9 +118,7 @@ class PrCdlm(nn.Module):
     """
 
     def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
-        super().__init__()
-        self.transformer = transformer
-        self.sequencer = sequencer
+        super().__init__(transformer, sequencer)
         width = transformer.config.hidden_size
         inputs, last = 4 * width + 2, nn.Linear(width, 1)
         nn.init.zeros_(last.weight)
@@ -114,20 +135,6 @@ class PrCdlm(nn.Module):
         )
         pair = torch.cat([states[:, 0], problem, solution, problem * solution, FEATURE_GAIN * (features - 0.5)], dim=1)
         return self.head(pair)[:, 0] + self.cosine_weight * (problem * solution).mean(dim=1)
-
-    def read(self, sequences: Sequences) -> Tensor:
-        device = self.transformer.device
-        groups, scores = batches(sequences.lengths, BATCH_TOKENS[device.type]), []
-        for group in groups:
-            scores.append(self(**{name: torch.from_numpy(a).to(device) for name, a in sequences.inputs(group).items()}))
-        return _in_order(scores, groups)
-
-    @torch.no_grad()
-    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        with _scoring(self.transformer.device):
-            scores = self.read(self.sequencer(part, pairs)).cpu().numpy()
-        progress(STAGE, len(pairs), len(pairs))
-        return scores
 
 
 def _in_order(outputs: list[Tensor], groups: list[np.ndarray]) -> Tensor:

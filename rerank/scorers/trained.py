@@ -1,7 +1,8 @@
 """Runs a trained model: in int8 on the processor, or in PyTorch as the reference and on a GPU."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from rerank.blending import Blend
 from rerank.records import Pairs, Slice
 from rerank.reranking import Reranker
 from rerank.scorers import STAGE, Scorer
-from rerank.scorers.folder import ENCODER_FOLDER, PR_CDLM_FILE, Card
+from rerank.scorers.architectures import DEFAULT, DESIGNS
+from rerank.scorers.folder import ENCODER_FOLDER, Card, network_file
 from rerank.scorers.sequences import Sequencer
 
 if TYPE_CHECKING:
-    from rerank.scorers.networks import PrCdlm
+    from rerank.scorers.networks import PairReader
 
 
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
@@ -27,11 +29,17 @@ def load_reranker(folder: Path, card: Card, device: str | None = None) -> Rerank
     weights, encoder_folder = card.weights, str(folder / ENCODER_FOLDER)
     weighed: dict[Scorer, float] = {}
     if weights.pr_cdlm:
-        weighed[load_pr_cdlm(folder).to(device) if device else OnnxPrCdlm.load(folder)] = weights.pr_cdlm
+        weighed[_pair_scorer(folder, card.architecture, device)] = weights.pr_cdlm
     if weights.encoder:
         encoder = ReferenceEncoder.load(encoder_folder, device) if device else OnnxEncoder.load(encoder_folder)
         weighed[Cosine(Remembering(encoder))] = weights.encoder
     return Reranker(tuple(weighed), Blend(tuple(weighed.values()), weights.text, weights.bias))
+
+
+def _pair_scorer(folder: Path, architecture: str, device: str | None) -> Scorer:
+    if device or not DESIGNS[architecture].int8:
+        return load_network(folder, architecture).to(device or "cpu")
+    return OnnxPairReader.load(folder, architecture)
 
 
 class Cosine:
@@ -46,36 +54,40 @@ class Cosine:
         return (solutions * problems).sum(axis=1)
 
 
-class OnnxPrCdlm:
+class OnnxPairReader:
     def __init__(self, network: Network) -> None:
         self._network = network
 
     @staticmethod
-    def load(folder: Path) -> "OnnxPrCdlm":
-        return OnnxPrCdlm(Network.load(exported(str(folder), "pr-cdlm", _export)))
+    def load(folder: Path, architecture: str = DEFAULT) -> "OnnxPairReader":
+        return OnnxPairReader(Network.load(exported(str(folder), architecture, partial(_export, architecture))))
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
         sequences = Sequencer(self._network.tokens)(part, pairs)
         return self._network.run(sequences.lengths, sequences.inputs, lambda done: progress(STAGE, done, len(pairs)))
 
 
-def load_pr_cdlm(folder: Path, **options: str) -> "PrCdlm":
+def load_network(folder: Path, architecture: str = DEFAULT, **options: str) -> Any:
     from safetensors.torch import load_file
 
-    from rerank.scorers.networks import PrCdlm, load_transformer, sequencer_of
+    from rerank.scorers.networks import load_transformer, sequencer_of
 
     transformer, tokenizer = load_transformer(folder / ENCODER_FOLDER, **options)
-    network = PrCdlm(transformer, sequencer_of(tokenizer))
-    network.load_state_dict(network.state_dict() | load_file(folder / PR_CDLM_FILE))
+    network = DESIGNS[architecture].build(transformer, sequencer_of(tokenizer))
+    network.load_state_dict(network.state_dict() | load_file(folder / network_file(architecture)))
     return network.eval()
 
 
-def _export(source: Path, target: Path) -> None:
+def _export(architecture: str, source: Path, target: Path) -> None:
+    export_reader(load_network(source, architecture, attn_implementation="eager"), target)
+
+
+def export_reader(network: "PairReader", target: Path) -> None:
+    """Convert a network, whose attention is eager, to int8."""
     import torch
 
     from index.export import example_tokens, export_network
 
-    network = load_pr_cdlm(source, attn_implementation="eager")
     example = {
         "input_ids": example_tokens()["input_ids"],
         "roles": torch.tensor([[3, 1, 2, 3], [1, 2, 0, 0]]),

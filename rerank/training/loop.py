@@ -52,7 +52,9 @@ class State:
     done: bool = False
 
 
-def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, progress: Progress) -> State:
+def optimise(
+    objective: Objective, seconds: float, seed: int, checkpoint: Path, progress: Progress, warmup_steps: int = 0
+) -> State:
     """Train, and leave the network at its best epoch. Each step depends on `seed` and its number alone."""
     optimiser = torch.optim.AdamW(objective.parameter_groups(), fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
@@ -65,7 +67,7 @@ def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, 
 
     while not state.done:
         epoch, batch = divmod(state.step, per_epoch)
-        planned = min((state.step + 1) / (WARMUP * steps), 1) * (1 - state.step / steps)
+        planned = min((state.step + 1) / (warmup_steps or WARMUP * steps), 1) * (1 - state.step / steps)
         affordable = max(1 - state.seconds / seconds, 0) / COOLDOWN
         state.cut_short |= affordable < planned
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
@@ -79,7 +81,9 @@ def optimise(objective: Objective, seconds: float, seed: int, checkpoint: Path, 
         state.step += 1
         state.seconds = time.monotonic() - started
         out_of_time = state.seconds >= seconds and state.step < steps
-        if state.step % per_epoch == 0 or out_of_time:
+        if out_of_time and state.step <= per_epoch:  # There is no other epoch to prefer.
+            best = _copy(weights)
+        elif state.step % per_epoch == 0 or out_of_time:
             score = objective.validate()
             state.stale = 0 if score >= state.best else state.stale + 1
             if state.stale == 0:

@@ -51,7 +51,7 @@ class InBatch:
         self.size = len(self._solutions)
 
     def parameter_groups(self) -> list[dict]:
-        return [{"params": _unfreeze(self.network.transformer, share=1), "lr": self.rate}]
+        return [{"params": unfreeze(self.network.transformer, share=1), "lr": self.rate}]
 
     def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor:
         solutions, problems = self._solutions[examples], self._problems[examples]
@@ -95,7 +95,7 @@ class Listwise:
 
     def parameter_groups(self) -> list[dict]:
         return [
-            {"params": _unfreeze(self.network.transformer, share=0.5), "lr": self.rate},
+            {"params": unfreeze(self.network.transformer, share=0.5), "lr": self.rate},
             {"params": [*self.network.head.parameters(), self.network.cosine_weight], "lr": self.head_rate},
         ]
 
@@ -131,7 +131,7 @@ def _texts(links: list[tuple[Lesson, Pairs]]) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _unfreeze(transformer: nn.Module, share: float) -> list[nn.Parameter]:
+def unfreeze(transformer: nn.Module, share: float) -> list[nn.Parameter]:
     """Let this upper share of the layers learn. The embedding table, most of the weights, never does."""
     stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
     layers = max(stacks, key=len)

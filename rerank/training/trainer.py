@@ -16,9 +16,12 @@ from index.devices import on_gpu
 from index.export import quietly
 from index.progress import Progress
 from rerank.context import Context
+from rerank.scorers import Scorer
 from rerank.scorers import folder as layout
+from rerank.scorers.architectures import DEFAULT, DESIGNS
 from rerank.scorers.folder import Card, Data, HeldOut, Weights
-from rerank.scorers.networks import ENTRY_TOKENS, BiEncoder, PrCdlm, sequencer_of
+from rerank.scorers.networks import ENTRY_TOKENS, BiEncoder, sequencer_of
+from rerank.training.drills import drills_of, new_network, teach
 from rerank.training.exam import Grade, grade
 from rerank.training.lessons import Course
 from rerank.training.loop import optimise
@@ -42,51 +45,69 @@ class Recipe:
     started: float
     """On the clock of `time.monotonic`."""
     seconds: float
+    architecture: str
+    window: float
+
+    @property
+    def seconds_left(self) -> float:
+        """For training."""
+        deadline = self.started + self.seconds - max(RESERVE_SHARE * self.seconds, MIN_RESERVE)
+        return max(deadline - time.monotonic(), MIN_SECONDS)
 
 
 def train_model(
     course: Course, transformer: Any, tokenizer: Any, recipe: Recipe, folder: Path, progress: Progress
 ) -> Card:
-    """Tune the encoder, train PR-CDLM on top of it, and weigh both on the held-out links."""
+    """Train the recipe's architecture, and weigh it on the held-out links."""
     workshop = _workshop(folder, course, recipe)
-    deadline = recipe.started + recipe.seconds - max(RESERVE_SHARE * recipe.seconds, MIN_RESERVE)
-
-    def left() -> float:
-        return max(deadline - time.monotonic(), MIN_SECONDS)
-
-    device = "cuda" if on_gpu() else "cpu"
-    encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to(device)
-    stages = [
-        optimise(InBatch(encoder, course), ENCODER_SHARE * left(), recipe.seed, workshop / "encoder.step", progress)
-    ]
-    with torch.random.fork_rng([]):
-        torch.manual_seed(recipe.seed)
-        pr_cdlm = PrCdlm(copy.deepcopy(transformer), encoder.sequencer).to(device)
-    if (listwise := Listwise.of(pr_cdlm, course)).size:
-        stages.append(optimise(listwise, left(), recipe.seed, workshop / "pr-cdlm.step", progress))
+    encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to("cuda" if on_gpu() else "cpu")
+    method = _in_two_stages if recipe.architecture == DEFAULT else _as_published
+    scorers, cut_short = method(encoder, course, recipe, workshop, progress)
 
     progress("measure", 0, 1)
-    graded = grade((pr_cdlm, encoder), course, recipe.threshold)
-    save_networks(encoder, pr_cdlm, tokenizer, workshop)
-    card = _card(course, recipe, graded, any(stage.cut_short for stage in stages), layout.checksums(workshop))
+    graded = grade(scorers, course, recipe.threshold)
+    save_networks(encoder, scorers[0], tokenizer, workshop, recipe.architecture)
+    card = _card(course, recipe, graded, cut_short, layout.checksums(workshop, recipe.architecture))
     _publish(card, workshop, folder)
     progress("measure", 1, 1)
     return card
 
 
-def save_networks(encoder: BiEncoder, pr_cdlm: PrCdlm, tokenizer: Any, folder: Path) -> None:
+def _in_two_stages(
+    encoder: BiEncoder, course: Course, recipe: Recipe, workshop: Path, progress: Progress
+) -> tuple[tuple[Scorer, ...], bool]:
+    """Tune the encoder, and train PR-CDLM on top of it. Both score. The flag tells whether time was short."""
+    seconds = ENCODER_SHARE * recipe.seconds_left
+    stages = [optimise(InBatch(encoder, course), seconds, recipe.seed, workshop / "encoder.step", progress)]
+    pr_cdlm = new_network(DESIGNS[DEFAULT], copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
+    if (listwise := Listwise.of(pr_cdlm, course)).size:
+        stages.append(optimise(listwise, recipe.seconds_left, recipe.seed, workshop / "pr-cdlm.step", progress))
+    return (pr_cdlm, encoder), any(stage.cut_short for stage in stages)
+
+
+def _as_published(
+    encoder: BiEncoder, course: Course, recipe: Recipe, workshop: Path, progress: Progress
+) -> tuple[tuple[Scorer, ...], bool]:
+    """Train a model by its own stages. The encoder stays as it is, and does not score."""
+    design = DESIGNS[recipe.architecture]
+    network = new_network(design, copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
+    drills = drills_of(course.lessons, design, recipe.window, recipe.seed)
+    return (network,), teach(design, network, drills, recipe.seconds_left, recipe.seed, workshop, progress).cut_short
+
+
+def save_networks(encoder: BiEncoder, network: Any, tokenizer: Any, folder: Path, architecture: str = DEFAULT) -> None:
     tokenizer.model_max_length = ENTRY_TOKENS
     with quietly():
         encoder.transformer.save_pretrained(folder / layout.ENCODER_FOLDER)
         tokenizer.save_pretrained(folder / layout.ENCODER_FOLDER)
     shared = encoder.state_dict()
-    own = {n: w for n, w in pr_cdlm.state_dict().items() if n not in shared or not torch.equal(w, shared[n])}
-    save_file(own, folder / layout.PR_CDLM_FILE)
+    own = {n: w for n, w in network.state_dict().items() if n not in shared or not torch.equal(w, shared[n])}
+    save_file(own, folder / layout.network_file(architecture))
 
 
 def _workshop(folder: Path, course: Course, recipe: Recipe) -> Path:
     """Where the run keeps its checkpoints. Those of the same links and recipe are resumed; others are dropped."""
-    digest = hashlib.sha256(repr((recipe.base, recipe.context, recipe.seed)).encode())
+    digest = hashlib.sha256(repr((recipe.architecture, recipe.base, recipe.context, recipe.seed)).encode())
     for lesson in course.lessons:
         digest.update(repr((lesson.part.solutions.texts.tolist(), lesson.part.problems.texts.tolist())).encode())
         digest.update(lesson.training.keys.tobytes() + lesson.held_out.keys.tobytes())
@@ -103,7 +124,9 @@ def _workshop(folder: Path, course: Course, recipe: Recipe) -> Path:
 
 def _card(course: Course, recipe: Recipe, graded: Grade, cut_short: bool, checksums: dict[str, str]) -> Card:
     blend, (training, held_out) = graded.blend, course.sizes
+    network, encoder, *_ = *blend.scores, 0.0
     return Card(
+        architecture=recipe.architecture,
         base=Path(recipe.base).resolve().name if Path(recipe.base).is_dir() else recipe.base,
         context=recipe.context,
         seed=recipe.seed,
@@ -117,7 +140,7 @@ def _card(course: Course, recipe: Recipe, graded: Grade, cut_short: bool, checks
             held_out_links=held_out,
         ),
         held_out=HeldOut(f1_without=graded.f1_without, f1_with=graded.f1_with),
-        weights=Weights(pr_cdlm=blend.scores[0], encoder=blend.scores[1], text=blend.text, bias=blend.bias),
+        weights=Weights(pr_cdlm=network, encoder=encoder, text=blend.text, bias=blend.bias),
         checksums=checksums,
     )
 
@@ -129,6 +152,8 @@ def _publish(card: Card, workshop: Path, folder: Path) -> None:
         shutil.copymode(workshop / layout.CARD_FILE, weights)
     (folder / layout.CARD_FILE).unlink(missing_ok=True)
     shutil.rmtree(folder / layout.ENCODER_FOLDER, ignore_errors=True)
-    for name in (layout.ENCODER_FOLDER, layout.PR_CDLM_FILE, layout.CARD_FILE):
+    for architecture in DESIGNS:
+        (folder / layout.network_file(architecture)).unlink(missing_ok=True)
+    for name in (layout.ENCODER_FOLDER, layout.network_file(card.architecture), layout.CARD_FILE):
         (workshop / name).replace(folder / name)
     shutil.rmtree(workshop.parent)

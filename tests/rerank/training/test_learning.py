@@ -9,7 +9,7 @@ import torch
 from index.progress import silent
 from rerank.records import Pairs
 from rerank.scorers.networks import BiEncoder, PrCdlm, load_transformer, sequencer_of
-from rerank.scorers.trained import OnnxPrCdlm, load_pr_cdlm
+from rerank.scorers.trained import OnnxPairReader, load_network
 from rerank.training import loop
 from rerank.training.loop import optimise
 from rerank.training.objectives import HardList, Listwise
@@ -61,8 +61,8 @@ def test_a_planted_signal_is_learnt_and_survives_saving(signal, tiny_encoder, tm
     assert (after[:, 0] > after[:, 1:].max(axis=1)).mean() > 0.95
 
     save_networks(encoder, network, load_transformer(tiny_encoder)[1], tmp_path / "model")
-    np.testing.assert_allclose(scores(load_pr_cdlm(tmp_path / "model").to(device), signal), after, atol=1e-4)
-    np.testing.assert_allclose(scores(OnnxPrCdlm.load(tmp_path / "model"), signal), after, atol=0.1 * after.std())
+    np.testing.assert_allclose(scores(load_network(tmp_path / "model").to(device), signal), after, atol=1e-4)
+    np.testing.assert_allclose(scores(OnnxPairReader.load(tmp_path / "model"), signal), after, atol=0.1 * after.std())
 
 
 def test_a_signal_is_learnt_in_fp16_as_on_an_older_gpu(tiny_encoder, tmp_path, monkeypatch):
