@@ -20,6 +20,7 @@ from ui.cli.link import link
 from ui.cli.report import report
 from ui.cli.search import search
 from ui.cli.serve import serve
+from ui.cli.study import study
 from ui.cli.train import train
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -47,6 +48,7 @@ app.command()(glossary)
 app.command()(serve)
 app.command()(demo)
 app.add_typer(credentials, name="credentials")
+app.add_typer(study, name="study")
 
 
 class _Notices(logging.Handler):

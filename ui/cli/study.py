@@ -1,0 +1,81 @@
+"""`recommender study`: published models and protocols, as yardsticks."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from recommender import options
+from recommender.linking.engines import Device
+from recommender.study.thesis.grid import MAX_MINUTES, Ablation, Grid, Linkage, Settings, Variant
+from ui.cli.console import err, out, progress_bars
+from ui.cli.link import Encoder, Window
+from ui.cli.reading import Files, with_profile
+
+if TYPE_CHECKING:
+    from recommender import Profile
+
+study = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Compare our method with published ones.")
+
+
+def _axis(name: str, choices: object, description: str = "Only this one.") -> Any:
+    """An option that narrows the grid. Typer takes a list of choices from an enum only."""
+    values = StrEnum(name, {each: each for each in get_args(choices)})  # type: ignore[misc]
+    return Annotated[list[values] | None, typer.Option(f"--{name}", help=f"{description} Repeatable.")]  # type: ignore[valid-type]
+
+
+if TYPE_CHECKING:
+    Architectures = Variants = Contexts = Linkages = Ablations = list[str] | None
+else:
+    Architectures, Variants = _axis("architecture", options.Architecture), _axis("variant", Variant)
+    Contexts, Linkages = _axis("context", options.Context), _axis("linkage", Linkage)
+    Ablations = _axis("ablation", Ablation, "Only this one; none skips them.")
+
+
+@study.command()
+@with_profile
+def thesis(
+    profile: "Profile",
+    files: Files,
+    folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the report and the runs.")],
+    architectures: Architectures = None,
+    variants: Variants = None,
+    contexts: Contexts = None,
+    linkages: Linkages = None,
+    ablations: Ablations = None,
+    max_minutes: Annotated[float, typer.Option(metavar="N", help="The limit for each training.")] = MAX_MINUTES,
+    candidates: Annotated[
+        int | None, typer.Option(metavar="N", help="Read only each solution's N likeliest problems, which is faster.")
+    ] = None,
+    base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.ENCODER,
+    seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = 0,
+    window: Window = options.WINDOW,
+    encoder: Encoder = options.ENCODER,
+    device: Annotated[Device, typer.Option(help="Where to train. auto takes a GPU if there is one.")] = "auto",
+) -> None:
+    """Run the study of Ebner (2022) on a log with known links. Finished runs are kept."""
+    axes = {
+        "architectures": architectures,
+        "variants": variants,
+        "contexts": contexts,
+        "linkages": linkages,
+        "ablations": ablations,
+    }
+    narrowed: dict[str, Any] = {name: tuple(map(str, chosen)) for name, chosen in axes.items() if chosen}
+    settings = Settings(base, encoder, options.window_hours(window), max_minutes, candidates, seed)
+
+    from recommender.study.thesis.report import entrants
+    from recommender.study.thesis.study import REPORT_FILE, TABLE_FILE, study_thesis
+
+    with progress_bars() as progress:
+        done = study_thesis(
+            files, folder, Grid(**narrowed), settings, profile=profile, progress=progress, device=device
+        )
+    for variant, rows in done.table.groupby("variant", sort=False):
+        out.print(f"{variant:<32} Link F1  CoNLL F1")
+        for each in entrants(rows):
+            out.print(f"{each.title:<32} {100 * each.chosen['link_f1']:7.1f}  {100 * each.chosen['conll_f1']:8.1f}")
+    for note in done.notes:
+        err.print(note)
+    err.print(f"Wrote {folder / REPORT_FILE} and {folder / TABLE_FILE}.")
