@@ -8,6 +8,7 @@ import recommender
 from index.devices import has_gpu
 from recommender import InputError, ModelError
 from rerank.evidence import association
+from rerank.scorers import neuralcoref
 from rerank.training.objectives import InBatch
 from tests.builders import FIXES, planted_log
 
@@ -65,6 +66,21 @@ def test_the_folder_holds_safetensors_and_json_with_a_card(trained):
     card = json.loads((folder / "model.json").read_text())
     assert (card["format_version"], card["data"]["labels"], card["data"]["problems"]) == (1, "known", 700)
     assert card["data"]["held_out_links"] == pytest.approx(0.15 * 550, abs=5)
+
+
+def test_another_architecture_replaces_a_model_and_improves_the_links(trained, train, link, tmp_path, monkeypatch):
+    monkeypatch.setattr(neuralcoref, "HIDDEN", (128, 64, 64))
+    monkeypatch.setattr(neuralcoref, "DROPOUT", 0)  # So small a network has no units to spare.
+    folder = shutil.copytree(trained[0], tmp_path / "model")
+    card = train(HISTORY, folder, architecture="neuralcoref")
+    assert (card.architecture, card.weights.encoder) == ("neuralcoref", 0)
+    assert [file.name for file in folder.glob("*.safetensors")] == ["neuralcoref.safetensors"]
+    assert f1(link(HISTORY, model=folder)) > f1(link(HISTORY, rerank="never")) + 0.1
+
+
+def test_a_context_is_refused_where_the_architecture_reads_none(train, tmp_path):
+    with pytest.raises(InputError, match="NSP cannot read the context 'simple'"):
+        train(HISTORY, tmp_path, architecture="nsp", context="simple")
 
 
 def test_a_seed_repeats_a_run_even_across_an_interruption(trained, train, link, tmp_path, caplog):
