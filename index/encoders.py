@@ -28,9 +28,13 @@ class Encoder(Protocol):
         ...
 
 
+def fastest_encoder(model: str = ENCODER) -> Encoder:
+    return ReferenceEncoder.load(model, "cuda") if on_gpu() else OnnxEncoder.load(model)
+
+
 def load_encoder(model: str = ENCODER) -> Encoder:
     """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
-    return Remembering(ReferenceEncoder.load(model, "cuda") if on_gpu() else OnnxEncoder.load(model))
+    return Remembering(fastest_encoder(model))
 
 
 class Remembering:

@@ -52,7 +52,8 @@ class Pairs:
     @classmethod
     def of(cls, solutions: np.ndarray, problems: np.ndarray) -> Self:
         """Pairs from positions in any order, which may repeat."""
-        return cls(*np.divmod(np.unique(cls(solutions, problems).keys), 2**32))
+        keys = np.sort(cls(solutions, problems).keys)  # Several times as fast as `np.unique`, which hashes.
+        return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32))
 
     @classmethod
     def union(cls, *some: "Pairs") -> Self:

@@ -1,5 +1,6 @@
 """Embeds a run's texts once, in blocks that are the same on every engine. A long run keeps them on disk."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,17 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from index.encoders import STAGE, Encoder
+from index.encoders import STAGE, Encoder, fastest_encoder
 from index.progress import Progress, silent
-from recommender.linking.embedding import linking_encoder
 from recommender.linking.engines import Engine, Worker, locally
 from recommender.linking.journal import Journal, digest
 from recommender.logs.write import PathLike
 
 BLOCK = 2048
 """Enough texts to fill batches of like length, and a few seconds of work to lose."""
-REMEMBERED = 50_000
-"""An encoder remembers what it has read, so it is replaced after this many texts."""
 
 _PROBES = ("Pumpe P-101A undicht, Dichtung getauscht", "Reset the tripped breaker of conveyor 7")
 
@@ -29,13 +27,10 @@ class Embedder:
 
     def __init__(self, source: PathLike | Encoder) -> None:
         self.source = source
-        self._encoder, self._count = linking_encoder(source), 0
+        self._encoder = fastest_encoder(os.fspath(source)) if isinstance(source, str | os.PathLike) else source
 
     def __call__(self, block: Block, progress: Progress = silent) -> tuple[str, np.ndarray]:
         name, texts = block
-        if self._count > REMEMBERED:
-            self._encoder, self._count = linking_encoder(self.source), 0
-        self._count += len(texts)
         return name, self._encoder.encode(texts, progress)
 
     @property
@@ -55,7 +50,7 @@ class Spool:
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         if len(texts) == 0:
-            return self._embedder(("", []))[1]
+            return self._embedder(("", [""]))[1][:0]
         self.fill(texts, progress)
         places = np.array([self._places[text] for text in texts])
         order = np.argsort(places)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from index.devices import on_gpu
-from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder
+from index.encoders import Encoder, fastest_encoder
 from index.errors import ModelError
 from index.progress import Progress, silent
 from recommender.store.manifest import Manifest
@@ -26,7 +25,7 @@ def encoder_name(model: str | os.PathLike[str]) -> str:
 
 @lru_cache(maxsize=2)
 def _loaded(name: str) -> tuple[Encoder, np.ndarray]:
-    encoder = ReferenceEncoder.load(name, "cuda") if on_gpu() else OnnxEncoder.load(name)
+    encoder = fastest_encoder(name)
     return encoder, encoder.encode([PROBE])[0]
 
 

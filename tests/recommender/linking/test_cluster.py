@@ -72,7 +72,7 @@ def test_a_dead_address_is_named_at_once():
 
 def test_without_ray_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"solution-recommender\[ray\]"):
+    with pytest.raises(InputError, match=r"ray\[data\]"):
         recommender.link(planted_log(3), engine="ray")
 
 
