@@ -49,7 +49,8 @@ def agglomerate(graph: Graph, linkage: Linkage) -> Graph:
     """
     if linkage == "single":
         return graph
-    merges, sizes, counts = graph[np.zeros(0, int)], np.ones(graph.size), np.ones(len(graph.scores))
+    merges, sizes = graph[np.zeros(0, int)], np.ones(graph.size)
+    counts: np.ndarray = np.ones(len(graph.scores))  # The scored pairs between two clusters.
     while len(graph.scores):
         merged = _mutually_nearest(graph)
         merges, into = merges.plus(merged), np.arange(graph.size)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from rerank.records import Records
 from rerank.scorers.neuralcoref import NeuralCoref, features_of
 from rerank.training.drills import Drill
 
@@ -57,28 +58,18 @@ class _Table:
     def of(network: NeuralCoref, drills: list[Drill]) -> "_Table | None":
         if not (drills := [drill for drill in drills if len(drill.pairs)]):
             return None
-        device, owners, places, solutions, problems = network.transformer.device, [], [], [], []
-        for drill in drills:
-            for side, records, rows, mentions in (
-                (drill.pairs.solutions, drill.part.solutions, owners, solutions),
-                (drill.pairs.problems, drill.part.problems, places, problems),
-            ):
-                distinct, position = np.unique(side, return_inverse=True)
-                rows.append(position + sum(map(len, mentions)))
-                mentions.append(network.mentions(records[distinct]))
-        rows = np.concatenate(owners)
+        solutions, rows = _mentions(network, [(each.part.solutions, each.pairs.solutions) for each in drills])
+        problems, places = _mentions(network, [(each.part.problems, each.pairs.problems) for each in drills])
         columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
 
-        def spread(values: list[np.ndarray], filler: int) -> Tensor:
-            flat = np.concatenate(values)
-            table = np.full((rows[-1] + 1, columns.max() + 1, *flat.shape[1:]), filler, flat.dtype)
-            table[rows, columns] = flat
-            return torch.from_numpy(table).to(device)
+        def spread(values: np.ndarray, filler: int) -> Tensor:
+            table = np.full((len(solutions), columns.max() + 1, *values.shape[1:]), filler, values.dtype)
+            table[rows, columns] = values
+            return torch.from_numpy(table).to(solutions.device)
 
-        features, right = [features_of(each.part, each.pairs) for each in drills], [each.right for each in drills]
-        return _Table(
-            torch.cat(solutions), torch.cat(problems), spread(places, -1), spread(features, 0), spread(right, 0)
-        )
+        features = np.concatenate([features_of(each.part, each.pairs) for each in drills])
+        right = np.concatenate([each.right for each in drills])
+        return _Table(solutions, problems, spread(places, -1), spread(features, 0), spread(right, 0))
 
     def read(
         self, network: NeuralCoref, rows: np.ndarray, noise: torch.Generator | None = None
@@ -91,6 +82,17 @@ class _Table:
         scores = torch.cat([alone[:, None], linked.new_zeros(given.shape).masked_scatter(given, linked)], dim=1)
         has_one = right.any(dim=1, keepdim=True)
         return scores, torch.cat([~has_one, right], dim=1), torch.cat([has_one, given & ~right], dim=1)
+
+
+def _mentions(network: NeuralCoref, sides: list[tuple[Records, np.ndarray]]) -> tuple[Tensor, np.ndarray]:
+    """The vectors of the records that these positions name, each once, and for every position its row among them."""
+    vectors: list[Tensor] = []
+    rows = []
+    for records, positions in sides:
+        distinct, places = np.unique(positions, return_inverse=True)
+        rows.append(places + sum(map(len, vectors)))
+        vectors.append(network.mentions(records[distinct]))
+    return torch.cat(vectors), np.concatenate(rows)
 
 
 @dataclass

@@ -84,6 +84,12 @@ def test_a_log_without_links_is_refused_and_leaves_no_folder(log, message, study
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("option", "value"), [("--linkage", "ward"), ("--candidates", 0), ("--max-minutes", "nan")])
+def test_a_bad_option_is_named(option, value, study, tmp_path):
+    with pytest.raises(InputError, match=str(value)):
+        study(LOG, tmp_path / "out", option, value)
+
+
 def test_a_report_of_another_origin_is_not_written_over(study, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "report.html").write_text("mine")

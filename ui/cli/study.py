@@ -1,6 +1,5 @@
 """`recommender study`: published models and protocols, as yardsticks."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -20,17 +19,15 @@ study = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Compare o
 
 
 def _axis(name: str, choices: object, description: str = "Only this one.") -> Any:
-    """An option that narrows the grid. Typer takes a list of choices from an enum only."""
-    values = StrEnum(name, {each: each for each in get_args(choices)})  # type: ignore[misc]
-    return Annotated[list[values] | None, typer.Option(f"--{name}", help=f"{description} Repeatable.")]  # type: ignore[valid-type]
+    """An option that narrows the grid."""
+    return typer.Option(f"--{name}", metavar="|".join(get_args(choices)), help=f"{description} Repeatable.")
 
 
-if TYPE_CHECKING:
-    Architectures = Variants = Contexts = Linkages = Ablations = list[str] | None
-else:
-    Architectures, Variants = _axis("architecture", options.Architecture), _axis("variant", Variant)
-    Contexts, Linkages = _axis("context", options.Context), _axis("linkage", Linkage)
-    Ablations = _axis("ablation", Ablation, "Only this one; none skips them.")
+Architectures = Annotated[list[str] | None, _axis("architecture", options.Architecture)]
+Variants = Annotated[list[str] | None, _axis("variant", Variant)]
+Contexts = Annotated[list[str] | None, _axis("context", options.Context)]
+Linkages = Annotated[list[str] | None, _axis("linkage", Linkage)]
+Ablations = Annotated[list[str] | None, _axis("ablation", Ablation, "Only this one; none skips them.")]
 
 
 @study.command()
@@ -62,16 +59,15 @@ def thesis(
         "linkages": linkages,
         "ablations": ablations,
     }
-    narrowed: dict[str, Any] = {name: tuple(map(str, chosen)) for name, chosen in axes.items() if chosen}
+    narrowed: dict[str, Any] = {name: tuple(chosen) for name, chosen in axes.items() if chosen}
+    grid = Grid(**narrowed)
     settings = Settings(base, encoder, options.window_hours(window), max_minutes, candidates, seed)
 
     from recommender.study.thesis.report import entrants
     from recommender.study.thesis.study import REPORT_FILE, TABLE_FILE, study_thesis
 
     with progress_bars() as progress:
-        done = study_thesis(
-            files, folder, Grid(**narrowed), settings, profile=profile, progress=progress, device=device
-        )
+        done = study_thesis(files, folder, grid, settings, profile=profile, progress=progress, device=device)
     for variant, rows in done.table.groupby("variant", sort=False):
         out.print(f"{variant:<32} Link F1  CoNLL F1")
         for each in entrants(rows):

@@ -44,10 +44,22 @@ class Grid:
     ablations: tuple[Ablation, ...] = get_args(Ablation)
     linkages: tuple[Linkage, ...] = get_args(Linkage)
 
+    def __post_init__(self) -> None:
+        for name, chosen, choices in (
+            ("architecture", self.architectures, options.Architecture),
+            ("variant", self.variants, Variant),
+            ("context", self.contexts, Context),
+            ("ablation", self.ablations, Ablation),
+            ("linkage", self.linkages, Linkage),
+        ):
+            for each in chosen:
+                options.check_choice(name, each, choices)
+
     def setups(self, variant: Variant) -> Iterator[Setup]:
         """Ours comes first. A model that can read none of the contexts gets its own, and is ablated in one only."""
         ablations = [each for each in get_args(Ablation) if each in self.ablations and each != "none"]
-        yield from (Setup(OURS, variant, ablation=each) for each in ("none", *ablations) if each != "time")
+        yield Setup(OURS, variant)
+        yield from (Setup(OURS, variant, ablation=each) for each in ablations if each != "time")
         for name in dict.fromkeys(self.architectures):
             design = DESIGNS[name]
             contexts = [each for each in design.contexts if each in self.contexts] or [design.contexts[0]]

@@ -101,5 +101,5 @@ def mark_run(setup: Setup, run: Run, mentions: pd.DataFrame, linkages: Sequence[
     tried = table[(table["part"] == DEV) & ((table["threshold"] == options.THRESHOLD) | (not ours))]
     tuned = tried.loc[tried.groupby("linkage")["link_f1"].idxmax()]
     table["tuned"] = table["threshold"] == table["linkage"].map(tuned.set_index("linkage")["threshold"])
-    table["chosen"] = table["tuned"] & (table["linkage"] == tuned["linkage"][tuned["link_f1"].idxmax()])
+    table["chosen"] = table["tuned"] & (table["linkage"] == tuned.set_index("linkage")["link_f1"].idxmax())
     return table.assign(**asdict(run.effort)) if run.effort else table
