@@ -78,8 +78,8 @@ def walk(page: Page, other: Page, url: str, log: str) -> None:
     timed(page, "One funcloc", lambda _: page.click("[data-action=go]"), ".history")
     timed(page, "Open Review", lambda _: open_tab(page, "Review"), ".asked")
     timed(page, "Accept a link", lambda _: page.keyboard.press("1"), ".asked", REPEATS)
-    timed(page, "Open Quality after that", lambda _: open_tab(page, "Quality"), "#audit h2")
-    timed(page, "Held-out scores, the first time", lambda _: None, "#held-out .figures")
+    measured = "#held-out .card:not(:has([role=status]))"
+    timed(page, "Open Quality, with any held-out scores", lambda _: open_tab(page, "Quality"), measured)
     timed(page, "Draw an audit", lambda _: page.click("[data-action=draw]"), ".blind")
     timed(page, "Answer in the audit", lambda _: page.keyboard.press("y"), ".blind", REPEATS)
 
