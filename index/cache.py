@@ -26,6 +26,10 @@ _DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender"))
+
+
 def locate(model: str) -> Path:
     """The folder of a model given by folder or by Hugging Face name, which is downloaded if need be."""
     if Path(model).is_dir():
@@ -60,8 +64,8 @@ def _fetch(name: str, *, offline: bool) -> Path:
 
 def exported(model: str, kind: str, export: Callable[[Path, Path], None]) -> Path:
     """The cached export of a model. `export(source, target)` runs once, however many processes ask at a time."""
-    root = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender"))
-    folder = root / f"{kind}-{_fingerprint(model)}"
+    root = cache_root()
+    folder = root / f"{kind}-{fingerprint(model)}"
     if folder.is_dir():
         return folder
     source = locate(model)
@@ -90,11 +94,11 @@ def _prune(root: Path) -> None:
     """Delete the exports of folders that have changed or are gone, or each training would leave 250 MB behind."""
     for note in list(root.glob(f"*-{'[0-9a-f]' * 16}/{_SOURCE_FILE}")):
         with suppress(OSError):  # Another process may be using it, or pruning too.
-            if not note.parent.name.endswith(_fingerprint(os.fsdecode(note.read_bytes()))):
+            if not note.parent.name.endswith(fingerprint(os.fsdecode(note.read_bytes()))):
                 shutil.rmtree(note.parent.rename(note.parent.with_suffix(".stale")))
 
 
-def _fingerprint(model: str) -> str:
+def fingerprint(model: str) -> str:
     """A name stands for the version first downloaded; a folder for its present files."""
     facts: list[object] = [EXPORT_VERSION, model]
     if Path(model).is_dir():

@@ -25,8 +25,7 @@ class Table:
     """The columns of one file or sheet."""
 
     name: str
-    pattern: str
-    """The key in `Profile.files` that stands for it."""
+    """It also stands for this table in `Profile.files`."""
     titles: tuple[str, ...]
     columns: Mapping[str, str]
     """For every field that a profile can name, the title of its column, or blank."""
@@ -71,12 +70,8 @@ def _opened(file: Path, profile: Profile) -> Iterator[Table]:
             sheet = to_sheet(str(file), grid)
             name = sheet.name if len(grids) > 1 else sheet.file
             if titles := list(sheet.table.columns):
-                yield _table(name, titles, recognise(sheet.table, profile.for_file(_pattern(name))).columns)
+                yield _table(name, titles, recognise(sheet.table, profile.for_file(name)).columns)
 
 
 def _table(name: str, titles: list[str], columns: Mapping[str, str]) -> Table:
-    return Table(name, _pattern(name), tuple(titles), {field: columns.get(field, "") for field in FIELDS})
-
-
-def _pattern(name: str) -> str:
-    return name.rpartition(", sheet ")[2]
+    return Table(name, tuple(titles), {field: columns.get(field, "") for field in FIELDS})

@@ -65,9 +65,13 @@ def cut(part: Slice, window: float) -> list[Chunk]:
     return chunks
 
 
-def spread(chunks: list[Chunk]) -> range:
-    """The numbers of some evenly spaced chunks that together are about as large as one may be."""
-    return range(0, len(chunks), -(-sum(map(len, chunks)) // SIZE))
+def spread(chunks: list[Chunk]) -> list[int]:
+    """The numbers of some chunks from all over the log that together are about as large as one may be."""
+    sizes = np.array([len(chunk) for chunk in chunks])
+    if sizes.sum() <= SIZE:
+        return list(range(len(chunks)))
+    count = max(round(SIZE / np.average(sizes, weights=sizes)), 1)
+    return np.unique(np.searchsorted(sizes.cumsum(), (np.arange(count) + 0.5) * sizes.sum() / count)).tolist()
 
 
 def _with_neighbours(own: slice, hours: np.ndarray, places: np.ndarray, reach: float) -> slice:

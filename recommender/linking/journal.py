@@ -14,9 +14,9 @@ from pathlib import Path
 
 import pyarrow as pa
 from filelock import FileLock
-from platformdirs import user_cache_path
 
-from index.cache import CACHE_VARIABLE
+from index.cache import CACHE_VARIABLE, cache_root
+from index.errors import ModelError
 from recommender.logs.cells import as_text
 from recommender.logs.log import REJECTED_COLUMN, Log
 
@@ -39,17 +39,24 @@ class Journal:
         return self.folder / name if self.folder and (self.folder / name).exists() else None
 
     def keep(self, name: str, write: Callable[[Path], object]) -> None:
-        if self.folder:
+        if not self.folder:
+            return
+        try:
             write(draft := self.folder / f"draft-{name}")
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
             draft.replace(self.folder / name)
+        except OSError as error:
+            raise ModelError(
+                f"This run's work cannot be kept in {self.folder} ({error.strerror or error}). Make room there and "
+                f"run it again to go on, or set {CACHE_VARIABLE} to a larger disk."
+            ) from error
 
 
 @contextmanager
 def open_journal(log: Log, settings: object) -> Iterator[Journal]:
     """The journal of this log under these settings. It is deleted unless the run fails or is interrupted."""
-    runs = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender")) / "runs"
+    runs = cache_root() / "runs"
     folder = runs / digest(metadata.version("solution-recommender"), _content(log), settings)
     with ExitStack() as held:
         try:
@@ -75,14 +82,6 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
 
 def digest(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-
-
-def stamp(model: str | os.PathLike[str] | None) -> object:
-    """What changes with a model: its name, or the sizes and times of its folder's files."""
-    if model is None or not Path(model).is_dir():
-        return model
-    files = sorted(path for path in Path(model).resolve().rglob("*") if path.is_file())
-    return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
 
 
 def _content(log: Log) -> str:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import pandas as pd
 
+from index.cache import fingerprint
 from index.devices import Device, using
 from index.encoders import Encoder
 from index.progress import Progress, silent
@@ -17,7 +18,7 @@ from recommender import options
 from recommender.entries import prepare
 from recommender.linking import chunks, rerankers
 from recommender.linking.engines import EngineName, choose_engine
-from recommender.linking.journal import Journal, open_journal, stamp
+from recommender.linking.journal import Journal, open_journal
 from recommender.linking.labels import read_labels
 from recommender.linking.proposals import Names, follow, no_proposals
 from recommender.linking.result import Linking
@@ -85,8 +86,9 @@ def link(
             plan = rerankers.plan(rerank, trained, os.fspath(cross_encoder))
             embedder, journal = Embedder(_anywhere(encoder)), Journal()
             running = held.enter_context(starting)
-            if (log.records["type"] != INFORMATION).sum() > chunks.SIZE:
-                settings = (hours, rerank, split, embedder.signature, stamp(model), stamp(cross_encoder))
+            if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > chunks.SIZE:
+                weights = [fingerprint(os.fspath(each)) for each in (model, cross_encoder) if each]
+                settings = (hours, rerank, split, embedder.signature(texts.max()), weights)
                 journal = held.enter_context(open_journal(log, settings))
             spool = Spool(embedder, running, journal)
         with timed("type"):

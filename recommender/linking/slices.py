@@ -9,7 +9,7 @@ from recommender.linking.citations import find_citations
 from recommender.linking.context import contexts
 from recommender.linking.labels import Labels
 from recommender.linking.verdicts import NONE
-from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.logs.log import PROBLEM, SOLUTION, source_ids
 from rerank.records import DAY, Pairs, Records, Slice
 from rerank.scorers.folder import Context
 
@@ -31,7 +31,7 @@ def make_slices(
     entries = entries[entries.groupby("tenant_id")["type"].transform("nunique") == 2]
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
     vectors = encoder.encode(entries["text"].tolist(), progress)
-    source_ids = records["source_record_id"].replace("", None).fillna(records["record_id"]).to_numpy(object)
+    ids = source_ids(records).to_numpy(object)
     slices = []
     for tenant, own in entries.assign(vector=np.arange(len(entries)), context=contexts(records, context)).groupby(
         "tenant_id"
@@ -46,7 +46,7 @@ def make_slices(
                 _rejected(solutions, problems, labels),
                 *(
                     _not_ahead(pairs, solutions, problems)
-                    for pairs in find_citations(solutions.texts, source_ids[problems.rows])
+                    for pairs in find_citations(solutions.texts, ids[problems.rows])
                 ),
             )
         )

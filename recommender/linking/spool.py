@@ -17,8 +17,6 @@ from recommender.logs.write import PathLike
 BLOCK = 2048
 """Enough texts to fill batches of like length, and a few seconds of work to lose."""
 
-_PROBES = ("Pumpe P-101A undicht, Dichtung getauscht", "Reset the tripped breaker of conveyor 7")
-
 Block = tuple[str, list[str]]
 
 
@@ -33,10 +31,9 @@ class Embedder:
         name, texts = block
         return name, self._encoder.encode(texts, progress)
 
-    @property
-    def signature(self) -> str:
-        """Tells encoders apart by their vectors, which a caller's own object has too."""
-        return digest(self(("", list(_PROBES)))[1].tobytes())
+    def signature(self, text: str) -> str:
+        """Tells encoders apart by a vector, which a caller's own object has too."""
+        return digest(self._encoder.encode([text], silent).tobytes())
 
 
 class Spool:

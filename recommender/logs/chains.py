@@ -5,7 +5,7 @@ import pandas as pd
 
 from recommender.logs.cells import unpadded
 from recommender.logs.findings import Findings
-from recommender.logs.log import INFORMATION
+from recommender.logs.log import INFORMATION, source_ids
 
 # A chain is one fault and its fixes. One this long is more likely a code for "none", such as 0.
 IMPLAUSIBLE_CHAIN = 200
@@ -37,7 +37,7 @@ def referred_numbers(references: pd.Series) -> pd.Series:
 
 def own_numbers(records: pd.DataFrame) -> pd.Series:
     """The number by which others refer to each record."""
-    return unpadded(records["source_record_id"].mask(records["source_record_id"] == "", records["record_id"]))
+    return unpadded(source_ids(records))
 
 
 def _references(cells: pd.DataFrame, named: pd.Series) -> np.ndarray:

@@ -78,7 +78,8 @@ def _only(grids: list[Grid]) -> Grid:
 
 
 def _names(file: str, grid: Grid) -> list[str]:
-    return [name for name in (file, Path(file).name, Path(file).stem, grid.sheet) if name]
+    sheet = [grid.sheet, f"{file}, sheet {grid.sheet}"] if grid.sheet else []
+    return [file, Path(file).name, Path(file).stem, *sheet]
 
 
 def _part(file: str, grid: Grid, profile: Profile) -> Part:

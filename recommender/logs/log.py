@@ -15,6 +15,11 @@ REJECTED_COLUMN = "rejected_ids"
 TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id")
 
 
+def source_ids(records: pd.DataFrame) -> pd.Series:
+    """The id that the logbook knows each record by."""
+    return records["source_record_id"].mask(records["source_record_id"] == "", records["record_id"])
+
+
 def named_problems(records: pd.DataFrame) -> pd.Series:
     """The id of the problem that each row of an earlier output is about: its link, or else its candidate."""
     return records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"])

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from recommender.logs.log import ACCEPTED_REASON
+from recommender.logs.log import ACCEPTED_REASON, source_ids
 from recommender.store.schema import problem_keys
 from recommender.store.tables import Tables
 
@@ -26,18 +26,13 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
     """By the ids that the logbook knows, withdrawals first. A link that came and went again is not listed."""
     events = _net(tables.read("changes", tenant_id=history["tenant_id"].unique()), run)
     events = events.sort_values(["change", "key"], ascending=[False, True], ignore_index=True)
-    records = history.set_index("key")
-    ids = records["source_record_id"].mask(records["source_record_id"] == "", records["record_id"])
-    return pd.DataFrame(
-        {
-            "change": events["change"],
-            "tenant_id": events["tenant_id"],
-            "solution_id": ids.reindex(events["key"]).array,
-            "problem_id": ids.reindex(problem_keys(events)).fillna("").array,
-            "chain_id": records["chain_id"].reindex(problem_keys(events)).fillna("").array,
-            **{name: events[name] for name in ("confidence", "reason", "run")},
-        }
+    records = history.assign(number=source_ids(history)).set_index("key")[["number", "chain_id", "text"]]
+    solutions, problems = (
+        records.reindex(keys).fillna("").set_axis(events.index) for keys in (events["key"], problem_keys(events))
     )
+    named = {"solution_id": solutions["number"], "problem_id": problems["number"], "chain_id": problems["chain_id"]}
+    table = events[["change", "tenant_id"]].assign(**named).join(events[["confidence", "reason", "run"]])
+    return table.assign(solution=solutions["text"], problem=problems["text"])
 
 
 def _net(events: pd.DataFrame, since: int) -> pd.DataFrame:

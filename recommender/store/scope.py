@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recommender.linking.citations import find_citations
-from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.logs.log import PROBLEM, SOLUTION, source_ids
 from recommender.store.schema import among, keys, problem_keys
 from recommender.store.tables import Tables
 from rerank.records import DAY
@@ -59,8 +59,7 @@ def _citations(records: pd.DataFrame, solutions: pd.Series, problems: pd.Series)
     found = [np.zeros((2, 0), int)]
     for tenant, own in records[solutions].groupby("tenant_id"):
         theirs = records[problems & (records["tenant_id"] == tenant)]
-        ids = theirs["source_record_id"].mask(theirs["source_record_id"] == "", theirs["record_id"])
-        pairs, _ = find_citations(own["text"].tolist(), ids.tolist())
+        pairs, _ = find_citations(own["text"].tolist(), source_ids(theirs).tolist())
         found.append(np.stack([own.index[pairs.solutions], theirs.index[pairs.problems]]))
     citing, cited = np.concatenate(found, axis=1)
     return citing, cited

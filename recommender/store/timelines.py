@@ -28,7 +28,7 @@ class Timeline:
 class Timelines(Access):
     def tenant_names(self) -> list[str]:
         """Those that this view sees. Unlike `info`, it reads no records."""
-        return [name for name in self._snapshot().manifest.tenants if self.tenants is None or name in self.tenants]
+        return self._known(self._snapshot())
 
     @reading
     def funclocs(self, *, tenant: str | None = None) -> "pd.Series":

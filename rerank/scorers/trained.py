@@ -32,7 +32,7 @@ def load_reranker(folder: Path, card: Card, device: str | None = None) -> Rerank
         weighed[_pair_scorer(folder, card.architecture, device)] = weights.pr_cdlm
     if weights.encoder:
         encoder = ReferenceEncoder.load(encoder_folder, device) if device else OnnxEncoder.load(encoder_folder)
-        weighed[Cosine(Remembering(encoder))] = weights.encoder
+        weighed[Cosine(encoder)] = weights.encoder
     return Reranker(tuple(weighed), Blend(tuple(weighed.values()), weights.text, weights.bias))
 
 
@@ -50,7 +50,8 @@ class Cosine:
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
         texts = [*part.solutions.texts[pairs.solutions], *part.problems.texts[pairs.problems]]
-        solutions, problems = np.split(self._encoder.encode(texts, lambda _, *counts: progress(STAGE, *counts)), 2)
+        encoder = Remembering(self._encoder)  # For this call alone, or a score would depend on the calls before.
+        solutions, problems = np.split(encoder.encode(texts, lambda _, *counts: progress(STAGE, *counts)), 2)
         return (solutions * problems).sum(axis=1)
 
 

@@ -1,3 +1,5 @@
+import xlsxwriter
+
 from recommender import Profile, preview
 
 
@@ -13,5 +15,17 @@ def test_a_file_that_cannot_be_read_still_offers_its_columns_and_can_be_put_righ
     assert "no column known as" in failed.error
     assert failed.tables[0].titles == ("When", "B", "C")
     columns = {"datetime": "When", "text": "C"}
-    mended = preview([file], Profile(files={failed.tables[0].pattern: {"columns": columns}}))
+    mended = preview([file], Profile(files={failed.tables[0].name: {"columns": columns}}))
     assert mended.records["text"].tolist() == ["8"]
+
+
+def test_a_correction_is_for_one_sheet_of_one_workbook(tmp_path):
+    files = [tmp_path / "north.xlsx", tmp_path / "south.xlsx"]
+    for file in files:
+        with xlsxwriter.Workbook(file) as book:
+            for day in ("2024-03-01", "2024-03-02"):
+                sheet = book.add_worksheet()
+                sheet.write_row(0, 0, ["datetime", "text", "Other"])
+                sheet.write_row(1, 0, [day, f"pump leaks in the {file.stem}", "fan is loud"])
+    mended = preview(files, Profile(files={preview(files).tables[0].name: {"columns": {"text": "Other"}}}))
+    assert [table.columns["text"] for table in mended.tables] == ["Other", "text", "text", "text"]

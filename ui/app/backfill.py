@@ -52,9 +52,9 @@ class BackfillTab:
         draft = self._editable(visit)
         for table in draft.preview.tables if draft.preview else ():
             if _without_folder(draft, table.name) == data["table"]:
-                given = draft.columns.get(table.pattern, {})
+                given = draft.columns.get(table.name, {})
                 others = {field: title for field, title in given.items() if not title or title != data["value"]}
-                draft.columns[table.pattern] = others | {data["field"]: data["value"]}
+                draft.columns[table.name] = others | {data["field"]: data["value"]}
         draft.preview = None
         return self.show(visit, threshold)
 
@@ -176,7 +176,7 @@ class BackfillTab:
 
 
 def _profile(draft: Draft) -> recommender.Profile:
-    files = {pattern: {"columns": columns} for pattern, columns in draft.columns.items()}
+    files = {name: {"columns": columns} for name, columns in draft.columns.items()}
     reading = {name: draft.settings[name] for name in READING if draft.settings.get(name)}
     return recommender.Profile.load(overrides={"files": files, **reading})
 

@@ -52,11 +52,14 @@ class QualityTab:
         return self._show(visit, visit.store.answer_audit(data["audit"], answers, by=visit.signature), site)
 
     def _show(self, visit: Visit, audit: "Audit | None", site: str | None) -> Updates:
+        if audit and site and site not in audit.tenants:
+            audit = None
         items = [item for item in audit.items if not site or item.solution.tenant_id == site] if audit else []
-        tenants = [each for each in audit.tenants.items() if not site or each[0] == site] if audit else []
+        tenants = list(audit.tenants.items()) if audit and not site else []
         page = visit.render(
             "audit",
             audit=audit,
+            precision=audit and (audit.tenants[site] if site else audit.precision),
             answered=[item for item in items if item.answer],
             waiting=[item for item in items if not item.answer],
             tenants=tenants[:SITES],

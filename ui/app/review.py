@@ -105,7 +105,9 @@ class ReviewTab:
         def learn(progress: Progress) -> Learnt:
             card = store.train(max_minutes=minutes, progress=progress) if minutes else None
             run = store.link(refit=True, progress=progress)
-            return Learnt(run, _with_texts(store.changes(run.number - 1), store.history()), card)
+            return Learnt(
+                run, store.changes(run.number - 1).sort_values(["tenant_id", "solution_id"], kind="stable"), card
+            )
 
         desk = self.desks.of(visit.owner, visit.page)
         if not (desk.learning and desk.learning.running):
@@ -129,10 +131,3 @@ class ReviewTab:
 
     def _job(self, visit: Visit) -> Job | None:
         return self.desks.of(visit.owner, visit.page).learning
-
-
-def _with_texts(changes: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
-    texts = history.set_index(["tenant_id", "record_id"])["text"]
-    for role in ("solution", "problem"):
-        changes = changes.join(texts.rename(role), on=["tenant_id", f"{role}_id"]).fillna({role: ""})
-    return changes.sort_values(["tenant_id", "solution_id"], kind="stable")

@@ -131,5 +131,7 @@ def _examples(visit: Visit, tenant: str | None) -> list[str] | None:
     problems, busiest = visit.store.timeline(tenant=tenant).problems, visit.store.funclocs(tenant=tenant)
     fitting = problems[problems["solved"] & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
     fitting = fitting.drop_duplicates("funcloc") if len(busiest) >= EXAMPLES else fitting
-    texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest), kind="stable")["text"]
+    texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest).astype(float), kind="stable")[
+        "text"
+    ]
     return [*texts.drop_duplicates()[:EXAMPLES], *busiest.index[:1]]

@@ -87,3 +87,8 @@ def test_tenants_that_the_fit_leaves_out_are_linked_too(monkeypatch):
     log = pd.concat([planted_log(60).assign(tenant_id="large"), planted_log(40, 1).assign(tenant_id="small")])
     linked = link(log.assign(chain_id="")).query("tenant_id == 'small' and type == 'solution'")
     assert (linked["linked_to"] == "p" + linked.index.str.extract(r"(\d+)", expand=False)).mean() > 0.85
+
+
+@pytest.mark.parametrize(("sizes", "chosen"), [([20, 9990], [1]), ([20, 9000, 30, 9500], [3]), ([20, 900], [0, 1])])
+def test_the_reranker_is_tried_where_most_records_are(sizes, chosen):
+    assert chunks.spread([range(size) for size in sizes]) == chosen

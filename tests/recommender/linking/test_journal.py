@@ -9,7 +9,8 @@ import pytest
 
 import recommender
 from benchmarks.generator import generate
-from recommender.linking.journal import open_journal, stamp
+from index.cache import fingerprint
+from recommender.linking.journal import Journal, open_journal
 from recommender.logs import read_log
 from tests.long_runs import BLOCK, Bag, shrink
 
@@ -114,8 +115,13 @@ def test_abandoned_work_is_deleted_after_a_week(own_cache):
     assert [folder.name for folder in (own_cache / "runs").iterdir()] == ["recent"]
 
 
-def test_a_model_that_is_trained_again_has_another_stamp(tmp_path):
+def test_a_model_that_is_trained_again_has_another_fingerprint(tmp_path):
     (tmp_path / "weights").write_text("first")
-    before = stamp(tmp_path)
+    before = fingerprint(str(tmp_path))
     (tmp_path / "weights").write_text("second")
-    assert stamp(tmp_path) != before
+    assert fingerprint(str(tmp_path)) != before
+
+
+def test_a_journal_that_cannot_be_written_names_the_remedy(tmp_path):
+    with pytest.raises(recommender.ModelError, match="RECOMMENDER_CACHE"):
+        Journal(tmp_path / "gone").keep("vectors", lambda path: path.write_text("0"))

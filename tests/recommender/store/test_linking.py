@@ -197,3 +197,11 @@ def test_a_solution_that_went_along_with_an_accepted_one_is_no_decision(store, l
     assert store.ingest(store.export()).decisions == 0
     store.undo(decision)
     assert links(store) == {}
+
+
+def test_changes_name_records_as_the_logbook_does_and_show_their_own_texts(store):
+    for row in (0, 1):
+        store.ingest(PAIR[row : row + 1].assign(record_id="1"))
+    store.link()
+    change = store.changes().iloc[0]
+    assert change[["solution_id", "problem_id", "solution", "problem"]].tolist() == ["1", "1", *PAIR["text"][1::-1]]
