@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -72,5 +73,5 @@ class Job:
         except (InputError, ModelError) as error:
             self.error, self.state = str(error), "failed"
         except Exception:
-            logger.exception("The job %r failed.", self.name)
+            logger.error("The job %r failed.\n%s", self.name, traceback.format_exc())
             self.state = "failed"

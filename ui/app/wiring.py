@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import traceback
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -129,7 +130,7 @@ class Wiring:
         except (InputError, ModelError) as error:
             message = str(error)
         except Exception:
-            logger.exception("The app could not answer.")
+            logger.error("The app could not answer.\n%s", traceback.format_exc())
             message = ""
         t = words_for(dict(request.cookies), dict(request.headers))
         toast(message or t("app.failed"), t("app.refused"))
