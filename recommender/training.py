@@ -2,14 +2,11 @@
 
 import logging
 import os
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from index.cache import locate
 from index.devices import Device, using
@@ -17,6 +14,7 @@ from index.encoders import load_encoder
 from index.progress import Progress, silent
 from recommender import entries, options
 from recommender.errors import InputError
+from recommender.folders import held
 from recommender.linking.labels import read_labels
 from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
@@ -115,20 +113,14 @@ def _claimed(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or a model's. One that was made for nothing is removed again."""
     if folder.is_file() or (not is_model_folder(folder) and any(path.name != _LOCK_FILE for path in folder.glob("*"))):
         raise InputError(f"{folder} exists and holds no model. Give a new or empty folder.")
-    is_new, lock = not folder.exists(), FileLock(folder / _LOCK_FILE)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another training is writing {folder}. Wait for it, or give another folder.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
-    try:
+    is_new = not folder.exists()
+    with ExitStack() as afterwards, held(folder, folder / _LOCK_FILE, "training"):
+        afterwards.callback(_leave, folder, is_new)
         yield
-    finally:
-        lock.release()
-        with suppress(OSError):
-            (folder / _LOCK_FILE).unlink(missing_ok=True)
-            if is_new:
-                folder.rmdir()
+
+
+def _leave(folder: Path, is_new: bool) -> None:
+    with suppress(OSError):
+        (folder / _LOCK_FILE).unlink(missing_ok=True)
+        if is_new:
+            folder.rmdir()

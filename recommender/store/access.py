@@ -12,7 +12,8 @@ from recommender.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import pandas as pd
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 READ_ATTEMPTS = 5
 LISTED_TENANTS = 12

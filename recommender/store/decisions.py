@@ -16,8 +16,8 @@ HELPED, DISCOURAGED, CLEARED = "helped", "discouraged", "cleared"
 def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "") -> str:
     """Store rows of `decisions` or `marks` as one decision, and return its id."""
     decision_id = uuid.uuid4().hex
-    about = {"key": keys(said["tenant_id"], said["record_id"]), "decision_id": decision_id, "order": change.revision}
-    change.append(table, said.assign(**about, by=by, decided=now(), undone=False))
+    said = said.assign(key=keys(said["tenant_id"], said["record_id"]), decision_id=decision_id, order=change.revision)
+    change.append(table, said.assign(by=by, decided=now(), undone=False))
     return decision_id
 
 

@@ -26,7 +26,7 @@ def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
     entries = entries.where(records["source_record_id"] != "", records["record_id"])
     asked = entries.where(among(entries, record_ids), records["record_id"])
     chosen = among(asked, record_ids)
-    tenants = records["tenant_id"][chosen].groupby(asked[chosen]).nunique().reindex(record_ids, fill_value=0)
+    tenants = records["tenant_id"][chosen].groupby(asked[chosen]).nunique().reindex(list(record_ids), fill_value=0)
     for record_id in tenants.index[tenants == 0].difference(records["record_id"][chosen].tolist()):
         raise NotFoundError(f"There is no record {record_id!r}. Check the id.")
     for record_id in tenants.index[tenants > 1]:

@@ -21,7 +21,7 @@ def read_glossary(source: Mapping[str, str] | str | os.PathLike[str]) -> dict[st
 
 
 def _read_file(path: Path) -> dict[str, str]:
-    entries = {}
+    entries: dict[str, str] = {}
     for grid in read_grids(path, Profile()):
         cells = grid.cells.reindex(columns=[*grid.cells.columns, "", " "][:2])
         shorts, meanings = (tidy(as_text(column)) for _, column in cells.items())

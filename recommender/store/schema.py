@@ -1,6 +1,7 @@
 """A store's tables. What the logbook said, what we inferred and what people decided are kept apart."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,8 +54,7 @@ def problem_keys(rows: pd.DataFrame) -> pd.Series:
 
 def positions(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
     """Where each wanted text first stands among `texts`, or -1. Unlike pandas, this makes no Python strings."""
-    wanted, texts = (pa.array(pd.array(each, dtype="str")) for each in (wanted, texts))
-    return pc.index_in(wanted, texts).fill_null(-1).to_numpy().astype(int)
+    return pc.index_in(_arrow(wanted), _arrow(texts)).fill_null(-1).to_numpy().astype(int)
 
 
 def among(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
@@ -64,3 +64,7 @@ def among(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
 def now() -> pd.Timestamp:
     """In UTC."""
     return pd.Timestamp.now("UTC").tz_localize(None).floor("s")
+
+
+def _arrow(texts: Any) -> pa.Array:
+    return pa.array(pd.array(texts, dtype="str"))

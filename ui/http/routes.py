@@ -97,7 +97,7 @@ def report(asked: Annotated[bodies.ReportOn, Query()], caller: Reader) -> bodies
 def info(caller: Reader) -> bodies.Description:
     """The settings of linking, and the counts and freshness of each tenant that the credential may see."""
     store, found = caller.store, caller.store.info()
-    runs = {} if store.tenants is None else {"run": None, "run_time": None}
+    runs: dict[str, Any] = {} if store.tenants is None else {"run": None, "run_time": None}
     return bodies.Description(**vars(found) | runs, read_only=store.read_only)
 
 

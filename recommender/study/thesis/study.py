@@ -1,14 +1,12 @@
 """Runs the grid and writes what came of it."""
 
 import logging
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from index.cache import locate
 from index.devices import Device, using
@@ -16,6 +14,7 @@ from index.encoders import load_encoder
 from index.progress import Progress, silent
 from recommender import entries
 from recommender.errors import InputError
+from recommender.folders import held
 from recommender.logs import Profile, input_files, read_log, write_table
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import INFORMATION
@@ -116,22 +115,9 @@ def _worthwhile(grid: Grid, records: pd.DataFrame) -> tuple[Grid, list[str]]:
     return grid, notes
 
 
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
+def _claimed(folder: Path) -> AbstractContextManager[None]:
     """Hold a folder that is new or a study's. No file of another origin is written over."""
     runs = folder / RUNS_FOLDER
     if folder.is_file() or (not runs.is_dir() and any((folder / name).exists() for name in (REPORT_FILE, TABLE_FILE))):
         raise InputError(f"{folder} exists and holds no study. Give a new or empty folder.")
-    lock = FileLock(runs / ".lock")
-    try:
-        runs.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another study is writing {folder}. Wait for it, or give another folder.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    return held(folder, runs / ".lock", "study")
