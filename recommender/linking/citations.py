@@ -1,6 +1,7 @@
 """Finds the problems that solutions name by their id, as in "zu Meldung 4711"."""
 
 import re
+import string
 from collections.abc import Iterable
 
 import numpy as np
@@ -25,30 +26,39 @@ _LOOK_BACK = 40
 
 def find_citations(texts: Iterable[str], problem_ids: Iterable[str]) -> tuple[Pairs, Pairs]:
     """The pairs whose solution clearly cites the problem, and those where it merely holds the problem's id."""
+    tokens = [
+        (row, match) for row, text in enumerate(texts) for match in _TOKEN.finditer(text) if not match[0].isalpha()
+    ]
+    endings = {_ending(match[0]) for _, match in tokens}
     problems: dict[str, list[int]] = {}
     for position, problem_id in enumerate(problem_ids):
-        problems.setdefault(_key(problem_id), []).append(position)
+        if _ending(problem_id) in endings:
+            problems.setdefault(_key(problem_id), []).append(position)
     cited: list[tuple[int, int]] = []
     mentioned: list[tuple[int, int]] = []
-    for solution, text in enumerate(texts):
-        for match in _TOKEN.finditer(text):
-            token = match[0]
-            digits = sum(map(str.isdigit, token))
-            if not digits or _key(token) not in problems or _UNIT.match(text, match.end()):
-                continue
-            pairs = [(solution, problem) for problem in problems[_key(token)]]
-            announced = _ANNOUNCED.search(text, max(match.start() - _LOOK_BACK, 0), match.start())
-            long = len(token) >= MENTION_LENGTH
-            if digits >= DISTINCT_DIGITS or (announced and (long or announced["pointer"] or announced["label"])):
-                cited += pairs
-            elif long:
-                mentioned += pairs
+    for solution, match in tokens:
+        token, text = match[0], match.string
+        digits = sum(map(str.isdigit, token))
+        if not digits or _key(token) not in problems or _UNIT.match(text, match.end()):
+            continue
+        pairs = [(solution, problem) for problem in problems[_key(token)]]
+        announced = _ANNOUNCED.search(text, max(match.start() - _LOOK_BACK, 0), match.start())
+        long = len(token) >= MENTION_LENGTH
+        if digits >= DISTINCT_DIGITS or (announced and (long or announced["pointer"] or announced["label"])):
+            cited += pairs
+        elif long:
+            mentioned += pairs
     return _pairs(cited), _pairs(mentioned)
 
 
 def _key(token: str) -> str:
     """An id without the differences of case, zero padding and a dash after its letters."""
     return re.sub(r"(?<=[^\W\d])[-_/]?0*(?=\d)|^0+(?=\d)", "", token.casefold())
+
+
+def _ending(token: str) -> str:
+    """Its last number. Equal keys have the same, and it is far quicker to find."""
+    return token[len(token.rstrip(string.digits)) :].lstrip("0")
 
 
 def _pairs(found: list[tuple[int, int]]) -> Pairs:

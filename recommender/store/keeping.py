@@ -58,7 +58,10 @@ class Keeping(Finding):
 
             log = split_entries(log)
         with self._working() as snapshot:
-            return ingest(snapshot, log, self.tenants, [omit] if isinstance(omit, str) else omit, revive, progress)
+            ingested = ingest(snapshot, log, self.tenants, [omit] if isinstance(omit, str) else omit, revive, progress)
+        if not snapshot.manifest.run:  # Otherwise a run is about to follow, and it indexes both at once.
+            self._refresh()
+        return ingested
 
     def link(
         self,
@@ -91,7 +94,9 @@ class Keeping(Finding):
             )
             options.check_threshold(settings.threshold)
             options.check_choice("rerank mode", settings.rerank, options.Rerank)
-            return link(snapshot, settings, refit, self.tenants, progress)
+            run = link(snapshot, settings, refit, self.tenants, progress)
+        self._refresh()
+        return run
 
     def train(
         self,
@@ -152,7 +157,8 @@ class Keeping(Finding):
             doomed = forgetting.named(records, record_ids) if record_ids else records
             doomed = doomed if before is None else doomed[doomed["datetime"] < options.moment(before)]
             forgetting.forget(snapshot, doomed, whole_tenant=tenant if not record_ids and before is None else None)
-            self._shared.kept.clear()
+        self._shared.kept.clear()
+        self._refresh()
         return len(doomed)
 
     def set_glossary(self, glossary: Mapping[str, str] | str | os.PathLike[str]) -> None:
@@ -173,4 +179,3 @@ class Keeping(Finding):
             sweep(self.folder)
             yield self._snapshot()
             tidy(self.folder)
-            self._refresh()

@@ -24,7 +24,9 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
 
     considered = tables.read("candidates", ["key", "tenant_id", "problem_id"], problem_id=records["record_id"][changed])
     fresh = changed | among(records["key"], considered["key"][among(problem_keys(considered), records["key"][changed])])
-    fresh |= solution & _near(records, changed & problem, DAY, window + DAY)
+    dated = records["datetime"] == records["datetime"].dt.normalize()
+    fresh |= solution & _near(records, changed & problem, DAY / 2, window + DAY)
+    fresh |= solution & dated & _near(records, changed & problem, DAY, 0)
     citing, cited = _citations(records, solution & _near(records, fresh, DAY, np.inf), problem)
     fresh.loc[citing[changed[cited].to_numpy()]] = True
 

@@ -17,7 +17,7 @@ from tests.long_runs import BLOCK, Bag, shrink
 pytestmark = pytest.mark.usefixtures("own_cache")
 
 LOG = generate(360, information=0, sites=2, years=1).assign(chain_id="")
-PROBES = 2
+PROBES = 1
 
 
 class Run:

@@ -47,7 +47,9 @@ def test_a_planted_signal_is_learnt_and_survives_saving(architecture, tiny_encod
     base = BiEncoder(load_transformer(tiny_encoder)[0], network.sequencer).to(transformer.device)
     save_networks(base, network, tokenizer, tmp_path / "model", architecture)
     loaded = (OnnxPairReader.load if design.int8 else load_network)(tmp_path / "model", architecture)
-    np.testing.assert_allclose(loaded.score(test.part, test.pairs), learnt, atol=0.1 * learnt.std())
+    again = loaded.score(test.part, test.pairs)
+    assert accuracy(again) == 1
+    assert np.abs(again - learnt).mean() < 0.05 * learnt.std()
 
 
 def test_the_three_losses_are_as_worked_out_by_hand():
