@@ -1,6 +1,5 @@
 """From a query to the solutions that may answer it, each with the problem that led to it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -66,14 +65,13 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     corpus = matcher.scope.corpus
     is_problem, is_solution = corpus.kinds == PROBLEM, wanted & (corpus.kinds == SOLUTION)
     leading = is_problem & np.isin(chains.numbers, chains.numbers[is_solution], kind="table")
-    with ThreadPoolExecutor(1) as aside:
-        meant = aside.submit(corpus.scan.nearest, matcher.reading.vectors, leading, CANDIDATES)
-        nearby = matcher.either(leading & where.here, CANDIDATES // 2)
-        loose = matcher.by_meaning(is_solution & (chains.problems < 0), CANDIDATES // 2)
-        direct = np.union1d(loose, matcher.by_words(is_solution, CANDIDATES // 2))
-        information = matcher.either(wanted & (corpus.kinds == INFORMATION), 4 * NOTES)
-        unsolved = matcher.either(wanted & is_problem & ~chains.solved, 4 * NOTES)
-        problems = np.unique(np.concatenate([nearby, matcher.by_words(leading, CANDIDATES), meant.result()]))
+    information, unsolved = wanted & (corpus.kinds == INFORMATION), wanted & is_problem & ~chains.solved
+    counts = (CANDIDATES, CANDIDATES // 2, CANDIDATES // 2, 4 * NOTES, 4 * NOTES)
+    by_words = [*map(matcher.by_words, (leading, leading & where.here, is_solution, information, unsolved), counts)]
+    loose = is_solution & (chains.problems < 0)
+    by_meaning = map(matcher.by_meaning, (leading, leading & where.here, loose, information, unsolved), counts)
+    anywhere, nearby, direct, information, unsolved = map(np.union1d, by_words, by_meaning)
+    problems = np.union1d(anywhere, nearby)
     solutions, problems = _pairs(chains, problems, direct, wanted)
 
     has_problem = problems >= 0

@@ -32,9 +32,6 @@ class Matcher:
         rows = np.flatnonzero(among & (self.reading.rough > 0))
         return rows[largest(self.reading.rough[rows], k)]
 
-    def either(self, among: np.ndarray, k: int) -> np.ndarray:
-        return np.union1d(self.by_meaning(among, k), self.by_words(among, k))
-
     def judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How well each record matches, from 0 to 1, and whether it is similar at all."""
         rows, positions = np.unique(rows, return_inverse=True)

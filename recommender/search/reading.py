@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -82,8 +82,13 @@ class Reading:
     wordings: list[Wording]
     rough: np.ndarray
     """Every record's overlap with the query, from one pass. It counts a word twice if a record has two forms of it."""
-    vectors: np.ndarray
     corrections: dict[str, str]
+    _vectors: Future[np.ndarray]
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """They are encoded on another core, so whatever needs only the words should be done first."""
+        return self._vectors.result()
 
     @classmethod
     def of(cls, text: str, scope: Scope, glossary: Glossary, encoder: Encoder) -> Self:
@@ -92,11 +97,12 @@ class Reading:
         mended = _replaced(text, corrections)
         spelt_out = _replaced(mended, glossary.meanings)
         typed = [text] if len(words(text)) <= FEW_WORDS and len(text) <= GIST else []
-        with ThreadPoolExecutor(1) as aside:
-            vectors = aside.submit(encoder.encode, list(dict.fromkeys([spelt_out[:GIST], *typed])))
-            texts = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations), *typed])
-            wordings = [Wording.of(each, scope) for each in texts]
-            return cls(wordings, _rough(wordings, scope), without(scope.corpus.void, vectors.result()), corrections)
+        aside, gists = ThreadPoolExecutor(1), list(dict.fromkeys([spelt_out[:GIST], *typed]))
+        vectors = aside.submit(lambda: without(scope.corpus.void, encoder.encode(gists)))
+        aside.shutdown(wait=False)
+        texts = dict.fromkeys([mended, spelt_out, _replaced(mended, glossary.abbreviations), *typed])
+        wordings = [Wording.of(each, scope) for each in texts]
+        return cls(wordings, _rough(wordings, scope), corrections, vectors)
 
 
 def _rough(wordings: list[Wording], scope: Scope) -> np.ndarray:
