@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
@@ -71,6 +72,10 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
         _delete_abandoned(runs)
         try:
             yield Journal(folder)
+        except CancelledError:
+            held.close()
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         except KeyboardInterrupt:
             if folder.parent == runs:
                 logger.info("Interrupted. The same command goes on from here.")

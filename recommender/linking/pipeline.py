@@ -63,7 +63,8 @@ def link(
         encoder: The sentence encoder: a folder, a Hugging Face name, or an object with `encode(texts, progress)`.
         cross_encoder: The pretrained cross-encoder: a folder or a Hugging Face name.
         profile: How to read the files, where that cannot be told from them.
-        progress: Called with a stage's name, the units done and the units in all.
+        progress: Called with a stage's name, the units done and the units in all. It can end the run, and have
+            its work deleted, by raising `concurrent.futures.CancelledError`.
         device: Where the models run. "auto" takes a GPU if there is one.
         engine: Whether this process does the work, or the actors of a Ray cluster.
         ray_address: The cluster to join. Without one, Ray is started on this machine.

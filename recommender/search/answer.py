@@ -82,6 +82,8 @@ class Fix:
     """After how many of its uses the same problem soon came back."""
     discouraged: bool
     """An engineer marked it, or a fix like it, "do not recommend"."""
+    marked: tuple[Note, ...]
+    """The solutions that carry that mark, and on which it can be cleared."""
     helped: int
     summary: str
     """Such as "14 times, last on 3 May 2025, 5 at this location"."""

@@ -69,3 +69,10 @@ def _discouraged(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
         return np.zeros(len(uses), bool)
     alike = Likeness.of(scope, uses.solutions).like_any(marked, min(SAME_FIX.values()))
     return alike | marks.discouraged[uses.solutions]
+
+
+def marked_like(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
+    """The rows of the marked solutions that discourage any of these."""
+    marked = np.flatnonzero(marks.discouraged & scope.visible)
+    alike = Likeness.of(scope, marked).like_any(uses.solutions, min(SAME_FIX.values()))
+    return marked[alike | np.isin(marked, uses.solutions)]

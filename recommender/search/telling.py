@@ -8,7 +8,7 @@ import numpy as np
 
 from recommender.search.answer import Answer, Fix, Note, Source
 from recommender.search.corpus import INFERRED, Chains, Marks
-from recommender.search.grouping import Group
+from recommender.search.grouping import Group, marked_like
 from recommender.search.hits import Hits
 from recommender.search.recurrence import came_back
 from recommender.search.scope import Scope
@@ -66,6 +66,7 @@ class Teller:
             at_funcloc=here,
             came_back=returned,
             discouraged=group.discouraged,
+            marked=tuple(map(self._note, marked_like(group.uses, self.scope, self.marks) if group.discouraged else ())),
             helped=int(self.marks.helped[solutions].sum()),
             summary=_summary(count, complete, last_used, here, returned),
             sources=sources,

@@ -9,22 +9,19 @@ import pandas as pd
 
 from index.encoders import Encoder, Remembering
 from index.progress import Progress, silent
-from recommender.errors import ForbiddenError, InputError
-from recommender.linking.verdicts import NONE
-from recommender.logs.log import ACCEPTED_REASON, PROBLEM, Log
+from recommender.errors import ForbiddenError
+from recommender.logs.log import Log
 from recommender.store import arrivals, decisions, identity, merging
 from recommender.store.embedding import probe
 from recommender.store.forgetting import digests
-from recommender.store.history import rows_of
+from recommender.store.hearing import PAIR, heard
 from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
-from recommender.store.schema import CONTENT, among, now, problem_keys
+from recommender.store.schema import CONTENT, among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.writing import transaction
 
 logger = logging.getLogger(__name__)
-
-_PAIR = ["key", "tenant_id", "record_id", "problem_id"]
 
 
 def ingest(
@@ -46,12 +43,7 @@ def ingest(
     records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
 
-    said = said.join(new[_PAIR[:3]], on="row", how="inner")
-    decided = tables.read("decisions")
-    verdicts = _new_verdicts(said[said["verdict"] != "linked"], records, decided, snapshot)
-    handed_out = tables.read("changes", _PAIR, tenant_id=readable["tenant_id"].unique())
-    guesses = _without(said[said["verdict"] == "linked"], handed_out, _PAIR)
-    offered = pd.concat([handed_out, guesses, decided[decided["verdict"] == decisions.ACCEPTED]])[_PAIR]
+    verdicts, guesses, offered = heard(said.join(new[PAIR[:3]], on="row", how="inner"), records, snapshot)
     records["chain_id"] = merging.chained(records, stored, offered)
 
     old = stored.set_index("key").reindex(records.index)
@@ -120,31 +112,6 @@ def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.Da
     numbered = records.reset_index(drop=True)
     types = prepare(Log(numbered[[]], numbered), encoder, progress=progress).records["type"].set_axis(records.index)
     return records.assign(type=types, type_source=records["type_source"].mask(untyped, "inferred"))
-
-
-def _new_verdicts(said: pd.DataFrame, records: pd.DataFrame, decided: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
-    """One that the store has heard before is not heard again, so an old file cannot overrule a later decision."""
-    said = _without(said, decided, ["key", "problem_id", "verdict"])
-    if len(said) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
-        along = (
-            snapshot.history()
-            .loc[lambda rows: rows["reason"] == ACCEPTED_REASON]
-            .rename(columns={"linked_to": "problem_id"})
-        )
-        said = _without(said, along.assign(verdict=decisions.ACCEPTED), ["key", "problem_id", "verdict"])
-    unknown = rows_of(records, problem_keys(said), PROBLEM) == NONE
-    for row in said[unknown & (said["verdict"] == decisions.ACCEPTED)].itertuples():
-        raise InputError(
-            f"Record {row.record_id!r} is accepted, but {row.problem_id!r} is no problem of its tenant. "
-            "Put the problem's record_id in linked_to, or clear link_status."
-        )
-    return said[~unknown]
-
-
-def _without(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    if rows.empty:
-        return rows
-    return rows[~pd.MultiIndex.from_frame(rows[columns]).isin(pd.MultiIndex.from_frame(others[columns]))]
 
 
 def _vectors(

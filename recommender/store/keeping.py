@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from index.devices import Device, using
 from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError, NoRecordsError
@@ -47,7 +48,9 @@ class Keeping(Finding):
         from recommender.logs import read_log
         from recommender.store.ingesting import ingest
 
-        self._may_manage("Omitting columns or reviving records") if omit or revive else self._may_write()
+        self._may_write()
+        if omit or revive:
+            self._may_manage("Omitting columns or reviving records")
         try:
             log = read_log(source, profile, partial=True)
         except NoRecordsError as quiet_shift:
@@ -71,19 +74,21 @@ class Keeping(Finding):
         rerank: options.Rerank | None = None,
         refit: bool = False,
         progress: Progress = silent,
+        device: Device = "auto",
     ) -> Run:
         """Link what is new or changed since the last run.
 
         Args:
             window, threshold, rerank: As for `recommender.link`. Later runs keep them; a new value links everything.
             refit: Learn the evidence afresh from all records and decisions, and link everything.
-            progress: As for `recommender.link`.
+            progress, device: As for `recommender.link`.
         """
         from recommender.store.linking import link
 
-        asked = {"window": window, "threshold": threshold, "rerank": rerank}
-        self._may_manage("A setting") if any(value is not None for value in asked.values()) else self._may_write()
-        with self._working() as snapshot:
+        self._may_write()
+        if (window, threshold, rerank) != (None, None, None):
+            self._may_manage("A setting")
+        with using(device), self._working() as snapshot:
             before = snapshot.manifest.settings
             settings = replace(
                 before,
@@ -107,6 +112,7 @@ class Keeping(Finding):
         max_minutes: float = options.MAX_MINUTES,
         seed: int = 0,
         progress: Progress = silent,
+        device: Device = "auto",
     ) -> "Card":
         """Train the store's own model, which the next `link` uses. The arguments are those of `recommender.train`.
 
@@ -131,6 +137,7 @@ class Keeping(Finding):
             window=timedelta(hours=snapshot.manifest.settings.window),
             encoder=snapshot.encoder_name,
             progress=progress,
+            device=device,
         )
         with writing.transaction(self.folder) as change:
             for path in draft.rglob("*"):

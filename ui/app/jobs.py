@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-import traceback
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any, Literal
 
 from recommender import InputError, ModelError
@@ -18,10 +18,6 @@ TICK = 0.3
 
 _TURNS = {name: threading.Lock() for name in ("linking", "adding", "learning")}
 """One job of a kind runs at a time, which leaves processor and memory for those who search."""
-
-
-class _Cancelled(BaseException):
-    """Raised from the progress callback. Like an interrupt, it is no error for anything on the way to handle."""
 
 
 class Job:
@@ -56,7 +52,7 @@ class Job:
 
     def _progress(self, stage: str, done: int, total: int) -> None:
         if self.cancelling:
-            raise _Cancelled
+            raise CancelledError
         self.stage, self.done, self.total = stage, int(done), int(total)
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
@@ -68,10 +64,10 @@ class Job:
                 self.result, self.state = work(self._progress), "done"
             finally:
                 _TURNS[self.name].release()
-        except _Cancelled:
+        except CancelledError:
             self.state = "cancelled"
         except (InputError, ModelError) as error:
             self.error, self.state = str(error), "failed"
         except Exception:
-            logger.error("The job %r failed.\n%s", self.name, traceback.format_exc())
+            logger.exception("The job %r failed.", self.name)
             self.state = "failed"

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import gradio as gr
 
-from recommender import InputError
 from ui.app.filters import Filters, scope
 from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
@@ -100,9 +99,7 @@ class SearchTab:
         """The mark may be on any use of the fix."""
         for fix in visit.store.search(asked.text, **asked.scope, k=asked.k).results:
             if (fix.tenant_id, fix.record_id) == (data["tenant"], data["id"]):
-                if not (marked := [use for use in fix.sources if use.discouraged]):
-                    raise InputError(visit.words("search.marked_elsewhere"))
-                for use in marked:
+                for use in fix.marked:
                     visit.store.mark(use.record_id, "cleared", tenant=use.tenant_id, by=visit.signature)
         return self.show(visit, asked)
 

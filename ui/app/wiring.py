@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-import traceback
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -130,7 +129,7 @@ class Wiring:
         except (InputError, ModelError) as error:
             message = str(error)
         except Exception:
-            logger.error("The app could not answer.\n%s", traceback.format_exc())
+            logger.exception("The app could not answer.")
             message = ""
         t = words_for(dict(request.cookies), dict(request.headers))
         toast(message or t("app.failed"), t("app.refused"))

@@ -56,7 +56,7 @@ class _Notices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         warning = record.levelno >= logging.WARNING
-        err.print(("Warning: " if warning else "") + record.getMessage(), style="yellow" if warning else None)
+        err.print(("Warning: " if warning else "") + self.format(record), style="yellow" if warning else None)
 
 
 def main() -> None:

@@ -50,7 +50,7 @@ def link(
 ) -> None:
     """Back-fill the missing links of a log, or of what is new in a store."""
     if store:
-        link_store(store, given(call, "refit", "window", "threshold", "rerank"))
+        link_store(store, given(call, "refit", "window", "threshold", "rerank", "device"))
         return
     files, output = needs_files(call, files, output, only_for_stores=("refit",))
 

@@ -37,7 +37,7 @@ def train(
     import recommender
 
     if store:
-        settings = given(call, "architecture", "base", "context", "max_minutes", "seed")
+        settings = given(call, "architecture", "base", "context", "max_minutes", "seed", "device")
         with progress_bars() as progress:
             _summarise(recommender.Store.open(store).train(**settings, progress=progress), store)
         return

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import pandas as pd
@@ -125,3 +126,10 @@ def test_a_model_that_is_trained_again_has_another_fingerprint(tmp_path):
 def test_a_journal_that_cannot_be_written_names_the_remedy(tmp_path):
     with pytest.raises(recommender.ModelError, match="RECOMMENDER_CACHE"):
         Journal(tmp_path / "gone").keep("vectors", lambda path: path.write_text("0"))
+
+
+def test_a_cancelled_run_keeps_no_work(own_cache):
+    with pytest.raises(CancelledError), open_journal(read_log(LOG), ()) as journal:
+        journal.keep("step", Path.touch)
+        raise CancelledError
+    assert list((own_cache / "runs").iterdir()) == []

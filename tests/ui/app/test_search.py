@@ -31,6 +31,12 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
     expect(page.get_by_text("The fix is marked")).to_be_hidden()
     assert not stored().discouraged
 
+    server.store.mark("820674", "discouraged")
+    search(page, "P-320")
+    card.get_by_text("Recommend again").click()
+    expect(card.get_by_role("button", name="Do not recommend")).to_be_visible()
+    assert not stored().discouraged
+
     choose(page, "search-site", "werk-nord")
     expect(page.locator("#answers")).not_to_contain_text("riverside")
     choose(page, "search-period", "Last 7 days")

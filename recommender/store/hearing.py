@@ -1,0 +1,53 @@
+"""What an export says of links that the store has not heard before."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from recommender.errors import InputError
+from recommender.linking.verdicts import NONE
+from recommender.logs.log import ACCEPTED_REASON, PROBLEM
+from recommender.store.decisions import ACCEPTED
+from recommender.store.history import rows_of
+from recommender.store.schema import problem_keys
+from recommender.store.snapshot import Snapshot
+
+PAIR = ["key", "tenant_id", "record_id", "problem_id"]
+
+
+class Heard(NamedTuple):
+    verdicts: pd.DataFrame
+    guesses: pd.DataFrame
+    """Links that were inferred elsewhere, such as by `link` on a file."""
+    offered: pd.DataFrame
+    """Every link that may have reached the logbook from us, now or before."""
+
+
+def heard(said: pd.DataFrame, records: pd.DataFrame, snapshot: Snapshot) -> Heard:
+    """A verdict is heard once, so an old file cannot overrule a later decision."""
+    decided = snapshot.tables.read("decisions")
+    handed_out = snapshot.tables.read("changes", PAIR, tenant_id=records["tenant_id"].unique())
+    guesses = _without(said[said["verdict"] == "linked"], handed_out, PAIR)
+    verdicts = _without(said[said["verdict"] != "linked"], decided, [*PAIR, "verdict"])
+    if len(verdicts) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
+        history = snapshot.history().rename(columns={"linked_to": "problem_id"})
+        along = history[history["reason"] == ACCEPTED_REASON].assign(verdict=ACCEPTED)
+        verdicts = _without(verdicts, along, [*PAIR, "verdict"])
+    offered = pd.concat([handed_out, guesses, decided[decided["verdict"] == ACCEPTED]])[PAIR]
+    return Heard(_of_problems(verdicts, records), guesses, offered)
+
+
+def _of_problems(verdicts: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
+    unknown = rows_of(records, problem_keys(verdicts), PROBLEM) == NONE
+    for row in verdicts[unknown & (verdicts["verdict"] == ACCEPTED)].itertuples():
+        raise InputError(
+            f"Record {row.record_id!r} is accepted, but {row.problem_id!r} is no problem of its tenant. "
+            "Put the problem's record_id in linked_to, or clear link_status."
+        )
+    return verdicts[~unknown]
+
+
+def _without(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    if rows.empty:
+        return rows
+    return rows[~pd.MultiIndex.from_frame(rows[columns]).isin(pd.MultiIndex.from_frame(others[columns]))]
