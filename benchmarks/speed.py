@@ -21,9 +21,8 @@ from pathlib import Path
 import generator
 import logs
 import pandas as pd
-from platformdirs import user_cache_path
 
-from index.cache import CACHE_VARIABLE
+from index.cache import CACHE_VARIABLE, cache_root
 
 LINK = (Path(sys.executable).with_name("recommender"), "link")
 PLAIN = (sys.executable, Path(__file__).with_name("baselines.py"))
@@ -45,8 +44,7 @@ Figures = dict[str, float]
 def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -> Figures:
     """The figures of a command that writes `output`."""
     with tempfile.TemporaryDirectory() as cache:
-        usual = Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender"))
-        for export in usual.glob("*-" + "[0-9a-f]" * 16):
+        for export in cache_root().glob("*-" + "[0-9a-f]" * 16):
             Path(cache, export.name).symlink_to(export.resolve())
         metered = [sys.executable, "-c", METER, *map(str, command)]
         done = subprocess.run(metered, env=os.environ | {CACHE_VARIABLE: cache}, capture_output=True, text=True)

@@ -49,6 +49,16 @@ def moment(given: Moment) -> datetime:
         raise InputError(f"{str(given)!r} is no time. Give a date such as 2024-05-03, or an age such as 90d.") from None
 
 
+def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None, datetime | None]:
+    """A date as its end means the end of that day."""
+    first, last = (None if given is None else moment(given) for given in (since, until))
+    if last is not None and str(until).strip() == last.date().isoformat():
+        last = last.replace(hour=23, minute=59, second=59)
+    if first and last and first > last:
+        raise InputError(f"The time since {first} and until {last} is empty. Swap the two.")
+    return first, last
+
+
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise InputError(f"The threshold {threshold} is no probability. Give a number from 0 to 1, such as 0.9.")

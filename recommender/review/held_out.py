@@ -16,8 +16,8 @@ from recommender.linking.slices import make_slices
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.review.results import CurvePoint, HeldOut
-from recommender.store.embedding import Recalled
 from recommender.store.history import RECORD_COLUMNS, labelled
+from recommender.store.recall import Recalled
 from recommender.store.tables import Tables
 from rerank.apply import apply
 from rerank.fit import fit
@@ -90,9 +90,7 @@ def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
 
 
 def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progress) -> pd.DataFrame:
-    ids, vectors = tables.vectors(key=records["key"])
-    encoder = Recalled(records.set_index("key")["text"][ids["key"]].tolist(), vectors)
-    slices = make_slices(records, labels, encoder, "none", progress)
+    slices = make_slices(records, labels, Recalled.of(tables, records), "none", progress)
     model = fit(slices, tables.manifest.settings.window, progress=progress)
     judgements = [apply(model, part) for part in tracked(slices, "apply", progress)]
     return propose(records, labels, judgements, model.space.lexicon)

@@ -82,6 +82,11 @@ class Access:
         remedy = f"Choose from {named}." if named else "Leave it out: the records name none."
         raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")
 
+    def _chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
+        """The one tenant that is asked for, or else all of this view."""
+        spelt = self._tenant(snapshot, tenant)
+        return self.tenants if spelt is None else frozenset([spelt])
+
     def _find(self, snapshot: Snapshot, record_id: str, tenant: str | None, kind: str = "record") -> "pd.Series":
         """A stored record. Its tenant is needed only if several have this id."""
         tenant = self._tenant(snapshot, tenant)

@@ -1,8 +1,6 @@
 """Keeps a store's vectors comparable: all of them, and every query's, come from one model."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,7 +8,6 @@ import numpy as np
 
 from index.encoders import Encoder, fastest_encoder
 from index.errors import ModelError
-from index.progress import Progress, silent
 from recommender.store.manifest import Manifest
 
 PROBE = "Pumpe P-101A undicht, mechanical seal replaced"
@@ -43,15 +40,3 @@ def checked_encoder(name: str, manifest: Manifest) -> Encoder:
             "Use the first, or export the store and ingest that into a new one."
         )
     return encoder
-
-
-@dataclass(frozen=True)
-class Recalled:
-    """Serves stored vectors where an encoder is asked for."""
-
-    texts: Sequence[str]
-    vectors: np.ndarray
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        positions = dict(zip(self.texts, range(len(self.texts)), strict=True))
-        return self.vectors[[positions[text] for text in texts]]

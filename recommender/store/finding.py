@@ -3,7 +3,6 @@
 import os
 import shutil
 import threading
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from recommender import options
@@ -41,7 +40,7 @@ class Finding(Access):
             k: How many fixes to give at most.
         """
         snapshot = self._snapshot()
-        query = Query(text, self._tenant(snapshot, tenant), funcloc or "", *_period(since, until), k)
+        query = Query(text, self._tenant(snapshot, tenant), funcloc or "", *options.period(since, until), k)
         return self._searcher(snapshot).search(query, self.tenants)
 
     @reading
@@ -61,7 +60,7 @@ class Finding(Access):
         """
         from recommender.search.queries import read_queries
 
-        snapshot, period, asked = self._snapshot(), _period(since, until), {}
+        snapshot, period, asked = self._snapshot(), options.period(since, until), {}
         tenant = self._tenant(snapshot, tenant)
         for row in read_queries(queries):
             try:
@@ -81,9 +80,8 @@ class Finding(Access):
         until: options.Moment | None = None,
     ) -> "Report":
         """The problems that are still open and those that recur, at a funcloc and below it or everywhere."""
-        snapshot, period = self._snapshot(), _period(since, until)
-        tenant = self._tenant(snapshot, tenant)
-        tenants = self.tenants if tenant is None else frozenset([tenant])
+        snapshot, period = self._snapshot(), options.period(since, until)
+        tenants = self._chosen(snapshot, tenant)
         return self._searcher(snapshot).report(tenants, funcloc, *period)
 
     def _refresh(self) -> None:
@@ -102,13 +100,3 @@ class Finding(Access):
                 if self._snapshot().derived != snapshot.derived:  # Records were forgotten while it was built.
                     shutil.rmtree(snapshot.derived, ignore_errors=True)
         return searcher
-
-
-def _period(since: options.Moment | None, until: options.Moment | None) -> tuple[datetime | None, datetime | None]:
-    """A date as its end means the end of that day."""
-    first, last = (None if given is None else options.moment(given) for given in (since, until))
-    if last is not None and str(until).strip() == last.date().isoformat():
-        last = last.replace(hour=23, minute=59, second=59)
-    if first and last and first > last:
-        raise InputError(f"The time since {first} and until {last} is empty. Swap the two.")
-    return first, last

@@ -22,10 +22,14 @@ def read_history(tables: Tables) -> pd.DataFrame:
     decisions = tables.read("decisions")
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     links = resolved(records, labels, tables.read("links"), tables.manifest.settings.threshold)
-    seen = tables.manifest.linked
-    unseen = (records["revision"] > seen) | records["key"].isin(decisions["key"][decisions["revision"] > seen])
-    links["reason"] = links["reason"].mask(unseen & (links["link_status"] == "unlinked"), "waits for the next run")
+    waiting = changed_since(tables.manifest.linked, records, decisions) & (links["link_status"] == "unlinked")
+    links["reason"] = links["reason"].mask(waiting, "waits for the next run")
     return records.drop(columns="skipped").assign(**links)
+
+
+def changed_since(revision: int, records: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
+    """Which records have come, changed or been decided on after this revision."""
+    return (records["revision"] > revision) | among(records["key"], decisions["key"][decisions["revision"] > revision])
 
 
 def labelled(

@@ -12,13 +12,13 @@ from recommender.linking import rerankers
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import no_proposals, propose
 from recommender.linking.slices import make_slices
-from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES
+from recommender.logs.log import PROBLEM, SOLUTION, TYPES
 from recommender.store import candidates, changes, scope
-from recommender.store.embedding import Recalled
 from recommender.store.history import RECORD_COLUMNS, labelled, resolved
 from recommender.store.manifest import Settings, flush
+from recommender.store.recall import Recalled
 from recommender.store.results import Run
-from recommender.store.schema import among, now, positions
+from recommender.store.schema import among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.tables import Tables
 from recommender.store.writing import transaction
@@ -60,7 +60,7 @@ def link(
     if not everything:
         records = scope.around_changes(tables, records, decisions, settings.window)
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
-    slices = make_slices(records, labels, _recalled(tables, records), plan.context, progress)
+    slices = make_slices(records, labels, Recalled.of(tables, records), plan.context, progress)
     model = _evidence(snapshot, slices, settings.window, refit, progress)
     outcome = _judge(tables, records, labels, slices, model, plan, progress)
 
@@ -97,11 +97,6 @@ def _records(tables: Tables, tenants: np.ndarray | None, context: str) -> pd.Dat
     usual = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=types)
     changed = tables.read("records", RECORD_COLUMNS, after=tables.manifest.linked, type=set(TYPES) - set(types))
     return pd.concat([usual, changed], ignore_index=True).assign(fresh=True, affected=True)
-
-
-def _recalled(tables: Tables, records: pd.DataFrame) -> Recalled:
-    ids, vectors = tables.vectors(key=records["key"][records["type"] != INFORMATION])
-    return Recalled(records["text"].iloc[positions(ids["key"], records["key"])].tolist(), vectors)
 
 
 def _evidence(

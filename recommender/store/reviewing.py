@@ -9,7 +9,6 @@ from recommender import options
 from recommender.errors import InputError
 from recommender.review.results import AUDIT_SIZE, QUESTIONS, Audit, Finding, Habits, HeldOut, Questions
 from recommender.store.access import Access, reading
-from recommender.store.snapshot import Snapshot
 
 T = TypeVar("T")
 
@@ -121,10 +120,6 @@ class Reviewing(Access):
 
         tables = self._snapshot().tables
         return audits.describe(tables, audits.read(tables, audit_id, self.tenants))
-
-    def _chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
-        spelt = self._tenant(snapshot, tenant)
-        return self.tenants if spelt is None else frozenset([spelt])
 
     def _kept(self, name: str, state: Hashable, make: Callable[[], T]) -> T:
         """What `make` gives, made again only when `state` has changed. All views share it."""

@@ -5,6 +5,7 @@ import pandas as pd
 
 from recommender.linking.citations import find_citations
 from recommender.logs.log import PROBLEM, SOLUTION, source_ids
+from recommender.store.history import changed_since
 from recommender.store.schema import among, keys, problem_keys
 from recommender.store.tables import Tables
 from rerank.records import DAY
@@ -16,8 +17,7 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     A `fresh` record has changed, or has other candidates now. The link of an `affected` one may move because of that.
     The rest are their rivals and candidates.
     """
-    seen = tables.manifest.linked
-    changed = (records["revision"] > seen) | among(records["key"], decisions["key"][decisions["revision"] > seen])
+    changed = changed_since(tables.manifest.linked, records, decisions)
     solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
     chains = keys(records["tenant_id"], records["chain_id"])
     changed |= solution & among(chains, chains[changed])

@@ -7,7 +7,6 @@ from recommender import options
 from recommender.store.access import Access, reading
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
 
 _SHOWN = ["tenant_id", "record_id", "datetime", "text", "funcloc"]
@@ -47,20 +46,19 @@ class Timelines(Access):
         until: options.Moment | None = None,
     ) -> Timeline:
         """The problems of a period with their solutions, at a funcloc and below it or everywhere."""
-        from recommender.store.finding import _period
-        from recommender.store.schema import keys
+        from recommender.store.schema import among, keys
 
-        snapshot, (first, last) = self._snapshot(), _period(since, until)
+        snapshot, (first, last) = self._snapshot(), options.period(since, until)
         history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
         history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "funcloc_path"]]
         here = _at(history, funcloc) if funcloc.strip() else history
         here = here[here["datetime"].between(first or here["datetime"].min(), last or here["datetime"].max())]
         problems, solutions = here[here["type"] == "problem"], history[history["type"] == "solution"]
 
-        theirs = _among(keys(solutions["tenant_id"], solutions["linked_to"]), problems["key"])
+        theirs = among(keys(solutions["tenant_id"], solutions["linked_to"]), problems["key"])
         alone = (solutions["linked_to"] == "") & solutions.index.isin(here.index)
         linked = solutions[solutions["linked_to"] != ""]
-        solved = _among(*(keys(records["tenant_id"], records["chain_id"]) for records in (problems, linked)))
+        solved = among(*(keys(records["tenant_id"], records["chain_id"]) for records in (problems, linked)))
         return Timeline(
             _latest_first(problems[_SHOWN].assign(solved=solved)),
             _latest_first(solutions[theirs | alone][[*_SHOWN, *_LINK]]),
@@ -78,14 +76,6 @@ def _at(history: "pd.DataFrame", funcloc: str) -> "pd.DataFrame":
     told = history["funcloc_path"][history["funcloc"].str.upper() == funcloc.strip().upper()]
     paths = told if len(told) else funcloc_paths(pd.Series([funcloc]), pd.Series([""]), Profile())
     return history[(history["funcloc_path"] + LEVEL).str.startswith(tuple(paths.unique() + LEVEL))]
-
-
-def _among(keys: "pd.Series", others: "pd.Series") -> "np.ndarray":
-    """`Series.isin` would make a Python object of each of the others."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    return pc.is_in(*(pa.array(each, pa.large_string()) for each in (keys, others))).to_numpy(zero_copy_only=False)
 
 
 def _latest_first(records: "pd.DataFrame") -> "pd.DataFrame":
