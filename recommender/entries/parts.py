@@ -8,6 +8,7 @@ import pandas as pd
 
 from recommender.entries.cuts import divide
 from recommender.logs.cells import as_text
+from recommender.logs.keys import keys
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, Log
 from recommender.logs.roundtrip import FIELDS, plan_output
 from recommender.logs.search import STAND_IN
@@ -44,18 +45,15 @@ def _may_split(log: Log) -> pd.Series:
     tenant, ids, chain = records["tenant_id"], records["record_id"], _own_chain(records)
     in_a_chain = (chain != "") & pd.concat([tenant, chain], axis=1).duplicated(keep=False)
     rulings = records[records["link_status"].isin(["accepted", "rejected"])]
-    ruled_on = pd.concat([_keys(rulings, rulings[name]) for name in ("record_id", "linked_to", "candidate_id")])
-    keys = _keys(records, ids)
-    id_taken = (keys + f"-{PROBLEM}").isin(keys) | (keys + f"-{SOLUTION}").isin(keys)
+    named = ("record_id", "linked_to", "candidate_id")
+    ruled_on = pd.concat([keys(rulings["tenant_id"], rulings[name]) for name in named])
+    own = keys(tenant, ids)
+    id_taken = (own + f"-{PROBLEM}").isin(own) | (own + f"-{SOLUTION}").isin(own)
     seen = part_types(records) != ""
     if seen.any() and "type_source" in log.table:
         seen |= as_text(log.table["type_source"]) != ""
     is_work = (records["type"] != INFORMATION) & (records["skipped"] == "")
-    return is_work & ~(in_a_chain | keys.isin(ruled_on) | id_taken | seen)
-
-
-def _keys(records: pd.DataFrame, ids: pd.Series) -> pd.Series:
-    return records["tenant_id"] + "\n" + ids
+    return is_work & ~(in_a_chain | own.isin(ruled_on) | id_taken | seen)
 
 
 def _own_chain(records: pd.DataFrame) -> pd.Series:
