@@ -18,10 +18,10 @@ import logs
 import numpy as np
 import pandas as pd
 
-from recommender import Question, Store
+from recommender import Store
 from recommender.options import THRESHOLD
 from recommender.review import survey
-from recommender.review.results import AUDIT_SIZE
+from recommender.review.results import AUDIT_SIZE, Question
 
 ANSWERS = 100
 AUDITS = 2000

@@ -14,7 +14,7 @@ from recommender.errors import InputError
 from recommender.logs import Profile, describe, read_log
 from recommender.logs.columns import recognise
 from recommender.logs.formats import read_grids
-from recommender.logs.profile import Field
+from recommender.logs.profile import Field, for_file
 from recommender.logs.sheet import to_sheet
 
 FIELDS: tuple[str, ...] = get_args(Field)
@@ -45,7 +45,7 @@ class Preview:
     doubts: tuple[str, ...] = ()
 
 
-def preview(files: Sequence[str | os.PathLike[str]], profile: Profile | None = None, rows: int = 5) -> Preview:
+def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None = None, rows: int = 5) -> Preview:
     """Read files as `link` would. What is wrong with them is returned, with the columns that may put it right."""
     profile = profile or Profile()
     try:
@@ -70,7 +70,7 @@ def _opened(file: Path, profile: Profile) -> Iterator[Table]:
             sheet = to_sheet(str(file), grid)
             name = sheet.name if len(grids) > 1 else sheet.file
             if titles := list(sheet.table.columns):
-                yield _table(name, titles, recognise(sheet.table, profile.for_file(name)).columns)
+                yield _table(name, titles, recognise(sheet.table, for_file(profile, name)).columns)
 
 
 def _table(name: str, titles: list[str], columns: Mapping[str, str]) -> Table:

@@ -13,7 +13,7 @@ from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
 from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, TYPING_COLUMNS
-from recommender.logs.profile import Profile, matches
+from recommender.logs.profile import Profile, for_file, matches
 from recommender.logs.sheet import Sheet, to_sheet, unique_titles
 from recommender.logs.vocabulary import find_title, fold
 
@@ -83,7 +83,7 @@ def _names(file: str, grid: Grid) -> list[str]:
 
 
 def _part(file: str, grid: Grid, profile: Profile) -> Part:
-    profile = profile.for_file(*_names(file, grid))
+    profile = for_file(profile, *_names(file, grid))
     sheet = to_sheet(file, grid, [title for titles in profile.columns.values() for title in titles])
     return Part(sheet, recognise(sheet.table, profile), profile)
 

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError
@@ -98,24 +98,30 @@ class Profile(FileProfile):
     output_separator: Separator | None = None
     output_encoding: Encoding | None = None
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Self:
-        """The profile in a TOML file, with `overrides` laid over it."""
-        settings = _read_toml(Path(path)) if path else {}
-        try:
-            return cls.model_validate(_merged(settings, overrides or {}))
-        except ValidationError as error:
-            where = f"{path} or the options" if path and overrides else path or "the options"
-            faults = "; ".join(_explain(fault) for fault in error.errors())
-            raise InputError(f"A setting in {where} is wrong: {faults}.") from None
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Profile":
+        """The profile in a TOML file."""
+        return load_profile(path, {})
 
-    def for_file(self, *names: str) -> Self:
-        """This profile with the settings applied that are meant for a file or sheet of one of these names."""
-        settings: dict[str, Any] = {"columns": self.columns}
-        for pattern, own in self.files.items():
-            if matches(pattern, *names):
-                settings = _merged(settings, own.model_dump(exclude_defaults=True))
-        return self.model_copy(update=settings)
+
+def load_profile(path: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Profile:
+    """The profile in a TOML file, if there is one, with `overrides` laid over it."""
+    settings = _read_toml(Path(path)) if path else {}
+    try:
+        return Profile.model_validate(_merged(settings, overrides))
+    except ValidationError as error:
+        where = f"{path} or the options" if path and overrides else path or "the options"
+        faults = "; ".join(_explain(fault) for fault in error.errors())
+        raise InputError(f"A setting in {where} is wrong: {faults}.") from None
+
+
+def for_file(profile: Profile, *names: str) -> Profile:
+    """The profile with the settings applied that are meant for a file or sheet of one of these names."""
+    settings: dict[str, Any] = {"columns": profile.columns}
+    for pattern, own in profile.files.items():
+        if matches(pattern, *names):
+            settings = _merged(settings, own.model_dump(exclude_defaults=True))
+    return profile.model_copy(update=settings)
 
 
 def matches(pattern: str, *names: str) -> bool:

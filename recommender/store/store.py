@@ -14,7 +14,6 @@ from recommender.store.manifest import MANIFEST_FILE
 from recommender.store.results import Info
 from recommender.store.reviewing import Reviewing
 from recommender.store.snapshot import Snapshot
-from recommender.store.timelines import Timelines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +22,7 @@ HISTORY_COLUMNS = ["tenant_id", "record_id", "datetime", "type", "text", "funclo
                    "link_status", "linked_to", "candidate_id", "confidence", "reason"]  # fmt: skip
 
 
-class Store(Keeping, Deciding, Reviewing, Timelines):
+class Store(Keeping, Deciding, Reviewing):
     """A folder of records that keeps them linked and answers "what fixed this before?".
 
     Any number of threads and processes may read it while one writes. Each call sees the last commit.

@@ -1,7 +1,7 @@
 """Which tenants and funclocs there are, and what happened at one."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from recommender import options
 from recommender.store.access import Access, reading
@@ -25,6 +25,13 @@ class Timeline:
 
 
 class Timelines(Access):
+    """What only the app asks of a store, and so is no part of `Store`."""
+
+    @classmethod
+    def of(cls, view: Access) -> Self:
+        """Within the same limits."""
+        return cls(view._shared, view.folder, view.tenants, view.read_only)
+
     def tenant_names(self) -> list[str]:
         """Those that this view sees. Unlike `info`, it reads no records."""
         return self._known(self._snapshot())

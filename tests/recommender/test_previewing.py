@@ -15,7 +15,7 @@ def test_a_file_that_cannot_be_read_still_offers_its_columns_and_can_be_put_righ
     assert "no column known as" in failed.error
     assert failed.tables[0].titles == ("When", "B", "C")
     columns = {"datetime": "When", "text": "C"}
-    mended = preview([file], Profile(files={failed.tables[0].name: {"columns": columns}}))
+    mended = preview([file], profile=Profile(files={failed.tables[0].name: {"columns": columns}}))
     assert mended.records["text"].tolist() == ["8"]
 
 
@@ -27,5 +27,5 @@ def test_a_correction_is_for_one_sheet_of_one_workbook(tmp_path):
                 sheet = book.add_worksheet()
                 sheet.write_row(0, 0, ["datetime", "text", "Other"])
                 sheet.write_row(1, 0, [day, f"pump leaks in the {file.stem}", "fan is loud"])
-    mended = preview(files, Profile(files={preview(files).tables[0].name: {"columns": {"text": "Other"}}}))
+    mended = preview(files, profile=Profile(files={preview(files).tables[0].name: {"columns": {"text": "Other"}}}))
     assert [table.columns["text"] for table in mended.tables] == ["Other", "text", "text", "text"]

@@ -11,6 +11,8 @@ import numpy as np
 
 import recommender
 from recommender import options
+from recommender.logs.profile import load_profile
+from recommender.store.results import Ingested, Run
 from ui.app import charts, transfers
 from ui.app.desks import Desks, Draft
 from ui.app.jobs import Job, Progress
@@ -91,7 +93,7 @@ class BackfillTab:
     def add(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
         draft = self._draft(visit)
 
-        def add(progress: Progress) -> tuple[recommender.Ingested, recommender.Run]:
+        def add(progress: Progress) -> tuple[Ingested, Run]:
             store, split = visit.store, draft.settings.get("split", False)
             added = store.ingest(draft.files, split=split, profile=_profile(draft), progress=progress)
             return added, store.link(progress=progress)
@@ -118,7 +120,7 @@ class BackfillTab:
     def show(self, visit: Visit, threshold: float, refusal: str = "") -> Updates:
         draft = self._draft(visit)
         if draft.files and not draft.preview:
-            draft.preview = recommender.preview(draft.files, _profile(draft))
+            draft.preview = recommender.preview(draft.files, profile=_profile(draft))
         linked = bool(draft.linking and draft.linking.state == "done")
         setup = visit.render(
             "backfill_done" if linked else "backfill_setup",
@@ -178,7 +180,7 @@ class BackfillTab:
 def _profile(draft: Draft) -> recommender.Profile:
     files = {name: {"columns": columns} for name, columns in draft.columns.items()}
     reading = {name: draft.settings[name] for name in READING if draft.settings.get(name)}
-    return recommender.Profile.load(overrides={"files": files, **reading})
+    return load_profile(None, {"files": files, **reading})
 
 
 def _without_folder(draft: Draft, message: str) -> str:

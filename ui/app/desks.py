@@ -14,6 +14,7 @@ from typing import Any
 from fastapi import FastAPI
 
 import recommender
+from recommender.previewing import Preview
 from ui.app.jobs import Job
 from ui.app.visit import Owner
 
@@ -33,7 +34,7 @@ class Draft:
     columns: dict[str, dict[str, str]] = field(default_factory=dict)
     """The corrections of the mapping, by table and field."""
     settings: dict[str, Any] = field(default_factory=dict)
-    preview: "recommender.Preview | None" = None
+    preview: Preview | None = None
     linking: Job | None = None
     adding: Job | None = None
 

@@ -41,7 +41,7 @@ class Filters:
 
     def offer(self, visit: Visit, site: str | None) -> Updates:
         """The choices come from the visitor's view, so none of them is in the page that everybody gets."""
-        t, busiest = visit.words, sorted(visit.store.funclocs(tenant=site or None).index[:FUNCLOCS])
+        t, busiest = visit.words, sorted(visit.timelines.funclocs(tenant=site or None).index[:FUNCLOCS])
         spans = [range(tenant.first.year, tenant.latest.year + 1) for tenant in visit.store.info().tenants]
         years = sorted({str(year) for span in spans for year in span}, reverse=True)[:YEARS]
         periods = [(t("filter.any_time"), ""), *((t(f"filter.{age}"), age) for age in AGES), *years]

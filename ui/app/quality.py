@@ -10,7 +10,7 @@ from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
 
 if TYPE_CHECKING:
-    from recommender import Audit
+    from recommender.review.results import Audit
 
 SIZES = (30, 100, 300)
 SITES = 6

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import gradio as gr
 import pandas as pd
 
-from recommender import Card, Run
+from recommender.store.results import Run
 from ui.app.desks import Desks
 from ui.app.filters import site_choices, site_filter
 from ui.app.jobs import Job, Progress
@@ -16,6 +16,7 @@ from ui.app.wiring import Updates, Wiring, panel
 
 if TYPE_CHECKING:
     from recommender.review.results import Question
+    from recommender.training import Card
 
 EVIDENCE = ("time", "place", "text", "citation", "reranker")
 FULL_BAR = 5.0
@@ -48,7 +49,7 @@ class Sitting:
 class Learnt:
     run: Run
     changes: pd.DataFrame
-    card: Card | None
+    card: "Card | None"
 
 
 class ReviewTab:

@@ -125,7 +125,7 @@ def _examples(visit: Visit, tenant: str | None) -> list[str] | None:
     """The latest solved problems of the busiest funclocs, and the busiest funcloc itself. `None` in an empty store."""
     if not visit.tenants:
         return None
-    problems, busiest = visit.store.timeline(tenant=tenant).problems, visit.store.funclocs(tenant=tenant)
+    problems, busiest = visit.timelines.timeline(tenant=tenant).problems, visit.timelines.funclocs(tenant=tenant)
     fitting = problems[problems["solved"] & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
     fitting = fitting.drop_duplicates("funcloc") if len(busiest) >= EXAMPLES else fitting
     texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest).astype(float), kind="stable")[

@@ -38,7 +38,7 @@ class TimelineTab:
 
     def show(self, visit: Visit, *filters: Any, table: str = "history", number: str = "0") -> Updates:
         where = scope(*filters)
-        timeline = visit.store.timeline(**where)
+        timeline = visit.timelines.timeline(**where)
         problems, solutions = timeline.problems, timeline.solutions
         alone = solutions[solutions["linked_to"] == ""]
         tables = {"history": problems, "open": None, "recurring": None, "alone": alone}

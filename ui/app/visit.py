@@ -11,6 +11,7 @@ import jinja2
 from markupsafe import escape
 
 from recommender import Store
+from recommender.store.timelines import Timelines
 from ui.access import Gate
 from ui.app.words import Words, preferred
 
@@ -52,9 +53,13 @@ class Visit:
         words = words_for(cookies, dict(request.headers))
         return cls(gate.view(name), words, gate.signature(name), owner_of(name, cookies), request.session_hash or "")
 
+    @property
+    def timelines(self) -> Timelines:
+        return Timelines.of(self.store)
+
     @cached_property
     def tenants(self) -> list[str]:
-        return self.store.tenant_names()
+        return self.timelines.tenant_names()
 
     def render(self, template: str, **values: object) -> str:
         """HTML in which every value is escaped."""

@@ -15,7 +15,7 @@ from ui.cli.console import err, out
 from ui.cli.stores import StoreFolder, Tenant
 
 if TYPE_CHECKING:
-    from recommender import Audit
+    from recommender.review.results import Audit
 
 _FIGURES = ("Precision", "95% interval", "Links", "Right", "Wrong", "Unsure", "Unanswered")
 

@@ -12,7 +12,8 @@ from ui.cli.console import out
 from ui.cli.reading import with_profile
 
 if TYPE_CHECKING:
-    from recommender import Evaluation, Profile
+    from recommender import Profile
+    from recommender.evaluation import Evaluation
 
 METRICS = {"muc": "MUC", "b_cubed": "B³", "ceaf_e": "CEAF-e", "lea": "LEA", "blanc": "BLANC"}
 

@@ -14,7 +14,7 @@ from ui.cli.console import out
 from ui.cli.stores import StoreFolder
 
 if TYPE_CHECKING:
-    from recommender import Info
+    from recommender.store.results import Info
 
 _COUNTS = ("problems", "solutions", "information", "known", "linked", "review", "unlinked", "decisions", "waiting")
 

@@ -13,7 +13,8 @@ from ui.cli.reading import Files, with_profile
 from ui.cli.stores import StoreFolder, Tenant, summarise_run
 
 if TYPE_CHECKING:
-    from recommender import Ingested, Profile
+    from recommender import Profile
+    from recommender.store.results import Ingested
 
 
 @with_profile

@@ -69,7 +69,7 @@ def with_profile(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _profile(settings: dict[str, Any]) -> "Profile":
-    from recommender import Profile
+    from recommender.logs.profile import load_profile
 
     def scope(file: str) -> dict[str, Any]:
         return settings.setdefault("files", {}).setdefault(file, {}) if file else settings
@@ -85,7 +85,7 @@ def _profile(settings: dict[str, Any]) -> "Profile":
         settings["type_values"] = dict(_pairs(settings["type_values"], "--type-value", "WORD=TYPE, such as M2=problem"))
     if "funcloc_widths" in settings:
         settings["funcloc_widths"] = settings["funcloc_widths"].split(",")
-    return Profile.load(settings.pop("profile_file", None), settings)
+    return load_profile(settings.pop("profile_file", None), settings)
 
 
 def _pairs(values: list[str], option: str, form: str) -> list[tuple[str, str]]:

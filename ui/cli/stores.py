@@ -10,7 +10,7 @@ from recommender import InputError
 from ui.cli.console import err, progress_bars
 
 if TYPE_CHECKING:
-    from recommender import Run
+    from recommender.store.results import Run
 
 StoreFolder = Annotated[Path, typer.Option("--store", metavar="DIR", help="The store's folder.")]
 Tenant = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tenant.")]

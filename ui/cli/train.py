@@ -13,7 +13,8 @@ from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, needs_files
 
 if TYPE_CHECKING:
-    from recommender import Card, Profile
+    from recommender import Profile
+    from recommender.training import Card
 
 
 @with_profile

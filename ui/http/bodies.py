@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from recommender import TenantInfo
+from recommender.store.results import TenantInfo
 
 MAX_RECORDS = 5_000
 """A request should end within a proxy's usual minute. A whole history comes in by `recommender ingest`."""

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import pandas as pd
 from fastapi import APIRouter, Query
 
-from recommender import Answer, Ingested
+from recommender import Answer
+from recommender.store.results import Ingested
 from ui.http import bodies
 from ui.http.admission import AdmittingRoute, Reader, Writer
 

@@ -1,12 +1,13 @@
 import pytest
 
 from recommender import InputError, Profile
+from recommender.logs.profile import load_profile
 
 
 def test_options_are_laid_over_the_file_and_its_paths_are_relative_to_it(tmp_path):
     path = tmp_path / "plant.toml"
     path.write_text('date_order = "dmy"\nfuncloc_table = "tree.csv"\n[columns]\ntext = "Was"\ndatetime = "Wann"\n')
-    profile = Profile.load(path, {"columns": {"text": "Notiz"}})
+    profile = load_profile(path, {"columns": {"text": "Notiz"}})
     assert profile.columns == {"text": ("Notiz",), "datetime": ("Wann",)}
     assert (profile.date_order, profile.funcloc_table) == ("dmy", tmp_path / "tree.csv")
 
