@@ -2,5 +2,6 @@
 
 import os
 
-# ONNX Runtime reports to its maker unless this is set before it is imported.
+# ONNX Runtime and the hub's client report to their makers unless these are set before they are imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -1,113 +1,155 @@
-"""Where models come from, and where their exports are kept."""
+"""The model cache, which keeps each model's conversion. A conversion is whole or absent, and is checked when used."""
 
 import hashlib
 import logging
 import os
-import re
+import platform
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from index.errors import ModelError
+from index.checksums import QUICK, files_in
+from index.errors import ModelError, first_line
+from index.models import identity, locate
 
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "RECOMMENDER_CACHE"
-EXPORT_VERSION = 3
-"""Raised whenever an export is made differently, so that older ones are made again."""
+EXPORT_VERSION = 4
+"""Raised whenever a conversion is made differently, so that older ones are made again."""
+UNUSED_DAYS = 90
+"""A conversion that nothing has loaded for so long is deleted by the next one. Making it again takes half a minute."""
+WAIT_MINUTES = 30
+"""For another process's conversion. One that takes longer has been stopped, or hangs."""
+ROOM = {CACHE_VARIABLE: 2.2, "TMPDIR": 1.1}
+"""What a conversion writes for a moment to each place, as a multiple of the model's weights."""
 
-_SOURCE_FILE = "source"
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
+_SOURCE_FILE, _LOCK_FILE, _DRAFT_FOLDER = "source", "conversion.lock", "conversion.draft"
+
+Export = Callable[[Path, Path], None]
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender"))
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("solution-recommender")).expanduser()
 
 
-def locate(model: str) -> Path:
-    """The folder of a model given by folder or by Hugging Face name, which is downloaded if need be."""
-    if Path(model).is_dir():
-        return Path(model)
-    if not _HUB_NAME.fullmatch(model):
-        raise ModelError(f"The model folder {model!r} does not exist. Give a folder or a name on huggingface.co.")
-    try:
-        return _fetch(model, offline=True)
-    except OSError:
-        logger.info("Downloading %s. This happens once.", model)
-    try:
-        return _fetch(model, offline=False)
-    except Exception as error:  # The hub's client lets the errors of its HTTP library through.
-        raise ModelError(
-            f"The model {model!r} is no folder here and could not be downloaded ({first_line(error)}). Check the "
-            "name and the connection to huggingface.co, or download it on another machine and give its folder."
-        ) from error
-
-
-def _fetch(name: str, *, offline: bool) -> Path:
-    from huggingface_hub import snapshot_download
-
-    for weights in ("*.safetensors", "pytorch_model*.bin"):
-        wanted = [*_DESCRIPTIONS, weights]
-        folder = Path(
-            snapshot_download(name, allow_patterns=wanted, ignore_patterns=_OTHER_RUNTIMES, local_files_only=offline)
-        )
-        if any(folder.glob(weights)):
-            return folder
-    raise FileNotFoundError("it holds no weights")
-
-
-def exported(model: str, kind: str, export: Callable[[Path, Path], None]) -> Path:
-    """The cached export of a model. `export(source, target)` runs once, however many processes ask at a time."""
-    root = cache_root()
-    folder = root / f"{kind}-{fingerprint(model)}"
-    if folder.is_dir():
-        return folder
-    source = locate(model)
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not folder.is_dir():
-                logger.info("Converting %s for fast inference. This happens once.", model)
-                _prune(root)
-                draft = folder.with_suffix(".draft")
-                shutil.rmtree(draft, ignore_errors=True)
-                draft.mkdir()
-                export(source, draft)
-                if Path(model).is_dir():
-                    (draft / _SOURCE_FILE).write_bytes(os.fsencode(source.resolve()))
-                draft.rename(folder)
-    except OSError as error:
-        raise ModelError(
-            f"The model cache {root} cannot be written ({error.strerror or error}). "
-            f"Set {CACHE_VARIABLE} to a writable folder with 1 GB free."
-        ) from error
-    return folder
-
-
-def _prune(root: Path) -> None:
-    """Delete the exports of folders that have changed or are gone, or each training would leave 250 MB behind."""
-    for note in list(root.glob(f"*-{'[0-9a-f]' * 16}/{_SOURCE_FILE}")):
-        with suppress(OSError):  # Another process may be using it, or pruning too.
-            if not note.parent.name.endswith(fingerprint(os.fsdecode(note.read_bytes()))):
-                shutil.rmtree(note.parent.rename(note.parent.with_suffix(".stale")))
+def conversions(key: str = "[0-9a-f]" * 16) -> list[Path]:
+    """The cache's conversions, or those of one fingerprint. The cache may be a folder that holds other things too."""
+    return sorted(listing.parent for listing in cache_root().glob(f"*-{key}/{QUICK.file}"))
 
 
 def fingerprint(model: str) -> str:
-    """A name stands for the version first downloaded; a folder for its present files."""
-    facts: list[object] = [EXPORT_VERSION, model]
-    if Path(model).is_dir():
-        folder = Path(model).resolve()
-        files = sorted(path for path in folder.rglob("*") if path.is_file())
-        facts = [EXPORT_VERSION, *((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files)]
+    """ONNX Runtime optimises a network for its own version and kind of processor, so these count too."""
+    import onnxruntime
+
+    facts = [EXPORT_VERSION, onnxruntime.__version__, platform.machine(), *identity(model)]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def first_line(error: BaseException) -> str:
-    """A library's error, short enough to stand inside one of ours."""
-    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")[:200]
+def exported(model: str, kind: str, export: Export) -> Path:
+    """The conversion of a model. `export(source, target)` runs once, however many processes ask at a time."""
+    folder = cache_root() / f"{kind}-{fingerprint(model)}"
+    if damage := QUICK.damage(folder):
+        source = locate(model)
+        try:
+            with _turn(folder.parent):
+                if QUICK.damage(folder):
+                    _convert(model, source, folder, export)
+        except OSError as error:
+            state = f"is damaged ({damage}) and " if folder in conversions() else ""
+            raise ModelError(
+                f"The model cache {folder.parent} {state}cannot be written ({error.strerror or error}). "
+                f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free."
+            ) from error
+    with suppress(OSError):  # The cache may be read-only.
+        os.utime(folder)
+    return folder
+
+
+def lack_of_room(source: Path) -> str:
+    """Why there is no room to convert a model, with the remedy, or nothing."""
+    weights = max((path.stat().st_size for path in files_in(source)), default=0)
+    places = {CACHE_VARIABLE: nearest_folder(cache_root()), "TMPDIR": Path(tempfile.gettempdir())}
+    for variable, place in places.items():
+        needed = weights * sum(ROOM[each] for each in places if places[each].stat().st_dev == place.stat().st_dev)
+        if (free := shutil.disk_usage(place).free) < needed:
+            return (
+                f"Converting a model needs {needed / 1e6:,.0f} MB in {place} for a moment, and {free / 1e6:,.0f} MB "
+                f"are free. Make room there, or set {variable} to a folder on a larger disk."
+            )
+    return ""
+
+
+def nearest_folder(path: Path) -> Path:
+    """The path, or the nearest above it that exists."""
+    return next(each for each in (path.absolute(), *path.absolute().parents) if os.access(each, os.F_OK))
+
+
+@contextmanager
+def _turn(root: Path) -> Iterator[None]:
+    """One process writes to the cache at a time. The system frees the lock of one that is killed."""
+    root.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(root / _LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        logger.info("Waiting for another process, which is converting a model.")
+        try:
+            lock.acquire(timeout=60 * WAIT_MINUTES)
+        except Timeout:
+            raise ModelError(
+                f"Another process has held {lock.lock_file} for {WAIT_MINUTES} minutes. End it, and run this again."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
+    if folder.is_dir():
+        logger.warning("The conversion in %s is damaged (%s), and is made again.", folder, QUICK.damage(folder))
+        shutil.rmtree(folder)
+    else:
+        logger.info("Converting %s for fast inference. This happens once.", model)
+    draft = folder.with_name(_DRAFT_FOLDER)
+    shutil.rmtree(draft, ignore_errors=True)
+    _prune()
+    if lack := lack_of_room(source):
+        raise ModelError(lack)
+    try:
+        draft.mkdir()
+        export(source, draft)
+        if Path(model).is_dir():
+            (draft / _SOURCE_FILE).write_bytes(os.fsencode(source.resolve()))
+        QUICK.write(draft)
+        draft.rename(folder)
+    except (ModelError, OSError):
+        raise
+    except Exception as error:  # Neither PyTorch nor ONNX Runtime has a narrower base class.
+        raise ModelError(
+            f"The model {model} cannot be converted ({first_line(error)}). See that the disks of {folder.parent} and "
+            f"{tempfile.gettempdir()} have room, and that it is a model of the BERT family."
+        ) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _prune() -> None:
+    """Each upgrade and each training would otherwise leave 130 to 250 MB behind."""
+    for folder in conversions():
+        with suppress(OSError):  # Windows keeps files that are in use.
+            if time.time() - folder.stat().st_mtime > UNUSED_DAYS * 86_400 or _is_outdated(folder):
+                shutil.rmtree(folder)
+
+
+def _is_outdated(folder: Path) -> bool:
+    """Whether the model was given as a folder, which has changed or is gone."""
+    note = folder / _SOURCE_FILE
+    return note.exists() and not folder.name.endswith(fingerprint(os.fsdecode(note.read_bytes())))

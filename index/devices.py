@@ -22,7 +22,7 @@ def using(device: Device) -> Iterator[None]:
     """Load models, train and retrieve on this device, in this thread. "auto" leaves an outer choice as it is."""
     if device not in get_args(Device):
         raise ModelError(f"The device {device!r} is unknown. Choose from {', '.join(get_args(Device))}.")
-    if device == "cuda" and (obstacle := _obstacle()):
+    if device == "cuda" and (obstacle := gpu_obstacle()):
         raise ModelError(f"The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.")
     token = _chosen.set(_chosen.get() if device == "auto" else device)
     try:
@@ -37,12 +37,12 @@ def on_gpu() -> bool:
 
 
 def has_gpu() -> bool:
-    return not _obstacle()
+    return not gpu_obstacle()
 
 
 @cache
-def _obstacle() -> str:
-    """What keeps PyTorch from a GPU. It is slow to import, so it is asked last."""
+def gpu_obstacle() -> str:
+    """What keeps PyTorch from a GPU, or nothing. It is slow to import, so it is asked last."""
     if os.name != "nt" and not any(Path(driver).exists() for driver in _DRIVERS):
         return "this machine has no GPU driver"
     from importlib import metadata

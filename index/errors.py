@@ -1,2 +1,7 @@
 class ModelError(Exception):
     """A model cannot be found, loaded or used. The message gives the cause and the remedy."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to stand inside one of ours."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")[:200]

@@ -75,7 +75,7 @@ def _optimise(source: Path, target: Path) -> None:
     """Once and for all, at the highest level that does not depend on the processor."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    options.optimized_model_filepath, options.log_severity_level = str(target), 4
+    options.optimized_model_filepath, options.log_severity_level, options.intra_op_num_threads = str(target), 4, 1
     slower_than_its_parts = ["SkipLayerNormFusion"]
     onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"], disabled_optimizers=slower_than_its_parts)
 

@@ -1,4 +1,4 @@
-"""Runs exported networks on ONNX Runtime, in batches of like length, one per core."""
+"""Runs converted networks on ONNX Runtime, in batches of like length, one per core."""
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 import onnxruntime
 
-from index.cache import first_line
-from index.errors import ModelError
+from index.errors import ModelError, first_line
 from index.threads import cores
 from index.tokens import Tokens
 
@@ -19,6 +18,8 @@ BATCH_TOKENS = 512
 """Enough for full-speed matrix products, and few enough for the activations to stay in one core's cache."""
 
 Inputs = Mapping[str, np.ndarray]
+
+onnxruntime.disable_telemetry_events()  # For builds that ignore the variable, and callers who imported it before us.
 
 
 def batches(lengths: Sequence[int] | np.ndarray, budget: int = BATCH_TOKENS) -> list[np.ndarray]:
@@ -50,7 +51,7 @@ def session(path: Path) -> onnxruntime.InferenceSession:
 
 
 class Network:
-    """An exported network with its tokenizer."""
+    """A converted network with its tokenizer."""
 
     def __init__(self, session: onnxruntime.InferenceSession, tokens: Tokens) -> None:
         self._session = session
@@ -62,7 +63,7 @@ class Network:
             return cls(session(folder / NETWORK_FILE), Tokens.load(folder))
         except Exception as error:  # Neither library has a narrower base class.
             raise ModelError(
-                f"The model in {folder} is damaged ({first_line(error)}). Delete that folder, and it is made again."
+                f"The conversion in {folder} cannot be loaded ({first_line(error)}). Delete it, and it is made again."
             ) from error
 
     def run(

@@ -5,7 +5,7 @@ import os
 import pickle
 import socket
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,19 +16,21 @@ import pyarrow as pa
 import ray
 from ray import cloudpickle
 
-from index.cache import first_line
 from index.devices import Device, using
-from index.errors import ModelError
+from index.errors import ModelError, first_line
 from recommender.errors import InputError
 from recommender.linking.engines import Engine, Job, Result, Worker
 
 ACTOR_CPUS = 0.5
 """There is an actor for each CPU, but it claims half: Ray's own tasks and the actors of a lost node need room too."""
 CONNECT_SECONDS = 10
+READ_RELEASE = "2.61"
+"""The release of Ray whose source was read for every outside contact. No other is started here."""
 
 _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means the loopback address.
+    "RAY_OVERRIDE_RESOURCES": '{"TPU": 0}',  # It takes any /dev/accel0 for one, and asks Google's metadata address.
     "RAY_worker_niceness": "0",  # On a busy machine, actors would otherwise hardly get a turn.
 }
 
@@ -57,11 +59,19 @@ def private() -> Iterator[None]:
     Even without a dashboard and usage statistics, Ray starts an API server that asks the cloud providers' metadata
     addresses where it runs. No option turns that off, and nothing here needs the server.
     """
-    with (
-        patch.dict(os.environ, _PRIVATE),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    refusal = InputError(
+        f"Ray {ray.__version__} is not started here, since it may contact addresses outside this machine. Run: "
+        f"pip install 'ray[data]=={READ_RELEASE}.*'. Or start a cluster yourself, and give --ray-address."
+    )
+    if not ray.__version__.startswith(f"{READ_RELEASE}."):
+        raise refusal
+    with ExitStack() as patched:
+        try:
+            patched.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            patched.enter_context(patch("ray._private.node.Node.start_api_server"))
+        except (AttributeError, ImportError) as error:
+            raise refusal from error
+        patched.enter_context(patch.dict(os.environ, _PRIVATE))
         yield
 
 

@@ -44,7 +44,7 @@ def choose_engine(name: EngineName, ray_address: str | None, device: Device) -> 
             raise InputError("A Ray address needs the engine ray. Add --engine ray, or leave the address out.")
         return nullcontext(locally)
     if not find_spec("ray"):
-        raise InputError("The engine ray needs Ray, which is missing. Run: pip install 'ray[data]'")
+        raise InputError("The engine ray needs Ray, which is missing. In a clone, run: pip install '.[ray]'")
     from recommender.linking.cluster import on_ray
 
     return on_ray(ray_address, device)

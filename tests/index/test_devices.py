@@ -6,7 +6,7 @@ from index.errors import ModelError
 
 
 def test_a_choice_holds_within_its_block_and_auto_leaves_it(monkeypatch):
-    monkeypatch.setattr(devices, "_obstacle", lambda: "")
+    monkeypatch.setattr(devices, "gpu_obstacle", lambda: "")
     with using("cpu"), using("auto"):
         assert not on_gpu()
         with using("cuda"):

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -34,10 +36,10 @@ def test_a_folder_without_a_model_is_refused(tmp_path, own_cache):
         OnnxEncoder.load(str(tmp_path / "empty"))
 
 
-def test_a_damaged_export_names_the_folder_to_delete(tiny_encoder, own_cache, tmp_path, monkeypatch):
-    OnnxEncoder.load(str(tiny_encoder))
-    moved = own_cache.rename(tmp_path / "moved")
-    monkeypatch.setenv("RECOMMENDER_CACHE", str(moved))
-    next(moved.glob("*/model.onnx")).write_bytes(b"half a file")
-    with pytest.raises(ModelError, match=r"moved.*is damaged.*Delete that folder"):
-        OnnxEncoder.load(str(tiny_encoder))
+def test_garbled_weights_never_give_a_vector(tiny_encoder, own_cache, tmp_path, monkeypatch):
+    expected = OnnxEncoder.load(str(tiny_encoder)).encode(["leak"])
+    copied = shutil.copytree(own_cache, tmp_path / "copied")
+    monkeypatch.setenv("RECOMMENDER_CACHE", str(copied))
+    weights = next(copied.glob("*/weights.bin"))
+    weights.write_bytes(weights.read_bytes()[::-1])
+    np.testing.assert_array_equal(OnnxEncoder.load(str(tiny_encoder)).encode(["leak"]), expected)

@@ -3,8 +3,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from index.cache import locate
 from index.defaults import ENCODER
+from index.models import locate
 from index.tokens import PIECES_FILE, Tokens
 from rerank.scorers.networks import load_transformer
 

@@ -2,6 +2,8 @@ import os
 import signal
 import socket
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -70,9 +72,32 @@ def test_a_dead_address_is_named_at_once():
             recommender.link(planted_log(3), engine="ray", ray_address=address)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.setattr("ray.__version__", "2.610.0"),
+        lambda patch: patch.delattr("ray._private.node.Node.start_api_server"),
+        lambda patch: patch.delattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER"),
+    ],
+    ids=["another release", "no server to hold back", "no switch for the loopback address"],
+)
+def test_a_ray_that_may_not_stay_private_is_never_started(change, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
+    change(monkeypatch)
+    with pytest.raises(InputError, match=r"is not started here.*ray\[data\]==.*--ray-address"):
+        recommender.link(planted_log(3), engine="ray")
+
+
+def test_the_extra_installs_the_release_that_may_be_started():
+    from recommender.linking.cluster import READ_RELEASE
+
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    assert project["optional-dependencies"]["ray"] == [f"ray[data]~={READ_RELEASE}.0"]
+
+
 def test_without_ray_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"ray\[data\]"):
+    with pytest.raises(InputError, match=r"pip install .\.\[ray\]"):
         recommender.link(planted_log(3), engine="ray")
 
 

@@ -1,0 +1,144 @@
+"""Models from huggingface.co, kept in the cache of its client. Nothing else in the package opens a connection to it."""
+
+import errno
+import hashlib
+import logging
+import re
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from fnmatch import fnmatch
+from pathlib import Path
+
+from index.checksums import SHA256, files_in
+from index.defaults import MODELS
+from index.errors import ModelError, first_line
+
+logger = logging.getLogger(__name__)
+
+MODELS_VARIABLE = "RECOMMENDER_MODELS"
+ANSWER_SECONDS = 15.0
+"""How long the hub may take to give a first sign. Behind a firewall that drops packets, its client would wait on."""
+
+NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+_WEIGHTS = ["*.safetensors", "pytorch_model*.bin"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
+
+
+def fetch(name: str) -> Path:
+    """The folder of a model. What is missing in it or damaged is downloaded."""
+    folder = downloaded(name)
+    damaged = damaged_files(folder) if folder else []
+    if folder and not damaged:
+        return folder
+    try:
+        _await_answer()
+        if damaged:
+            logger.warning("%s is damaged in %s, and is downloaded again.", ", ".join(damaged), folder)
+        else:
+            logger.info("Downloading %s. This happens once.", name)
+        return _download(name, damaged)
+    except Exception as error:  # The hub's client lets the errors of its HTTP library through.
+        state = f"is damaged in {folder} ({', '.join(damaged)})" if damaged else "is no folder here"
+        raise ModelError(
+            f"The model {name!r} {state} and could not be downloaded ({first_line(error)}). {_remedy(name, error)}"
+        ) from error
+
+
+def downloaded(name: str) -> Path | None:
+    """The folder of a model that the client's cache has. No connection is made."""
+    from huggingface_hub import snapshot_download
+
+    for weights in _WEIGHTS:
+        try:
+            wanted = [*_DESCRIPTIONS, weights]
+            found = snapshot_download(
+                name, allow_patterns=wanted, ignore_patterns=_OTHER_RUNTIMES, local_files_only=True
+            )
+        except (OSError, ValueError):
+            continue
+        if any(path.is_file() for path in Path(found).glob(weights)):
+            return Path(found)
+    return None
+
+
+def model_files(folder: Path) -> list[str]:
+    """The files of a download that a model needs. Other programs may have added more to the client's cache."""
+    return _needed([path.relative_to(folder).as_posix() for path in files_in(folder)])
+
+
+def damaged_files(folder: Path) -> list[str]:
+    return [name for name in model_files(folder) if not _is_whole(folder / name)]
+
+
+def download_command(name: str, folder: object = "DIR") -> str:
+    """The command that puts a model into a models folder."""
+    return f"recommender models download {folder}" + ("" if name in MODELS else f" --also {name}")
+
+
+def _needed(files: Sequence[str]) -> list[str]:
+    """With the model's own weights last, so that a download which has them is complete."""
+    files = [name for name in files if not _matching([name], _OTHER_RUNTIMES)]
+    weights = next(filter(None, (_matching(files, [pattern]) for pattern in _WEIGHTS)), [])
+    return [*_matching(files, _DESCRIPTIONS), *sorted(weights, key=lambda name: "/" not in name)]
+
+
+def _matching(files: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in files if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def _is_whole(path: Path) -> bool:
+    """The client links a file to one that is named by its checksum: SHA-256 if it is large, and Git's if not."""
+    expected = path.readlink().name if path.is_symlink() else ""
+    if len(expected) == 40:
+        content = path.read_bytes()
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == expected
+    return len(expected) != 64 or SHA256.of(path) == expected
+
+
+def _download(name: str, damaged: Sequence[str]) -> Path:
+    """The weights are loaded in this thread, where Ctrl-C reaches them."""
+    from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+
+    files = _needed(HfApi().list_repo_files(name))
+    if not _matching(files, _WEIGHTS):
+        raise FileNotFoundError("it holds no weights")
+    folder = Path(snapshot_download(name, allow_patterns=_DESCRIPTIONS, ignore_patterns=_OTHER_RUNTIMES))
+    for file in files:
+        hf_hub_download(name, file, revision=folder.name, force_download=file in damaged)
+    return folder
+
+
+def _await_answer() -> None:
+    """A thread asks, since no timeout covers the name's look-up and each of its addresses together."""
+    from huggingface_hub import constants, get_session
+
+    answer: Future[object] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(
+                get_session().head(constants.ENDPOINT, follow_redirects=False, timeout=2 * ANSWER_SECONDS)
+            )
+        except Exception as error:
+            answer.set_exception(error)
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(ANSWER_SECONDS)
+    if not answer.done():
+        raise TimeoutError(f"{constants.ENDPOINT} gave no answer in {ANSWER_SECONDS:g} seconds")
+    answer.result()
+
+
+def _remedy(name: str, error: Exception) -> str:
+    from huggingface_hub import constants
+
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
+        return f"{constants.HF_HUB_CACHE} cannot be written. Set HF_HOME to a writable folder with 1 GB free."
+    return (
+        f"Check the name and the connection to huggingface.co. Without internet, run `{download_command(name)}` on a "
+        f"machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
+    )

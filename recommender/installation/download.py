@@ -1,0 +1,52 @@
+"""Fills a models folder: each model's original files with their checksums, to be carried to another machine.
+
+It holds no conversions. Those belong to one version of ONNX Runtime and one kind of processor, so each machine makes
+its own.
+"""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from index import hub
+from index.checksums import SHA256
+from index.defaults import MODELS
+from index.models import place_in
+from recommender.errors import InputError
+from recommender.folders import held
+
+logger = logging.getLogger(__name__)
+
+_LOCK_FILE, _DRAFT_FOLDER = ".lock", ".draft"
+
+
+def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
+    """The folders of the default models and of those named. One that is there and whole is left as it is."""
+    for name in also:
+        if not hub.NAME.fullmatch(name):
+            raise InputError(f"{name!r} is no name on huggingface.co. A model's own folder is simply copied.")
+    with held(models, models / _LOCK_FILE, "download"):
+        return [_provide(name, place_in(models, name)) for name in dict.fromkeys([*MODELS, *also])]
+
+
+def _provide(name: str, folder: Path) -> Path:
+    if not (damage := SHA256.damage(folder)):
+        return folder
+    if folder.exists():
+        logger.warning("%s is damaged (%s), and is replaced.", folder, damage)
+    source, draft = hub.fetch(name), folder.with_name(_DRAFT_FOLDER)
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        for file in hub.model_files(source):
+            (draft / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / file, draft / file)
+        SHA256.write(draft)
+        shutil.rmtree(folder, ignore_errors=True)
+        return draft.rename(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder.parent}: {error.strerror}. Make room there, or choose another place."
+        ) from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,73 @@
+import json
+import shutil
+import sys
+from importlib import metadata
+
+import pytest
+from typer.testing import CliRunner
+
+from index.cache import exported
+from index.defaults import CROSS_ENCODER, ENCODER
+from index.devices import has_gpu
+from index.models import locate
+from ui.cli import app
+
+on_processor = pytest.mark.skipif(has_gpu(), reason="a GPU needs no conversions")
+
+
+def doctor():
+    """The exit status, and each section's checks by their names."""
+    result = CliRunner().invoke(app, ["doctor", "--json"])
+    answer = json.loads(result.stdout)
+    assert answer.pop("complete") == (result.exit_code == 0)
+    return result.exit_code, {section: {each["name"]: each for each in checks} for section, checks in answer.items()}
+
+
+def test_without_models_it_names_the_command_which_then_satisfies_it(requests, tmp_path, monkeypatch):
+    result = CliRunner().invoke(app, ["doctor"])
+    assert (result.exit_code, requests) == (1, [])
+    assert f"error    {ENCODER}: not downloaded" in result.stdout
+    assert f"warning  {CROSS_ENCODER}: not downloaded" in result.stdout
+    assert "recommender models download DIR" in result.stdout
+
+    assert CliRunner().invoke(app, ["models", "download", str(tmp_path / "m"), "--also", "a/b"]).exit_code == 0
+    monkeypatch.setenv("RECOMMENDER_MODELS", str(tmp_path / "m"))
+    status, found = doctor()
+    assert (status, found["models"]["a/b"]["state"]) == (0, "ok")
+    assert found["packages"]["numpy"]["detail"] == sys.modules["numpy"].__version__
+    assert not (tmp_path / "cache").exists()
+
+
+def test_a_damaged_model_is_an_error(models):
+    (locate("some/model") / "config.json").unlink()
+    status, found = doctor()
+    assert status == 1
+    assert "config.json is missing" in found["models"]["some/model"]["remedy"]
+
+
+@on_processor
+def test_a_damaged_conversion_is_a_warning_since_it_mends_itself(models):
+    folder = exported(ENCODER, "encoder", lambda source, target: shutil.copy(source / "config.json", target))
+    assert "converted and whole" in doctor()[1]["cache"][ENCODER]["detail"]
+    (folder / "config.json").write_text("")
+    status, found = doctor()
+    assert (status, found["cache"][ENCODER]["state"]) == (0, "warning")
+
+
+@on_processor
+def test_a_cache_that_cannot_take_the_conversion_is_an_error(models, own_cache):
+    own_cache.write_text("a file")
+    status, found = doctor()
+    assert status == 1
+    assert "RECOMMENDER_CACHE" in found["cache"][ENCODER]["remedy"]
+
+
+def test_a_missing_an_old_and_a_broken_package_are_each_named(models, monkeypatch):
+    required = ["numpy>=999", "no-such-package>=1", "nor-this; extra == 'ray'", "nor-that; extra == 'dev'"]
+    monkeypatch.setattr(metadata, "requires", lambda _: required)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    status, found = doctor()
+    states = {name: check["state"] for name, check in list(found["packages"].items())[2:]}
+    assert (status, states) == (1, {"numpy": "error", "no-such-package": "error", "nor-this": "ok"})
+    assert found["packages"]["numpy"]["remedy"] == "Run: pip install 'numpy>=999'"
+    assert "faiss" in found["machine"]["not checked"]["detail"]
