@@ -7,7 +7,7 @@ so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recommender.errors import BusyError, ForbiddenError, InputError, ModelError, NotFoundError
+from recommender.errors import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
 
 if TYPE_CHECKING:
     from recommender.evaluation import evaluate
@@ -39,6 +39,7 @@ __all__ = [
     "ModelError",
     "NotFoundError",
     "Profile",
+    "StorageError",
     "Store",
     "evaluate",
     "link",

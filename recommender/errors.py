@@ -2,7 +2,7 @@
 
 from index.errors import ModelError
 
-__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NoRecordsError", "NotFoundError"]
+__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NoRecordsError", "NotFoundError", "StorageError"]
 
 
 class InputError(ValueError):
@@ -23,3 +23,7 @@ class ForbiddenError(InputError):
 
 class BusyError(InputError):
     """Another writer has the store. The same call may succeed later."""
+
+
+class StorageError(InputError):
+    """A folder cannot be read or written: its disk is full, or it is read-only or damaged. The call is not at fault."""

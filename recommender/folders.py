@@ -1,5 +1,8 @@
-"""Claims the folder that a long job writes to."""
+"""Writing to folders: claiming one for a long job, making a write last, and saying why one failed."""
 
+import errno
+import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from recommender.errors import InputError
+from index.cache import first_line
+from recommender.errors import BusyError, InputError, ModelError, StorageError
+
+_NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
+_FROM_RUST = re.compile(r"([A-Z][^:\"]*?) \(os error (\d+)\)")
+"""LanceDB, safetensors and tokenizers give the system's error as text, within an exception of their own."""
 
 
 @contextmanager
@@ -19,10 +27,37 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
         tempfile.TemporaryFile(dir=folder).close()
         lock.acquire(blocking=False)
     except Timeout:
-        raise InputError(f"Another {job} is writing {folder}. Wait for it, or give another folder.") from None
+        raise BusyError(f"Another {job} is writing {folder}. Wait for it, or give another folder.") from None
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
     try:
         yield
+    except Exception as error:
+        if isinstance(error, InputError | ModelError) or not is_full(error):
+            raise
+        raise StorageError(f"Cannot write to {folder}: {cause(error)}. Make room, and run the {job} again.") from error
     finally:
         lock.release()
+
+
+def flush(path: Path) -> None:
+    """See that a file, or a folder's list of files, survives a power cut. Windows cannot open a folder."""
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def cause(error: Exception) -> str:
+    """In the system's words, where a library's error has them."""
+    found = _FROM_RUST.search(str(error))
+    return getattr(error, "strerror", None) or (found[1] if found else first_line(error))
+
+
+def is_full(error: Exception) -> bool:
+    """Whether a write failed for want of room."""
+    found = _FROM_RUST.search(str(error))
+    return (int(found[2]) if found else getattr(error, "errno", None)) in _NO_ROOM

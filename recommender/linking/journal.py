@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import shutil
 import tempfile
 import time
@@ -15,9 +14,11 @@ from pathlib import Path
 
 import pyarrow as pa
 from filelock import FileLock
+from safetensors import SafetensorError
 
 from index.cache import CACHE_VARIABLE, cache_root
-from index.errors import ModelError
+from recommender.errors import StorageError
+from recommender.folders import cause, flush
 from recommender.logs.cells import as_text
 from recommender.logs.log import REJECTED_COLUMN, Log
 
@@ -44,12 +45,11 @@ class Journal:
             return
         try:
             write(draft := self.folder / f"draft-{name}")
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush(draft)
             draft.replace(self.folder / name)
-        except OSError as error:
-            raise ModelError(
-                f"This run's work cannot be kept in {self.folder} ({error.strerror or error}). Make room there and "
+        except (OSError, SafetensorError) as error:
+            raise StorageError(
+                f"This run's work cannot be kept in {self.folder} ({cause(error)}). Make room there and "
                 f"run it again to go on, or set {CACHE_VARIABLE} to a larger disk."
             ) from error
 
@@ -64,8 +64,8 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             held.enter_context(FileLock(folder / _LOCK_FILE, timeout=0))
         except OSError as error:
-            cause = "the same one is running already" if isinstance(error, TimeoutError) else error
-            logger.warning("This run cannot be continued if it is interrupted: %s.", cause)
+            why = "the same one is running already" if isinstance(error, TimeoutError) else error
+            logger.warning("This run cannot be continued if it is interrupted: %s.", why)
             folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         if any(path.name != _LOCK_FILE for path in folder.iterdir()):
             logger.info("Continuing the run that was interrupted.")
@@ -78,7 +78,7 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
             raise
         except KeyboardInterrupt:
             if folder.parent == runs:
-                logger.info("Interrupted. The same command goes on from here.")
+                logger.info("The work so far is kept, and the same command goes on from here.")
             raise
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from recommender.errors import BusyError, ModelError
+from recommender.errors import ModelError
 from recommender.review.results import Record
 from recommender.store.manifest import read_manifest
-from recommender.store.tables import Tables
+from recommender.store.tables import OutdatedError, Tables
 from rerank.evidence import storage
 from rerank.evidence.model import EvidenceModel
 
@@ -25,5 +25,5 @@ def evidence_model(tables: Tables) -> EvidenceModel:
         return storage.load(tables.folder / tables.manifest.evidence)
     except ModelError as error:
         if read_manifest(tables.folder).evidence != tables.manifest.evidence:
-            raise BusyError(f"The store {tables.folder} changed while it was read. Try again.") from error
+            raise OutdatedError(tables.folder) from error
         raise

@@ -105,5 +105,8 @@ class Access:
     def _may_manage(self, what: str) -> None:
         """For the changes that reach every tenant."""
         self._may_write()
+        self._may_see_all(what)
+
+    def _may_see_all(self, what: str) -> None:
         if self.tenants is not None:
-            raise ForbiddenError(f"{what} affects every tenant. It needs an access that is limited to none.")
+            raise ForbiddenError(f"{what} concerns every tenant. It needs an access that is limited to none.")

@@ -5,7 +5,8 @@ import uuid
 import pandas as pd
 
 from recommender.errors import NotFoundError
-from recommender.store.schema import keys, now
+from recommender.logs.keys import keys
+from recommender.store.schema import now
 from recommender.store.tables import Tables
 from recommender.store.writing import Transaction
 

@@ -9,25 +9,23 @@ from recommender.linking.verdicts import NONE
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM
 from recommender.store.decisions import ACCEPTED
 from recommender.store.history import rows_of
-from recommender.store.schema import problem_keys
+from recommender.store.schema import PAIR, problem_keys
 from recommender.store.snapshot import Snapshot
-
-PAIR = ["key", "tenant_id", "record_id", "problem_id"]
 
 
 class Heard(NamedTuple):
     verdicts: pd.DataFrame
     guesses: pd.DataFrame
-    """Links that were inferred elsewhere, such as by `link` on a file."""
+    """Links that were inferred elsewhere, such as by `link` on a file, or before a record was forgotten."""
     offered: pd.DataFrame
     """Every link that may have reached the logbook from us, now or before."""
 
 
-def heard(said: pd.DataFrame, records: pd.DataFrame, snapshot: Snapshot) -> Heard:
-    """A verdict is heard once, so an old file cannot overrule a later decision."""
+def heard(said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, snapshot: Snapshot) -> Heard:
+    """A verdict is heard once, so an old file cannot overrule a later decision. `returning` are guesses too."""
     decided = snapshot.tables.read("decisions")
     handed_out = snapshot.tables.read("changes", PAIR, tenant_id=records["tenant_id"].unique())
-    guesses = _without(said[said["verdict"] == "linked"], handed_out, PAIR)
+    guesses = _without(pd.concat([said[said["verdict"] == "linked"], returning], ignore_index=True), handed_out, PAIR)
     verdicts = _without(said[said["verdict"] != "linked"], decided, [*PAIR, "verdict"])
     if len(verdicts) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
         history = snapshot.history().rename(columns={"linked_to": "problem_id"})

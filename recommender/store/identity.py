@@ -7,7 +7,8 @@ import pandas as pd
 from recommender.logs.cells import unpadded
 from recommender.logs.chains import own_numbers
 from recommender.logs.ids import spelling
-from recommender.store.schema import among, keys
+from recommender.logs.keys import keys
+from recommender.store.schema import among
 
 _DERIVED_ID = r"r-[0-9a-f]{16}"
 

@@ -11,13 +11,12 @@ from index.encoders import Encoder, Remembering
 from index.progress import Progress, silent
 from recommender.errors import ForbiddenError
 from recommender.logs.log import Log
-from recommender.store import arrivals, decisions, identity, merging
+from recommender.store import arrivals, decisions, identity, merging, traces
 from recommender.store.embedding import probe
-from recommender.store.forgetting import digests
-from recommender.store.hearing import PAIR, heard
+from recommender.store.hearing import heard
 from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
-from recommender.store.schema import CONTENT, among, now
+from recommender.store.schema import CONTENT, PAIR, among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.writing import transaction
 
@@ -35,15 +34,16 @@ def ingest(
     _warn_of_strangeness(log, readable["tenant_id"], manifest)
 
     stored = tables.read("records", tenant_id=readable["tenant_id"].unique())
-    new = identity.identified(readable, stored)
-    if not revive and len(gone := tables.read("forgotten")):
-        new = new[~digests(new).isin(gone["digest"]) | among(new["key"], stored["key"])]
+    new, forgotten = identity.identified(readable, stored), tables.read("forgotten")
+    if not revive and len(forgotten):
+        new = new[~traces.barred(new, forgotten) | among(new["key"], stored["key"])]
     new = merging.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
     new = _typed(new, encoder, progress)
     records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
 
-    verdicts, guesses, offered = heard(said.join(new[PAIR[:3]], on="row", how="inner"), records, snapshot)
+    returning = traces.returning_links(new["key"][~among(new["key"], stored["key"])], records, forgotten)
+    verdicts, guesses, offered = heard(said.join(new[PAIR[:3]], on="row", how="inner"), records, returning, snapshot)
     records["chain_id"] = merging.chained(records, stored, offered)
 
     old = stored.set_index("key").reindex(records.index)
@@ -53,8 +53,7 @@ def ingest(
         with transaction(snapshot.folder) as change:
             if len(changed):
                 change.upsert_records(changed.assign(ingested=now()), vectors)
-            if revive:
-                change.drop("orphans")
+            change.drop("orphans") if revive else change.delete("orphans", "key", returning["key"])
             decisions.record(change, "decisions", verdicts)
             change.append("changes", guesses.assign(change="added", confidence=np.nan, reason="", run=0))
             change.set(omitted=omitted, tenants=sorted({*manifest.tenants, *changed["tenant_id"]}))

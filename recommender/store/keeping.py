@@ -2,7 +2,6 @@
 
 import logging
 import os
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,10 +12,9 @@ from index.devices import Device, using
 from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError, NoRecordsError
-from recommender.store.access import reading
 from recommender.store.finding import Finding
 from recommender.store.results import Ingested, Run
-from recommender.store.snapshot import TRAINING_FOLDER, Snapshot
+from recommender.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from recommender.logs import Profile
@@ -118,32 +116,27 @@ class Keeping(Finding):
 
         Other writers go on meanwhile.
         """
-        from recommender.store import exporting, writing
-        from recommender.store.manifest import flush
+        from recommender.store.training import next_model
         from recommender.training import train
 
         self._may_manage("Training")
-        snapshot, draft = self._snapshot(), self.folder / TRAINING_FOLDER
+        snapshot = self._snapshot()
         if not snapshot.manifest.tenants:
             raise InputError(f"The store {self.folder} is empty. Ingest a log before training.")
-        card = train(
-            reading(lambda: exporting.as_table(now := self._snapshot(), now.history()))(),
-            draft,
-            architecture=architecture,
-            base=base,
-            context=context,
-            max_minutes=max_minutes,
-            seed=seed,
-            window=timedelta(hours=snapshot.manifest.settings.window),
-            encoder=snapshot.encoder_name,
-            progress=progress,
-            device=device,
-        )
-        with writing.transaction(self.folder) as change:
-            for path in draft.rglob("*"):
-                flush(path)
-            change.set(model=draft.rename(self.folder / f"model-{uuid.uuid4().hex[:8]}").name)
-        return card
+        with next_model(self.folder) as (log, output):
+            return train(
+                log,
+                output,
+                architecture=architecture,
+                base=base,
+                context=context,
+                max_minutes=max_minutes,
+                seed=seed,
+                window=timedelta(hours=snapshot.manifest.settings.window),
+                encoder=snapshot.encoder_name,
+                progress=progress,
+                device=device,
+            )
 
     def forget(
         self, record_ids: Sequence[str] = (), *, tenant: str | None = None, before: options.Moment | None = None
@@ -180,9 +173,7 @@ class Keeping(Finding):
 
     @contextmanager
     def _working(self) -> Iterator[Snapshot]:
-        from recommender.store.writing import sweep, tidy, working
+        from recommender.store.upkeep import long_work
 
-        with working(self.folder):
-            sweep(self.folder)
+        with long_work(self.folder):
             yield self._snapshot()
-            tidy(self.folder)

@@ -1,5 +1,6 @@
 """The run at the end of a shift: links what is new, and commits it with the changes that it makes."""
 
+import shutil
 import uuid
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from index.progress import Progress, tracked
 from recommender import options
+from recommender.folders import flush
 from recommender.linking import rerankers
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import no_proposals, propose
@@ -15,7 +17,7 @@ from recommender.linking.slices import make_slices
 from recommender.logs.log import PROBLEM, SOLUTION, TYPES
 from recommender.store import candidates, changes, scope
 from recommender.store.history import RECORD_COLUMNS, labelled, resolved
-from recommender.store.manifest import Settings, flush
+from recommender.store.manifest import MANIFEST_FILE, Settings
 from recommender.store.recall import Recalled
 from recommender.store.results import Run
 from recommender.store.schema import among, now
@@ -43,12 +45,17 @@ class _Outcome:
 def link(
     snapshot: Snapshot, settings: Settings, refit: bool, visible: frozenset[str] | None, progress: Progress
 ) -> Run:
+    """A run is the whole store's. A caller who sees only some tenants starts one only if these have news."""
+
+    def count(rows: pd.DataFrame) -> int:
+        return len(rows) if visible is None else int(rows["tenant_id"].isin(visible).sum())
+
     manifest, tables = snapshot.manifest, snapshot.tables
     decisions = tables.read("decisions")
     news = tables.read("records", ["key", "tenant_id", "type"], after=manifest.linked)
     news = pd.concat([news, decisions[decisions["revision"] > manifest.linked].assign(type=SOLUTION)[news.columns]])
     anew = refit or settings != manifest.settings or (not manifest.evidence and manifest.fitted > 0)
-    if news.empty and not anew:
+    if not count(news) and not anew:
         return Run(manifest.run, ran=False)
     unfitted = manifest.unfitted + news["key"][news["type"] == SOLUTION].nunique()
     refit = refit or not manifest.evidence or settings.window != manifest.settings.window
@@ -67,8 +74,8 @@ def link(
     links = tables.read("links", key=records["key"][~among(records["key"], outcome.rewritten)])
     standing = resolved(records, labels, pd.concat([links, outcome.links]), settings.threshold)
     events = changes.between(tables, records.assign(**standing)[records["affected"]])
-    evidence = _saved(snapshot, model) if refit else manifest.evidence
     with transaction(snapshot.folder) as change:
+        evidence = _saved(snapshot, model) if refit else manifest.evidence
         for table, rows in (("candidates", outcome.candidates), ("links", outcome.links)):
             change.drop(table) if everything else change.delete(table, "key", outcome.rewritten)
             change.append(table, rows)
@@ -76,9 +83,6 @@ def link(
         change.set(run=manifest.run + 1, run_time=now().isoformat(), linked=manifest.revision, settings=settings)
         fitted = sum(len(part.solutions) for part in slices) if refit else manifest.fitted
         change.set(evidence=evidence, fitted=fitted, unfitted=0 if refit else unfitted)
-
-    def count(rows: pd.DataFrame) -> int:
-        return len(rows) if visible is None else int(rows["tenant_id"].isin(visible).sum())
 
     weighed = records[records["fresh"] & standing["link_status"].isin(["linked", "review", "unlinked"])]
     added, withdrawn = (count(events[events["change"] == kind]) for kind in (changes.ADDED, changes.WITHDRAWN))
@@ -115,6 +119,7 @@ def _saved(snapshot: Snapshot, model: EvidenceModel | None) -> str:
         return ""
     path = snapshot.folder / f"evidence-{uuid.uuid4().hex[:8]}.safetensors"
     storage.save(model, path)
+    shutil.copymode(snapshot.folder / MANIFEST_FILE, path)  # It is written for its owner alone.
     flush(path)
     return path.name
 

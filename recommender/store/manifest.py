@@ -5,12 +5,12 @@ so replacing it commits them together, and whatever it does not name has never h
 """
 
 import json
-import os
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from recommender import options
-from recommender.errors import InputError
+from recommender.errors import InputError, StorageError
+from recommender.folders import flush
 
 FORMAT_VERSION = 1
 MANIFEST_FILE = "store.json"
@@ -66,19 +66,28 @@ class Manifest:
     unfitted: int = 0
     """The solutions that have come, changed or been decided since."""
 
+    @property
+    def next_model(self) -> str:
+        """The folder that training works in. It is never renamed, since a model's conversion is cached by its path."""
+        return f"model-{(int(self.model.removeprefix('model-') or '0', 16) + 1) % 16**8:08x}"
+
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_FILE
-    if not path.is_file():
-        cause = f"it has no {MANIFEST_FILE}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is no store: {cause}. Make one with `recommender ingest FILE --store DIR`.")
     try:
         content = json.loads(path.read_bytes())
         if (version := content["format_version"]) <= FORMAT_VERSION:
             tables = {table: Pin(**pin) for table, pin in content["tables"].items()}
             return Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
+    except (FileNotFoundError, NotADirectoryError):
+        cause = f"it has no {MANIFEST_FILE}" if folder.is_dir() else "there is no such folder"
+        raise InputError(
+            f"{folder} is no store: {cause}. Make one with `recommender ingest FILE --store DIR`."
+        ) from None
+    except OSError as error:
+        raise StorageError(f"Cannot read {path}: {error.strerror}. Run as the user who owns the store.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{path} is damaged, or is another program's. Restore the store from a backup.") from None
+        raise StorageError(f"{path} is damaged, or is another program's. Restore the store from a backup.") from None
     raise InputError(
         f"The store {folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade solution-recommender."
@@ -91,14 +100,3 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     flush(draft)
     draft.replace(folder / MANIFEST_FILE)
     flush(folder)
-
-
-def flush(path: Path) -> None:
-    """See that a file, or a folder's list of files, survives a power cut. Windows cannot open a folder."""
-    if os.name == "nt" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

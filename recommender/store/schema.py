@@ -8,12 +8,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.logs.keys import keys
+
 _TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
 
 EVIDENCE = ("time", "place", "text", "citation", "reranker")
 CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "chain_id",
            "source_record_id", "reference", "others")  # fmt: skip
 """What an export says of a record. `others` holds its remaining columns as JSON."""
+PAIR = ["key", "tenant_id", "record_id", "problem_id"]
+"""The columns that name a solution and a problem."""
 
 
 def _about_records(**columns: pa.DataType) -> pa.Schema:
@@ -41,11 +45,6 @@ SCHEMAS = {
     "forgotten": pa.schema({"digest": _TEXT, "tenant_digest": _TEXT, "revision": _COUNT}),
 }
 """`records` also has a `vector` of half-precision floats, whose length is the encoder's."""
-
-
-def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:
-    """An id belongs to its tenant, so a record is named by both."""
-    return tenants + "\n" + ids
 
 
 def problem_keys(rows: pd.DataFrame) -> pd.Series:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recommender.linking.citations import find_citations
+from recommender.logs.keys import keys
 from recommender.logs.log import PROBLEM, SOLUTION, source_ids
 from recommender.store.history import changed_since
-from recommender.store.schema import among, keys, problem_keys
+from recommender.store.schema import among, problem_keys
 from recommender.store.tables import Tables
 from rerank.records import DAY
 

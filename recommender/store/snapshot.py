@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from index.encoders import Encoder
     from recommender.store.tables import Tables
 
-DERIVED_FOLDER, TRAINING_FOLDER = "derived", "training"
+DERIVED_FOLDER = "derived"
 
 
 @dataclass(frozen=True)

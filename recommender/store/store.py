@@ -97,6 +97,14 @@ class Store(Keeping, Deciding, Reviewing):
         return as_table(snapshot, self._visible(snapshot.history(), self._tenant(snapshot, tenant)))
 
     @reading
+    def backup(self, output: str | os.PathLike[str]) -> None:
+        """Copy the last commit into a new folder, which is a store too. Readers and writers go on meanwhile."""
+        from recommender.store.copying import copy_store
+
+        self._may_see_all("A backup")
+        copy_store(self.folder, Path(output))
+
+    @reading
     def changes(self, since: int | None = None, *, tenant: str | None = None) -> "pd.DataFrame":
         """The links that were added and withdrawn after run number `since`. By default, those of the last run."""
         from recommender.store.changes import since_run

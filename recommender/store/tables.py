@@ -13,18 +13,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from index.cache import first_line
-from recommender.errors import BusyError, InputError
-from recommender.store.manifest import Manifest, read_manifest
+from recommender.errors import BusyError, StorageError
+from recommender.folders import cause
+from recommender.store.manifest import Manifest, Pin, read_manifest
 from recommender.store.schema import SCHEMAS, among
 
 TABLES_FOLDER = "tables"
 LONGEST_LIST = 2000
 """More values than this make a filter slower than reading everything."""
+ROWS_PER_PART = 200_000
+"""A table is copied in parts of about 250 MB."""
 
 
 class OutdatedError(BusyError):
     """The versions that a reader began with are gone. Reading again finds the present ones."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"The store {folder} changed while it was read. Try again.")
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,21 @@ def connect(folder: Path) -> Any:
     return lancedb.connect(folder.resolve() / TABLES_FOLDER, read_consistency_interval=timedelta(0))
 
 
+def open_latest(folder: Path, pin: Pin) -> Any:
+    """A table at its latest version, which may be that of a write that was never committed.
+
+    A power cut can leave the file of such a version unfinished. LanceDB then opens no version at all, until it is gone.
+    """
+    try:
+        return connect(folder).open_table(pin.name)
+    except (OSError, RuntimeError, ValueError):
+        for path in (folder / TABLES_FOLDER / f"{pin.name}.lance" / "_versions").glob("[0-9]*.manifest"):
+            version = 2**64 - 1 - int(path.stem)
+            if version > pin.version and not path.read_bytes().endswith(b"LANC"):
+                path.unlink(missing_ok=True)
+        return connect(folder).open_table(pin.name)
+
+
 @dataclass(frozen=True)
 class Tables:
     folder: Path
@@ -90,20 +110,29 @@ class Tables:
             query = pinned.search().where(where.expression()).select(list(dict.fromkeys([*columns, *where.among])))
             return where.narrowed(query.limit(None).to_arrow()).select(columns)
 
-    def batches(self, table: str) -> Iterator[pa.RecordBatch]:
-        """Every row and column, a few at a time."""
+    def parts(self, table: str) -> Iterator[pa.Table]:
+        """Every row and column, without holding them all."""
+        waiting: list[pa.RecordBatch] = []
         with self._pinned(table) as pinned:
-            yield from pinned.search().limit(None).to_batches()
+            for batch in pinned.search().limit(None).to_batches():
+                waiting.append(batch)
+                if sum(map(len, waiting)) >= ROWS_PER_PART:
+                    yield pa.Table.from_batches(waiting)
+                    waiting = []
+        if waiting:
+            yield pa.Table.from_batches(waiting)
 
     @contextmanager
     def _pinned(self, table: str) -> Iterator[Any]:
         pin = self.manifest.tables[table]
         try:
-            yield connect(self.folder).open_table(pin.name, version=pin.version)
+            opened = open_latest(self.folder, pin)
+            opened.checkout(pin.version)
+            yield opened
         except (OSError, RuntimeError, ValueError) as error:
             if read_manifest(self.folder).tables.get(table) != pin:
-                raise OutdatedError(f"The store {self.folder} changed while it was read. Try again.") from error
-            raise InputError(
-                f"The table {table} of the store {self.folder} cannot be read ({first_line(error)}). "
+                raise OutdatedError(self.folder) from error
+            raise StorageError(
+                f"The table {table} of the store {self.folder} cannot be read ({cause(error)}). "
                 "Check the folder's permissions, or restore the store from a backup."
             ) from error

@@ -1,14 +1,9 @@
-"""Changes a store all at once or not at all.
+"""Changes a store all at once or not at all."""
 
-Long work (ingest, link, forget) has one writer at a time. A commit is short and has its own lock, so people can decide
-while such work runs.
-"""
-
-import shutil
 import time
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -17,19 +12,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 
-from index.cache import first_line
-from recommender.errors import BusyError, InputError, ModelError
-from recommender.store.manifest import MANIFEST_FILE, Manifest, Pin, flush, read_manifest, write_manifest
+from recommender.errors import InputError, ModelError
+from recommender.folders import flush
+from recommender.store import locks
+from recommender.store.manifest import MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
-from recommender.store.snapshot import DERIVED_FOLDER
-from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, connect
+from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, connect, open_latest
 
-WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
-"""The seconds that a writer waits for each lock."""
 COMPACT_EVERY = 50
 """Commits. Each leaves a small file in the tables that it touches."""
+ROWS_PER_FILE = 20_000
+"""Compaction leaves a file of this many rows alone. LanceDB's million would have it copy the whole store each time."""
 KEPT_FOR_READERS = timedelta(hours=1)
 
 _FOR_EVER = timedelta(days=10_000)
@@ -37,17 +32,13 @@ _NO_COMPACTION = {"target_rows_per_fragment": 1, "materialize_deletions": False}
 
 
 def create_store(folder: Path) -> None:
-    """Hidden files do not count, since a killed attempt leaves some."""
-    names = {path.name for path in folder.glob("[!.]*")}
+    """Hidden files do not count, since a killed attempt leaves some. Nor does what a new disk comes with."""
+    names = {path.name for path in folder.glob("[!.]*")} - {"lost+found"}
     if folder.is_file() or (names and MANIFEST_FILE not in names):
         raise InputError(f"{folder} exists and is no store. Give a new or empty folder.")
-    with _locked(folder, ".commit.lock", COMMIT_PATIENCE):
+    with _writing(folder):
         if not (folder / MANIFEST_FILE).exists():
             write_manifest(folder, Manifest())
-
-
-def working(folder: Path) -> AbstractContextManager[None]:
-    return _locked(folder, ".work.lock", WORK_PATIENCE)
 
 
 class Transaction:
@@ -98,12 +89,17 @@ class Transaction:
                 self._add(table, part)
 
     def compact(self) -> None:
-        """Versions that an earlier commit replaced are removed, and the pinned one never is."""
+        """Versions that an earlier commit replaced are removed, and the pinned one never is.
+
+        So are the files of failed writes, which LanceDB would keep for a week in case their writer is still at work.
+        """
         for table, pin in self.manifest.tables.items():
             opened = self._open(table)
             if opened.version == pin.version:
-                opened.optimize(cleanup_older_than=KEPT_FOR_READERS, compaction_options=_NO_COMPACTION)
-            opened.optimize(cleanup_older_than=_FOR_EVER)
+                opened.optimize(
+                    cleanup_older_than=KEPT_FOR_READERS, delete_unverified=True, compaction_options=_NO_COMPACTION
+                )
+            _merge_files(opened)
             self._pin(table, opened, pin.stamp)
         self.set(compacted=self.revision)
 
@@ -112,7 +108,7 @@ class Transaction:
             opened = self._open(table)
             opened.add(data)
             if opened.version % COMPACT_EVERY == 0:  # People may decide for weeks without a run.
-                opened.optimize(cleanup_older_than=_FOR_EVER)
+                _merge_files(opened)
         else:
             opened = connect(self.folder).create_table(f"{table}-{uuid.uuid4().hex[:8]}", data)
         self._pin(table, opened)
@@ -120,7 +116,7 @@ class Transaction:
     def _open(self, table: str) -> Any:
         """At its pinned content, whatever a killed writer has left on top of that."""
         pin = self.manifest.tables[table]
-        opened = connect(self.folder).open_table(pin.name)
+        opened = open_latest(self.folder, pin)
         if opened.version != pin.version:
             opened.restore(pin.version)
         return opened
@@ -138,57 +134,26 @@ class Transaction:
 
 @contextmanager
 def transaction(folder: Path) -> Iterator[Transaction]:
-    """Commits when the block ends without an error."""
-    with _locked(folder, ".commit.lock", COMMIT_PATIENCE):
+    """Commits when the block ends without an error. LanceDB flushes nothing to the disk, so that is done here."""
+    with _writing(folder):
         started, change = time.time() - 2, Transaction(folder)  # Some file systems round times by two seconds.
-        try:
-            yield change
-            for path in (folder / TABLES_FOLDER).rglob("*"):
-                if path.stat().st_mtime >= started:
-                    flush(path)
-            write_manifest(folder, change.manifest)
-        except (InputError, ModelError):
-            raise
-        except (OSError, RuntimeError, ValueError) as error:
-            raise InputError(_unwritable(folder, error)) from error
-
-
-def tidy(folder: Path) -> None:
-    """Compact the tables now and then, and sweep. Only the holder of the work lock may."""
-    manifest = read_manifest(folder)
-    if manifest.revision - manifest.compacted >= COMPACT_EVERY:
-        with transaction(folder) as change:
-            change.compact()
-    sweep(folder)
-
-
-def sweep(folder: Path) -> None:
-    """Remove the tables, models and indexes that the manifest does not name: replaced ones, and unfinished ones."""
-    with _locked(folder, ".commit.lock", COMMIT_PATIENCE):
-        manifest = read_manifest(folder)
-        named = {manifest.evidence, manifest.model, *(pin.name for pin in manifest.tables.values())}
-        tables = (path for table in SCHEMAS for path in (folder / TABLES_FOLDER).glob(f"{table}-*.lance"))
-        models = (*folder.glob("evidence-*.safetensors"), *folder.glob("model-" + "[0-9a-f]" * 8))
-        for path in (*tables, *models, *(folder / DERIVED_FOLDER).glob("*")):
-            if path.name.removesuffix(".lance") not in named:
-                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+        yield change
+        for path in (*(folder / TABLES_FOLDER).rglob("*"), *folder.glob(TABLES_FOLDER)):
+            if path.stat().st_mtime >= started:
+                flush(path)
+        write_manifest(folder, change.manifest)
 
 
 @contextmanager
-def _locked(folder: Path, name: str, patience: float) -> Iterator[None]:
-    lock = FileLock(folder / name)
-    try:
-        lock.acquire(timeout=patience)
-    except Timeout:
-        raise BusyError(f"Another writer is using the store {folder}. Try again when it has finished.") from None
-    except OSError as error:
-        raise InputError(_unwritable(folder, error)) from None
-    try:
-        yield
-    finally:
-        lock.release()
+def _writing(folder: Path) -> Iterator[None]:
+    with locks.committing(folder):
+        try:
+            yield
+        except (InputError, ModelError):
+            raise
+        except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+            raise locks.unwritable(folder, error) from error
 
 
-def _unwritable(folder: Path, error: Exception) -> str:
-    cause = getattr(error, "strerror", None) or first_line(error)
-    return f"Cannot write to the store {folder} ({cause}). It is as it was. Check its permissions and the free space."
+def _merge_files(opened: Any) -> None:
+    opened.optimize(cleanup_older_than=_FOR_EVER, compaction_options={"target_rows_per_fragment": ROWS_PER_FILE})

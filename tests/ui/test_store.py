@@ -41,6 +41,9 @@ def test_a_store_is_filled_linked_described_exported_and_emptied(tmp_path, sampl
     with pytest.raises(InputError, match="row 2"):
         run("glossary", glossary, *store)
 
+    run("backup", *store, "-o", tmp_path / "copy")
+    assert run("info", "--store", tmp_path / "copy").stdout == run("info", *store).stdout
+
     riverside = (sample["tenant_id"] == "riverside").sum()
     assert f"forgotten: {riverside}." in run("forget", *store, "--tenant", "riverside").stderr
 

@@ -3,31 +3,49 @@
 import gc
 import io
 import logging
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
-from recommender import InputError, ModelError
+from recommender import BusyError, InputError, ModelError, StorageError
 from ui.cli.audit import audit
-from ui.cli.console import err
+from ui.cli.console import err, out
 from ui.cli.credentials import credentials
 from ui.cli.demo import demo
+from ui.cli.doctor import doctor
 from ui.cli.evaluate import evaluate
 from ui.cli.info import info
 from ui.cli.inspect import inspect
-from ui.cli.keeping import export, forget, glossary, ingest
+from ui.cli.keeping import backup, export, forget, glossary, ingest
 from ui.cli.link import link
+from ui.cli.models import models
 from ui.cli.report import report
 from ui.cli.search import search
 from ui.cli.serve import serve
 from ui.cli.study import study
 from ui.cli.train import train
 
+INTERRUPTED = 128 + signal.SIGINT
+"""The exit status that Typer gives after Ctrl-C."""
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        out.print(f"recommender {metadata.version('solution-recommender')}")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")]
+
+
 @app.callback()
-def recommender() -> None:
+def recommender(version: Version = False) -> None:
     """Link the solutions in a shift log to their problems."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack some of the log's characters.
@@ -42,12 +60,15 @@ app.command()(search)
 app.command()(report)
 app.command()(audit)
 app.command()(export)
+app.command()(backup)
 app.command()(info)
 app.command()(forget)
 app.command()(glossary)
 app.command()(serve)
 app.command()(demo)
+app.command()(doctor)
 app.add_typer(credentials, name="credentials")
+app.add_typer(models, name="models")
 app.add_typer(study, name="study")
 
 
@@ -60,16 +81,29 @@ class _Notices(logging.Handler):
 
 
 def main() -> None:
-    """Run a command. The exit status is 2 for bad input or usage and 1 for any other failure."""
+    """Run a command. The exit status is 2 for bad input or usage, 130 if it is interrupted, and 1 for the rest."""
     for package in ("index", "rerank", "recommender", "ui"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Notices()], False
     gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `kill` too lets unfinished files be deleted.
     try:
         app(prog_name="recommender")
-    except (InputError, ModelError, OSError) as error:
-        err.print(f"Error: {error}", style="red")
-        sys.exit(1 if isinstance(error, OSError) else 2)
+    except (BusyError, StorageError, OSError) as error:
+        _fail(str(error), 1)
+    except (InputError, ModelError) as error:
+        _fail(str(error), 2)
+    except MemoryError:
+        _fail("There is not enough memory. Give the process more, or take a few tenants or years at a time.", 1)
+    except SystemExit as leaving:
+        if leaving.code == INTERRUPTED:
+            err.print("Interrupted.")
+        raise
     finally:
         gc.freeze()  # Spares the exit a last walk through them.
+
+
+def _fail(message: str, status: int) -> None:
+    err.print(f"Error: {message}", style="red")
+    sys.exit(status)

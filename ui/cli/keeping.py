@@ -1,4 +1,4 @@
-"""The commands that fill a store and take things out of it: `ingest`, `export`, `forget` and `glossary`."""
+"""The commands that fill a store and take things out of it: `ingest`, `export`, `backup`, `forget` and `glossary`."""
 
 import time
 from pathlib import Path
@@ -66,6 +66,16 @@ def export(
     err.print(f"Wrote {len(table):,} {'changes' if changes else 'records'} to {output}.")
     if changes:
         err.print(f"Next time, --since {last} gives all that follow these.")
+
+
+def backup(
+    store: StoreFolder, output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new folder.")]
+) -> None:
+    """Copy a store, even while it is served or written. The copy is a store too."""
+    from recommender import Store
+
+    Store.open(store).backup(output)
+    err.print(f"Copied {store} to {output}.")
 
 
 def forget(

@@ -10,7 +10,7 @@ from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from recommender import BusyError, ForbiddenError, InputError, ModelError, NotFoundError
+from recommender import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
 from ui.credentials import CredentialsError
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,9 @@ def explain(error: Exception) -> Response:
         case CredentialsError() | ModelError():
             logger.warning("%s", error)
             return refusal(503, "The server cannot load its credentials or its model. Its operator can see why.")
+        case StorageError():
+            logger.warning("%s", error)
+            return refusal(503, "The store cannot be read or written, and is as it was. Its operator can see why.")
         case BusyError():
             return refusal(409, str(error), {"Retry-After": str(RETRY_SECONDS)})
         case NotFoundError():

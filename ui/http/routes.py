@@ -20,6 +20,7 @@ _ANY = _faults(
         401: "The credential is missing or not valid.",
         404: "No such tenant, record or decision, or none that the credential may see.",
         422: "The request cannot be used as it is.",
+        503: "The server cannot use its store, model or credentials. Repeat the request once that is mended.",
     }
 )
 _WRITING = _faults(

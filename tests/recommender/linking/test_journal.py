@@ -124,7 +124,7 @@ def test_a_model_that_is_trained_again_has_another_fingerprint(tmp_path):
 
 
 def test_a_journal_that_cannot_be_written_names_the_remedy(tmp_path):
-    with pytest.raises(recommender.ModelError, match="RECOMMENDER_CACHE"):
+    with pytest.raises(recommender.StorageError, match="RECOMMENDER_CACHE"):
         Journal(tmp_path / "gone").keep("vectors", lambda path: path.write_text("0"))
 
 

@@ -1,11 +1,10 @@
 import shutil
-import sys
 
 import pytest
 
 from recommender import InputError, NotFoundError, Store
 from recommender.search import derived
-from recommender.store import forgetting, writing
+from recommender.store import forgetting, upkeep
 from tests.builders import log_of
 
 NORTH, SOUTH = {"tenant_id": "north", "funcloc": "A-1"}, {"tenant_id": "south-QQZ", "funcloc": "HALL-QQZ"}
@@ -97,6 +96,24 @@ def test_a_solution_that_outlives_its_problem_gets_no_other(store, links):
     assert links(store) == {"s": ("p", "known")}
 
 
+@pytest.mark.parametrize(
+    ("gone", "back"),
+    [("p", lambda log: {"source": log, "revive": True}), ("s", lambda log: {"source": log, "revive": True}),
+     ("p", lambda log: {"source": log.replace("seal leaks", "the seal leaks")})],
+)  # fmt: skip
+def test_our_guess_is_still_one_when_a_forgotten_record_returns_with_it(store, links, gone, back):
+    log = log_of(("p", 0, "problem", "seal leaks", NORTH), ("s", 1, "solution", "seal replaced", NORTH))
+    store.ingest(log)
+    store.link()
+    logbook = log.assign(chain_id="imported")
+    store.forget(gone)
+    store.ingest(logbook)
+    assert store.ingest(**back(logbook)).added == 1
+    assert links(store) == {}
+    store.link()
+    assert links(store) == {"s": ("p", "linked")}
+
+
 def test_a_row_is_forgotten_with_its_action(store):
     log = log_of(("4711", 0, "", "pump leaks", {"Maßnahme": "sealed by QQX"}), ("4712", 1, "", "fan is loud"))
     store.ingest(log.drop(columns="type"))
@@ -111,8 +128,8 @@ def test_forgetting_a_whole_tenant_forgets_what_was_forgotten_of_it(filled):
 
 
 def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(writing, "tidy", sys.exit)
+    with monkeypatch.context() as patch:
+        patch.setattr(upkeep, "sweep", lambda _: None)
         filled.forget("id-QQX")
     assert holding(filled, b"QQX")
     with pytest.raises(NotFoundError):
@@ -126,7 +143,7 @@ def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled,
     def overtaken(*arguments):
         if waiting:
             forgetting.forget(snapshot, forgetting.named(snapshot.history(), [waiting.pop()]), None)
-            writing.sweep(filled.folder)
+            upkeep.sweep(filled.folder)
         save(*arguments)
 
     snapshot = filled._snapshot()

@@ -170,6 +170,12 @@ def test_a_tenant_that_the_evidence_has_not_seen_is_linked_too(linked, links):
     assert links(linked)["s"] == ("p", "linked")
 
 
+def test_a_limited_view_starts_no_run_for_the_news_of_others(linked, last_shift):
+    linked.ingest(last_shift)
+    assert not linked.limited_to(["other"]).link().ran
+    assert linked.link().ran
+
+
 PAIR = log_of(("p", 0, "problem", "seal leaks"), ("s", 1, "solution", "seal replaced"), ("t", 2, "solution", "tested"))
 
 

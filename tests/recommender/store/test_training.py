@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 import recommender
-from recommender import InputError, Store
+from recommender import BusyError, InputError, Store
+from recommender.store.training import next_model
 from rerank.evidence import association
+from rerank.scorers.folder import read_card
 from rerank.training.objectives import InBatch
 from tests.builders import planted_log
 
@@ -23,8 +25,21 @@ def test_a_store_trains_on_its_own_links_and_then_links_with_that_model(tmp_path
     store = Store.open(store.folder)
     store.train(base=tiny_encoder)
     assert store.info().has_model
+    converted = set(own_cache.iterdir())
     assert store.link().weighed == 95
+    assert set(own_cache.iterdir()) == converted
     assert recommender.evaluate(truth[:-10], store.export()).open_links.f1 > before + 0.15
+    store.backup(tmp_path / "copy")
+    assert read_card(Store.open(tmp_path / "copy").model) == read_card(store.model)
     store.ingest(log)
     assert not store.link().refitted
     assert store.history().query("link_status == 'linked'")["reason"].str.contains("reranker").all()
+
+
+def test_a_model_that_read_records_which_were_forgotten_meanwhile_is_not_kept(linked):
+    with pytest.raises(BusyError, match="were forgotten"), next_model(linked.folder) as (_, output):
+        with pytest.raises(BusyError, match="Another training"), next_model(linked.folder):
+            pass
+        linked.forget("p1")
+        output.mkdir()
+    assert (linked.model, output.exists()) == (None, False)

@@ -1,4 +1,5 @@
 import errno
+import os
 import signal
 import subprocess
 import sys
@@ -6,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from safetensors import SafetensorError
 
-from recommender import BusyError, InputError, Store
-from recommender.store import writing
+from recommender import BusyError, StorageError, Store
+from recommender.store import locks, upkeep, writing
 from recommender.store.manifest import read_manifest
 from recommender.store.snapshot import Snapshot
+from rerank.evidence import storage
 
 # Stops with its tables written and its manifest not, and stays there until it is killed or told to go on.
 HALTING_COMMAND = """
@@ -75,7 +78,7 @@ def test_a_killed_run_has_not_happened_and_the_next_does_its_work(linked, last_s
 
 
 def test_a_second_writer_is_turned_away_while_readers_go_on(linked, last_shift, halted, tmp_path, monkeypatch):
-    monkeypatch.setattr(writing, "WORK_PATIENCE", 0.1)
+    monkeypatch.setattr(locks, "WORK_PATIENCE", 0.1)
     last_shift[:10].to_csv(tmp_path / "shift.csv", index=False)
     first = halted("ingest", tmp_path / "shift.csv", "--store", linked.folder)
     with pytest.raises(BusyError, match="Another writer"):
@@ -88,7 +91,7 @@ def test_a_second_writer_is_turned_away_while_readers_go_on(linked, last_shift, 
 
 
 def test_threads_that_write_at_once_lose_and_repeat_nothing(linked, last_shift, monkeypatch):
-    monkeypatch.setattr(writing, "WORK_PATIENCE", 120)
+    monkeypatch.setattr(locks, "WORK_PATIENCE", 120)
     with ThreadPoolExecutor(4) as pool:
         ingests = [pool.submit(Store.open(linked.folder).ingest, last_shift[start:]) for start in (0, 5)]
         decisions = [pool.submit(linked.decide, f"s{n}-0", "accepted", f"p{n}") for n in range(6)]
@@ -111,11 +114,49 @@ def test_a_full_disk_leaves_the_store_as_it_was(linked, monkeypatch, write):
     before = contents(linked)
     with monkeypatch.context() as patch:
         patch.setattr(writing, "write_manifest", full)
-        with pytest.raises(InputError, match="No space left"):
+        with pytest.raises(StorageError, match="No space left"):
             write(linked)
-    linked.link()
     assert contents(linked) == before
+    linked.link()
     assert len(list((linked.folder / "tables").glob("*.lance"))) == len(read_manifest(linked.folder).tables)
+
+
+def test_a_full_disk_that_a_library_reports_is_named_and_what_was_written_is_removed(linked, monkeypatch):
+    def full(model, path):
+        path.write_bytes(b"half")
+        raise SafetensorError("Error while serializing: I/O error: No space left on device (os error 28)")
+
+    monkeypatch.setattr(storage, "save", full)
+    with pytest.raises(StorageError, match=r"\(No space left on device\). It is as it was. Make room"):
+        linked.link(refit=True)
+    assert len(list(linked.folder.glob("evidence-*"))) == 1
+
+
+def test_a_failed_compaction_does_not_fail_the_work_before_it(linked, last_shift, monkeypatch, caplog):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writing, "COMPACT_EVERY", 1)
+    monkeypatch.setattr(writing.Transaction, "compact", full)
+    assert linked.ingest(last_shift).added == 20
+    assert "compacting failed" in caplog.text
+
+
+def test_a_version_that_a_power_cut_left_empty_is_passed_over(linked, last_shift):
+    before, committed = contents(linked), (linked.folder / "store.json").read_bytes()
+    linked.ingest(last_shift)
+    (linked.folder / "store.json").write_bytes(committed)
+    max(linked.folder.glob("tables/records-*/_versions/*.manifest"), key=os.path.getmtime).write_bytes(b"")
+    next(linked.folder.glob("tables/records-*/_versions/*.json")).write_bytes(b"")
+    assert contents(linked) == before
+    assert linked.ingest(last_shift).added == 20
+
+
+def test_lancedb_cleans_up_no_version_on_its_own(linked):
+    """Earlier releases of it did, after two weeks, which would take a pinned version from under a killed write."""
+    versions = list(linked.folder.glob("tables/*/_versions/*.manifest"))
+    assert versions
+    assert not any(b"auto_cleanup" in path.read_bytes() for path in versions)
 
 
 def test_compaction_frees_old_versions_but_never_the_pinned_one(linked, last_shift, monkeypatch):
@@ -129,7 +170,7 @@ def test_compaction_frees_old_versions_but_never_the_pinned_one(linked, last_shi
     assert contents(linked) == before
     monkeypatch.setattr(writing, "COMPACT_EVERY", 0)
     for _ in range(2):
-        writing.tidy(linked.folder)
+        upkeep.compact(linked.folder)
     assert len(list(linked.folder.glob("tables/records-*/data/*"))) == 1
     assert (contents(linked), Snapshot.of(linked.folder).stamps) == (before, stamps)
 

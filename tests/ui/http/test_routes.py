@@ -1,3 +1,4 @@
+import errno
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recommender import Store
-from recommender.store import writing
+from recommender.store import locks, writing
 from tests.ui.http.plants import record
 from ui.http import admission, api, bodies
 
@@ -166,7 +167,7 @@ def test_during_a_link_people_search_and_decide_and_a_second_writer_is_told_to_w
         assert released.wait(60)
 
     monkeypatch.setattr(Store, "link", lambda self: link(self, progress=pause))
-    monkeypatch.setattr(writing, "WORK_PATIENCE", 0.05)
+    monkeypatch.setattr(locks, "WORK_PATIENCE", 0.05)
     with client, ThreadPoolExecutor() as pool:
         linking = pool.submit(client.post, "link")
         try:
@@ -179,6 +180,17 @@ def test_during_a_link_people_search_and_decide_and_a_second_writer_is_told_to_w
         finally:
             released.set()
         assert linking.result().json()["run"] == 1
+
+
+def test_a_full_disk_is_the_servers_fault_and_only_its_operator_hears_of_it(client, store, monkeypatch, caplog):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(writing, "write_manifest", full)
+    refused = client.post("records", json={"records": [record("80")]})
+    assert (refused.status_code, str(store.folder) in refused.text) == (503, False)
+    assert "No space left" in caplog.text
+    assert client.post("search", json={"text": "autoclave overheats"}).json()["results"]
 
 
 def test_waiting_writers_leave_threads_for_searches(client, monkeypatch):

@@ -1,0 +1,69 @@
+"""Copies one commit of a store into a new store, without holding up its writers.
+
+A copy of the folder is not safe during a write: its manifest may name versions that were made after the tables were
+copied. Rows are copied and not files, so a damaged table is noticed, and the texts of old versions stay behind.
+"""
+
+import shutil
+import stat
+from dataclasses import replace
+from pathlib import Path
+
+from recommender.errors import InputError
+from recommender.folders import flush, held
+from recommender.store.manifest import MANIFEST_FILE, Manifest, read_manifest, write_manifest
+from recommender.store.tables import OutdatedError, Tables
+from recommender.store.writing import transaction
+
+UNFINISHED = ".unfinished"
+"""Ends the folder's name until it is whole."""
+
+_LOCK_FILE = ".work.lock"
+
+
+def copy_store(folder: Path, target: Path) -> None:
+    if target.exists():
+        raise InputError(f"{target} exists, and a backup replaces nothing. Give the name of a new folder.")
+    manifest, draft = read_manifest(folder), target.with_name(target.name + UNFINISHED)
+    if draft.resolve().is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(draft.resolve()):
+        raise InputError(f"The backup would be written to {draft}, which overlaps the store. Give another folder.")
+    with held(draft, draft / _LOCK_FILE, "backup"):
+        try:
+            draft.chmod(folder.stat().st_mode | stat.S_IRWXU)
+            _clear(draft)
+            _copy_files(folder, manifest, draft)
+            _copy_tables(Tables(folder, manifest), draft)
+        except BaseException:
+            shutil.rmtree(draft, ignore_errors=True)
+            raise
+    draft.rename(target)
+    flush(target.parent)
+
+
+def _clear(draft: Path) -> None:
+    """Of what a killed backup has left."""
+    for path in set(draft.iterdir()) - {draft / _LOCK_FILE}:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _copy_files(folder: Path, manifest: Manifest, draft: Path) -> None:
+    """The models, and whatever lies beside the manifest, such as the server's credentials."""
+    others = (path for path in folder.glob("[!.]*") if path.name != MANIFEST_FILE and path.suffix != ".safetensors")
+    model = (folder / manifest.model).rglob("*") if manifest.model else ()
+    try:
+        for path in filter(Path.is_file, (folder / manifest.evidence, *model, *others)):
+            (copy := draft / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy)
+    finally:
+        now = read_manifest(folder)
+        if (now.evidence, now.model) != (manifest.evidence, manifest.model):
+            raise OutdatedError(folder)
+    for path in draft.rglob("*"):
+        flush(path)
+
+
+def _copy_tables(tables: Tables, draft: Path) -> None:
+    write_manifest(draft, replace(tables.manifest, tables={}))
+    with transaction(draft) as change:
+        for table in tables.manifest.tables:
+            change.rewrite(table, tables.parts(table))
