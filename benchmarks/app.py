@@ -3,6 +3,7 @@
 python benchmarks/app.py STORE LOG    # LOG is back-filled in a second browser while the first one searches
 """
 
+import argparse
 import re
 import shutil
 import statistics
@@ -92,4 +93,7 @@ def main(store: str, log: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("store", metavar="STORE")
+    parser.add_argument("log", metavar="LOG")
+    main(**vars(parser.parse_args()))
