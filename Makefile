@@ -14,7 +14,8 @@ demo: $(VENV)/.installed  ## Open the app on the bundled sample.
 	$(BIN)/recommender demo
 
 test: $(VENV)/.installed  ## Run the tests. Those that are skipped say why, and how to get a browser.
-	$(BIN)/pytest -rfEs --numprocesses 2 --dist loadfile
+	@# Each worker has a core. With more threads than that, they would spin while they wait for each other.
+	OMP_NUM_THREADS=1 $(BIN)/pytest -rfEs --durations 15 --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 check: $(VENV)/.installed  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .
@@ -22,7 +23,11 @@ check: $(VENV)/.installed  ## Check style, types and the direction of imports.
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/.installed: pyproject.toml constraints.txt
+$(VENV)/.installed: pyproject.toml $(VENV)/.torch
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+$(VENV)/.torch: constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	@# PyPI's torch for Linux brings gigabytes of CUDA. Without a GPU, take the CPU build: from wherever pip looks,
 	@# or else through uv, which knows where PyTorch keeps it.
@@ -30,5 +35,4 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 		|| $(PIP) --no-deps "$(TORCH)+cpu" 2>/dev/null \
 		|| { $(PIP) uv && $(BIN)/uv pip install --python $(BIN)/python --no-deps --torch-backend cpu "$(TORCH)"; } \
 		|| echo "The CPU build of PyTorch is out of reach, so the default build is installed."
-	$(PIP) --editable ".[dev]"
 	touch $@

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from importlib import resources
@@ -13,6 +14,19 @@ from tests.builders import write_tiny_encoder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # As the command does. With PyTorch and Gradio loaded, each full collection takes long.
+
+SLOWEST = ("tests/ui/app", "tests/recommender/store", "tests/recommender/linking", "tests/release", "tests/recommender")
+"""These folders start first, so that the workers end together on the quick ones."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests go to one worker, so that its stores, servers and browser are set up once."""
+    folders = {item: item.nodeid.partition("::")[0].rpartition("/")[0] for item in items}
+    for item, folder in folders.items():
+        item.add_marker(pytest.mark.xdist_group(folder))
+    items.sort(key=lambda item: (*SLOWEST, folders[item]).index(folders[item]))
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -59,7 +73,7 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def command():
-    """Runs the installed command in a process of its own."""
+    """Runs the installed command in a process of its own. `tests.commands.run_here` is seconds faster."""
 
     def run(*arguments):
         executable = Path(sys.executable).with_name("recommender")
