@@ -1,0 +1,82 @@
+"""Finds the typed links of corpora and plain texts."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from index.devices import Device, using
+from index.progress import Progress, silent, tracked
+from recommender.errors import InputError
+from recommender.study.anaphora.corpus import SUFFIXES, as_line, read_corpus
+from recommender.study.anaphora.drawing import render
+from recommender.study.anaphora.text import read_text
+from rerank.spans.documents import Document
+from rerank.spans.model import Card, SpanModel
+from rerank.spans.vectors import Embedder
+
+
+@dataclass(frozen=True)
+class Predicted:
+    documents: list[Document]
+    card: Card
+
+    def lines(self) -> str:
+        """A corpus, which can be corrected and trained on."""
+        return "".join(as_line(document, self.card.kinds) + "\n" for document in self.documents)
+
+    def page(self) -> str:
+        return render(self.documents, self.card.kinds)
+
+
+def read_inputs(paths: Sequence[Path]) -> list[Document]:
+    """A folder stands for its test part, and a file that is not named like a corpus is one plain text."""
+    documents: dict[str, Document] = {}
+    for path in paths:
+        is_corpus = path.is_dir() or path.suffix.lower() in SUFFIXES
+        for document in read_corpus(path, "test") if is_corpus else [read_text(path)]:
+            if documents.setdefault(document.name, document) is not document:
+                raise InputError(f"{path} repeats the name {document.name!r}. Rename it, or give the files one by one.")
+    return list(documents.values())
+
+
+def predict(
+    documents: Sequence[Document],
+    folder: Path,
+    *,
+    encoder: str | None = None,
+    progress: Progress = silent,
+    device: Device = "auto",
+) -> Predicted:
+    """The documents with the model's links in place of their own."""
+    with using(device):
+        model = SpanModel.load(folder)
+        model.check(embedder := Embedder.load(encoder or model.card.encoder))
+    linked = [replace(each, links=model.predict(each, embedder)) for each in tracked(documents, "Linking", progress)]
+    return Predicted(linked, model.card)
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    """Raise now what writing would raise after the slow work. Guesses must never replace annotations."""
+    taken = {file.resolve() for path in inputs for file in (path, *path.glob("*"))}
+    for path in outputs:
+        if (target := path.resolve()) in taken:
+            raise InputError(f"The output {path} is also an input or the other output. Choose another name.")
+        if target.is_dir() or not target.parent.is_dir():
+            cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
+            raise InputError(f"Cannot write {path}: {cause}. Name a file in a folder that exists.")
+        taken.add(target)
+
+
+def write(path: Path, content: str) -> None:
+    """All at once or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.resolve().parent) as folder:
+            with (draft := Path(folder, path.name)).open("w", encoding="utf-8", errors="replace") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
