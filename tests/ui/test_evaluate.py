@@ -1,11 +1,10 @@
 import json
-import subprocess
-import sys
 from importlib import resources
 from pathlib import Path
 
 from typer.testing import CliRunner
 
+from tests.commands import run_here
 from ui.cli import app
 
 SAMPLE = str(resources.files("recommender") / "data" / "sample.csv")
@@ -25,8 +24,7 @@ def test_the_links_that_the_sample_comes_with_are_right_and_about_a_quarter():
 
 
 def test_a_missing_file_is_bad_input(tmp_path):
-    command = [sys.executable, "-c", "from ui.cli import main; main()", "evaluate", GOLD, str(tmp_path / "absent.csv")]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = run_here("evaluate", GOLD, tmp_path / "absent.csv")
     assert result.returncode == 2
     assert "absent.csv" in result.stderr
     assert "Traceback" not in result.stderr

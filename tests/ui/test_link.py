@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from tests.builders import planted_log
+from tests.commands import run_here
 
 HEADER = "record_id,datetime,type,text\n"
 ROW = "1,2024-03-04 06:10,problem,Pumpe undicht\n"
@@ -17,11 +18,11 @@ def test_link_writes_the_output_and_sums_up_on_stderr(command, sample_path, tmp_
     linked = pd.read_csv(tmp_path / "out.csv")["link_status"].value_counts()["linked"]
     assert f"Solutions: {linked} linked" in result.stderr
     assert re.search(r"Seconds: read \d.*embed \d.*fit \d.*write \d", result.stderr)
-    assert command("link", tmp_path / "out.csv", "-o", tmp_path / "again.csv").returncode == 0
+    assert run_here("link", tmp_path / "out.csv", "-o", tmp_path / "again.csv").returncode == 0
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "out.csv").read_bytes()
 
 
-def test_an_untyped_log_that_is_split_links_again_to_the_same_file(command, sample, tmp_path):
+def test_an_untyped_log_that_is_split_links_again_to_the_same_file(sample, tmp_path):
     joined = sample.drop(columns="type")
     joined.loc[len(joined)] = joined.iloc[2].to_dict() | {
         "record_id": "x",
@@ -30,7 +31,7 @@ def test_an_untyped_log_that_is_split_links_again_to_the_same_file(command, samp
     }
     joined.to_csv(tmp_path / "0.csv", index=False)
     for run in (0, 1):
-        assert command("link", tmp_path / f"{run}.csv", "-o", tmp_path / f"{run + 1}.csv", "--split").returncode == 0
+        assert run_here("link", tmp_path / f"{run}.csv", "-o", tmp_path / f"{run + 1}.csv", "--split").returncode == 0
     assert len(pd.read_csv(tmp_path / "1.csv")) > len(joined)
     assert (tmp_path / "2.csv").read_bytes() == (tmp_path / "1.csv").read_bytes()
 
@@ -47,18 +48,18 @@ def test_an_untyped_log_that_is_split_links_again_to_the_same_file(command, samp
     ],
     ids=["missing column", "unreadable date", "unknown type", "repeated id", "unwritable output", "output is input"],
 )
-def test_bad_input_gets_a_message_and_nothing_is_written(content, output, message, command, tmp_path):
+def test_bad_input_gets_a_message_and_nothing_is_written(content, output, message, tmp_path):
     (tmp_path / "log.csv").write_text(content)
-    result = command("link", tmp_path / "log.csv", "-o", tmp_path / output)
+    result = run_here("link", tmp_path / "log.csv", "-o", tmp_path / output)
     assert result.returncode == 2
     assert re.search(message, result.stderr, re.DOTALL)
     assert "Traceback" not in result.stderr
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("log.csv", content)]
 
 
-def test_train_ends_with_the_held_out_scores(command, tiny_encoder, own_cache, tmp_path):
+def test_train_ends_with_the_held_out_scores(tiny_encoder, own_cache, tmp_path):
     planted_log(80).to_csv(tmp_path / "log.csv", index=False)
-    result = command(
+    result = run_here(
         "train", tmp_path / "log.csv", "-o", tmp_path / "model", "--base", tiny_encoder, "--encoder", tiny_encoder
     )
     assert result.returncode == 0

@@ -1,8 +1,10 @@
 """What holds for any log."""
 
+import zlib
+
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 import recommender
@@ -24,12 +26,23 @@ rows = st.fixed_dictionaries(
 logs = st.lists(rows, min_size=1, max_size=14).map(
     lambda some: pd.DataFrame(some).assign(record_id=lambda log: log.groupby("tenant_id").cumcount().astype(str))
 )
-quick = settings(max_examples=30)
+
+
+def for_any_log(test):
+    """Each property gets the same 30 logs, so that each is linked once."""
+    return seed(0)(settings(max_examples=30)(given(logs)(test)))
 
 
 @pytest.fixture(scope="module")
 def link(encoder):
-    return lambda log: recommender.link(log, encoder=encoder).frame
+    kept = {}
+
+    def linked(log):
+        if (key := log.to_csv()) not in kept:
+            kept[key] = recommender.link(log, encoder=encoder).frame
+        return kept[key]
+
+    return linked
 
 
 def together(log):
@@ -39,8 +52,7 @@ def together(log):
     return set(zip(pairs["index_x"], pairs["index_y"], strict=True))
 
 
-@quick
-@given(logs)
+@for_any_log
 def test_every_row_and_column_survives_in_order(link, log):
     linked = link(log)
     assert linked.columns[: len(log.columns)].tolist() == log.columns.tolist()
@@ -49,8 +61,7 @@ def test_every_row_and_column_survives_in_order(link, log):
     assert not replaced.any() or (linked["original_chain_id"] == log["chain_id"])[replaced].all()
 
 
-@quick
-@given(logs)
+@for_any_log
 def test_a_known_link_never_changes(link, log):
     linked, known = link(log), together(log)
     settled = {solution for solution, _ in known}
@@ -58,8 +69,7 @@ def test_a_known_link_never_changes(link, log):
     assert set(linked.index[linked["link_status"] == "known"]) == settled
 
 
-@quick
-@given(logs)
+@for_any_log
 def test_a_link_leads_to_a_problem_of_the_same_tenant_and_chain(link, log):
     linked = link(log)
     links = linked[linked["link_status"].isin(["linked", "known"])]
@@ -71,14 +81,13 @@ def test_a_link_leads_to_a_problem_of_the_same_tenant_and_chain(link, log):
     assert (linked[~linked["chain_id"].isin(["A", "B"])].groupby("chain_id")["tenant_id"].nunique() == 1).all()
 
 
-@quick
-@given(logs, st.integers(0, 99))
-def test_shuffling_the_rows_changes_nothing(link, log, seed):
-    pd.testing.assert_frame_equal(link(log.sample(frac=1, random_state=seed)).sort_index(), link(log))
+@for_any_log
+def test_shuffling_the_rows_changes_nothing(link, log):
+    shuffled = log.sample(frac=1, random_state=zlib.crc32(log.to_csv().encode()))
+    pd.testing.assert_frame_equal(link(shuffled).sort_index(), link(log))
 
 
-@quick
-@given(logs, st.booleans())
-def test_linking_the_output_gives_the_output(link, log, with_ids):
-    linked = link(log if with_ids else log.drop(columns="record_id"))
+@for_any_log
+def test_linking_the_output_gives_the_output(link, log):
+    linked = link(log if len(log) % 2 else log.drop(columns="record_id"))
     pd.testing.assert_frame_equal(link(linked), linked)
