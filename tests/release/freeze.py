@@ -1,6 +1,6 @@
 """Keeps a store and a model folder as this release writes them: `python -m tests.release.freeze`.
 
-Run it once for each new format, and give test_formats.py the new files. What is frozen is never made again.
+Run it for each new format or architecture. What is frozen is never made again.
 """
 
 import io
@@ -66,13 +66,16 @@ def freeze_models(scratch, target):
     """Each architecture is trained for a moment. Of its tensors only the names and shapes are kept."""
     base = write_tiny_encoder(scratch / "tiny-encoder")
     for architecture, design in DESIGNS.items():
+        if (target / architecture).exists():
+            continue
         model, options = scratch / "trained" / architecture, {"base": base, "encoder": base, "max_minutes": 0.01}
         recommender.train(planted_log(80), model, architecture=architecture, context=design.contexts[0], **options)
         for file in list(model.rglob("*.safetensors")):
             lines = (f'  "{name}": {list(tensor.shape)}' for name, tensor in sorted(load_file(file).items()))
             file.with_suffix(".shapes").write_text("{\n" + ",\n".join(lines) + "\n}\n")
             file.unlink()
-        shutil.copytree(model / "encoder", target / "encoder", dirs_exist_ok=True)
+        if not (target / "encoder").exists():
+            shutil.copytree(model / "encoder", target / "encoder")
         shutil.copytree(model, target / architecture, ignore=shutil.ignore_patterns("encoder"))
         card = json.loads((model / "model.json").read_bytes())
         card |= {"weights": WEIGHTS, "checksums": dict.fromkeys(card["checksums"], "")}
@@ -85,5 +88,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         if not (path := FORMATS / f"store-{manifest.FORMAT_VERSION}.tar.xz").exists():
             freeze_store(Path(temporary), path)
-        if not (path := FORMATS / f"model-{layout.FORMAT_VERSION}").exists():
-            freeze_models(Path(temporary), path)
+        freeze_models(Path(temporary), FORMATS / f"model-{layout.FORMAT_VERSION}")

@@ -9,11 +9,12 @@ import pytest
 import recommender
 from recommender.store import manifest
 from rerank.scorers import folder as layout
+from rerank.scorers.architectures import DESIGNS
 from tests.builders import planted_log
 from tests.release.frozen import FORMATS, SECRET, log_ratios, thaw_model, thaw_store
 from ui.credentials import read_credentials
 
-ARCHITECTURES = ("pr-cdlm", "nsp", "nsp-cdlm", "neuralcoref")
+ARCHITECTURES = sorted(path.parent.name for path in FORMATS.glob("model-1/*/model.json"))
 LAST_ID = "470191"
 """The frozen store's last problem, a dripping loading arm that has no solution yet."""
 
@@ -28,8 +29,8 @@ def cells(file):
 
 
 def test_the_present_formats_are_frozen():
-    assert (FORMATS / f"store-{manifest.FORMAT_VERSION}.tar.xz").exists(), "Run `python -m tests.release.freeze`."
-    assert (FORMATS / f"model-{layout.FORMAT_VERSION}").exists(), "Run `python -m tests.release.freeze`."
+    names = [f"store-{manifest.FORMAT_VERSION}.tar.xz", *(f"model-{layout.FORMAT_VERSION}/{each}" for each in DESIGNS)]
+    assert [name for name in names if not (FORMATS / name).exists()] == [], "Run `python -m tests.release.freeze`."
 
 
 def test_a_store_has_its_records_links_and_decisions(store):
