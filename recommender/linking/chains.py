@@ -8,6 +8,7 @@ import pandas as pd
 
 from recommender.linking.labels import Labels
 from recommender.linking.verdicts import NONE
+from recommender.logs.keys import keys
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
 
 REVIEW_FROM = 0.1
@@ -16,13 +17,18 @@ REVIEW_FROM = 0.1
 _ROWS_PER_HASH = 100_000
 
 
-def form_chains(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    """The link columns, with one row per record."""
+def form_chains(
+    records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float, moves: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """The link columns, with one row per record. `moves` are proposals for problems that report an event again."""
     sure = proposals[proposals["confidence"] >= threshold].sort_index()
     joined = sure["problem"].groupby(labels.groups[sure.index]).first()
     follows = pd.Series(labels.groups).map(joined).fillna(pd.Series(labels.known)).to_numpy(int)
-    chain_ids, originals = _chain_ids(records, labels, follows)
+    follows = np.where(records["type"] == PROBLEM, NONE, follows)
     verdicts = _verdicts(records, labels, proposals, threshold)
+    if moves is not None:
+        follows, verdicts = _moved(follows, moves), pd.concat([verdicts, _duplicate_verdicts(records, moves)])
+    chain_ids, originals = _chain_ids(records, labels, follows)
     texts = verdicts.drop(columns="confidence").reindex(records.index, fill_value="")
     rejected = _rejected_ids(labels).astype("str").reindex(records.index, fill_value="")
     return pd.DataFrame({"chain_id": chain_ids, "original_chain_id": originals}).assign(
@@ -62,28 +68,38 @@ def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, th
     return pd.DataFrame(links, rows, dtype="str").assign(confidence=confidence)
 
 
+def _moved(follows: np.ndarray, moves: pd.DataFrame) -> np.ndarray:
+    """A duplicate takes along all that follow it."""
+    hosts = pd.Series(np.where(follows == NONE, np.arange(len(follows)), follows)).map(moves["problem"])
+    return hosts.fillna(pd.Series(follows)).to_numpy(int)
+
+
+def _duplicate_verdicts(records: pd.DataFrame, moves: pd.DataFrame) -> pd.DataFrame:
+    ids = records["record_id"].take(moves["problem"].to_numpy()).set_axis(moves.index)
+    return moves.drop(columns="problem").assign(link_status="duplicate", linked_to=ids, candidate_id="")
+
+
 def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tuple[pd.Series, pd.Series]:
     """Each record's chain id, and the one that it replaces. `follows` is the problem whose chain a record joins."""
     given = labels.chains
     own = _with_own_ids(given, records, ((given == "") | labels.parted).to_numpy())
-    joins = (follows != NONE) & (records["type"] != PROBLEM)
-    chain_ids = own.take(np.where(joins, follows, records.index)).set_axis(records.index)
+    chain_ids = own.take(np.where(follows != NONE, follows, records.index)).set_axis(records.index)
     replaced = ((chain_ids != given) & (given != "")).to_numpy()
     replaced = replaced & (given != _with_own_ids(given, records, replaced))
     return chain_ids, given.where(replaced, records["original_chain_id"].mask(labels.restored, ""))
 
 
 def _with_own_ids(chains: pd.Series, records: pd.DataFrame, chosen: np.ndarray) -> pd.Series:
-    keys, rows = records[["tenant_id", "record_id"]], np.flatnonzero(chosen)
+    names, rows = records[["tenant_id", "record_id"]], np.flatnonzero(chosen)
     blocks = np.array_split(rows, len(rows) // _ROWS_PER_HASH + 1)
-    ids = pd.concat([pd.Series(own_chain_ids(keys.take(some)), some, "str") for some in blocks])
+    ids = pd.concat([pd.Series(own_chain_ids(names.take(some)), some, "str") for some in blocks])
     return chains.mask(chosen, ids.reindex(chains.index))
 
 
 def own_chain_ids(records: pd.DataFrame) -> np.ndarray:
     """A chain id that depends on the record's tenant and id alone, so it is the same in every run."""
-    keys = (records["tenant_id"] + "\n" + records["record_id"]).tolist()
-    return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in keys], object)
+    named = keys(records["tenant_id"], records["record_id"]).tolist()
+    return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in named], object)
 
 
 def _rejected_ids(labels: Labels) -> pd.Series:

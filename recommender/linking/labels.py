@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from recommender.linking.verdicts import NONE, acceptances, guesses, rejections
+from recommender.logs.keys import keys
 from recommender.logs.log import INFORMATION, PROBLEM, Log
 
 _DAY = 86_400
@@ -29,7 +30,10 @@ class Labels:
     accepted: np.ndarray
     """Whether it belongs there because a person accepted a link."""
     rejected: pd.DataFrame
-    """The `solution`, the `id` of the problem and, if that is in the log, the `problem`."""
+    """The `solution`, the `id` of the problem and, if that is in the log, the `problem`.
+
+    Where the first is a problem too, it is no duplicate of the second.
+    """
 
 
 def read_labels(log: Log) -> Labels:
@@ -40,11 +44,12 @@ def read_labels(log: Log) -> Labels:
     accepted = acceptances(records, settled=np.isin(groups, groups[records["type"] == PROBLEM]))
     rejected = _not_overruled(rejections(log, _present_problems(records)), accepted, groups)
 
-    parted = _with_rejected_problem(rejected, groups)
+    links = rejected[records["type"].to_numpy(object)[rejected["solution"]] != PROBLEM] if len(rejected) else rejected
+    parted = _with_rejected_problem(links, groups)
     alone = parted | ((records["skipped"] != "") & (records["type"] != PROBLEM)).to_numpy()
     before = np.where(alone, 2 * len(records) + records.index, groups)
     groups = _joined(records, before, accepted)
-    groups = np.where(_with_rejected_problem(rejected, groups), before, groups)
+    groups = np.where(_with_rejected_problem(links, groups), before, groups)
     by_verdict = (groups != before) | records.index.isin(accepted["solution"])
     known = latest_problems(records, groups, records.index, groups)
     return Labels(chains, restored, parted, groups, known, by_verdict, rejected)
@@ -106,5 +111,5 @@ def _joined(records: pd.DataFrame, groups: np.ndarray, accepted: pd.DataFrame) -
 
 def _numbered(tenants: pd.Series, chains: pd.Series) -> np.ndarray:
     """A number for each chain of each tenant. A record without a chain is alone."""
-    numbers = pd.factorize(tenants + "\n" + chains)[0]
+    numbers = pd.factorize(keys(tenants, chains))[0]
     return np.where(chains == "", len(chains) + np.arange(len(chains)), numbers)

@@ -15,6 +15,7 @@ from index.devices import Device, using
 from index.encoders import Encoder
 from index.progress import Progress, silent
 from recommender import options
+from recommender.duplicates.finding import find_duplicates
 from recommender.entries import prepare
 from recommender.linking import chunks, rerankers
 from recommender.linking.engines import EngineName, choose_engine
@@ -42,6 +43,7 @@ def link(
     threshold: float = options.THRESHOLD,
     rerank: options.Rerank = "auto",
     split: bool = False,
+    merge_duplicates: bool = False,
     encoder: PathLike | Encoder = options.ENCODER,
     cross_encoder: PathLike = options.CROSS_ENCODER,
     profile: Profile | None = None,
@@ -60,6 +62,7 @@ def link(
         threshold: The confidence from which a candidate is linked.
         rerank: Whether a cross-encoder reads the open pairs. "auto" uses `model`, or a pretrained one if that helps.
         split: Whether an entry that holds a problem and its fix becomes two records.
+        merge_duplicates: Whether problems that report one event share a chain.
         encoder: The sentence encoder: a folder, a Hugging Face name, or an object with `encode(texts, progress)`.
         cross_encoder: The pretrained cross-encoder: a folder or a Hugging Face name.
         profile: How to read the files, where that cannot be told from them.
@@ -108,8 +111,14 @@ def link(
                 found = schedule.judge(slices, evidence, plan, models, partial(Names.of, log.records, labels))
             with timed("explain"):
                 proposals = follow(log.records, labels, slices, found)
+        duplicates = None
+        if merge_duplicates:
+            with timed("duplicates"):
+                reader = None if rerank == "never" else trained
+                duplicates = find_duplicates(log.records, labels, proposals, spool, reader, progress)
         index = source.index if isinstance(source, pd.DataFrame) else None
-        linking = Linking(threshold, timed.seconds, log, labels, proposals, index, input_files(source, profile))
+        inputs = input_files(source, profile)
+        linking = Linking(threshold, timed.seconds, log, labels, proposals, duplicates, index, inputs)
         if deliver:
             with timed("write"):
                 deliver(linking)

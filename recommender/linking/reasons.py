@@ -13,7 +13,7 @@ RARE = 3.0
 """A shared word is mentioned if it stands in at most one text in e³, about twenty, or in a small log in three."""
 MIN_WORD, MIN_TAG = 4, 3
 
-_PLACES = {
+PLACES = {
     Relation.SAME: "same location",
     Relation.ABOVE: "location contains the problem's",
     Relation.BELOW: "location within the problem's",
@@ -29,7 +29,7 @@ def explain(judgement: Judgement, at: int, problem_id: str, lexicon: Lexicon) ->
     solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
     parts = [
         f"cites {problem_id}" if evidence.citation[at] > 0 else "",
-        _PLACES.get(Relation(judgement.relations[at]), ""),
+        PLACES.get(Relation(judgement.relations[at]), ""),
         delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY),
         _text(solution, problem, evidence.text[at], lexicon),
         _reranker(evidence.reranker[at]) if judgement.reranked else "",
@@ -50,12 +50,12 @@ def delay_in_words(hours: float, *, dated: bool) -> str:
 def _text(solution: str, problem: str, log_ratio: float, lexicon: Lexicon) -> str:
     if log_ratio < -NOTABLE:
         return "the texts have little in common"
-    if shared := _shared_tag(solution, problem) or _shared_rare_word(solution, problem, lexicon):
+    if shared := shared_tag(solution, problem) or _shared_rare_word(solution, problem, lexicon):
         return f"both mention {shared}"
     return "the texts fit together" if log_ratio > NOTABLE else ""
 
 
-def _shared_tag(solution: str, problem: str) -> str:
+def shared_tag(solution: str, problem: str) -> str:
     """As the problem writes it. A word before a number, as in "at 100", passes for a tag only in capitals."""
     ours, theirs = tags(solution), tags(problem)
     shared = [tag for tag, written in theirs.items() if tag in ours and (" " not in written or written.isupper())]

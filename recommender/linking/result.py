@@ -8,6 +8,8 @@ from typing import Self
 
 import pandas as pd
 
+from recommender.duplicates.results import Duplicates
+from recommender.errors import InputError
 from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
 from recommender.linking.outlook import by_threshold, side_by_side
@@ -29,6 +31,7 @@ class Linking:
     _log: Log = field(repr=False)
     _labels: Labels = field(repr=False)
     _proposals: pd.DataFrame = field(repr=False)
+    _duplicates: Duplicates | None = field(repr=False)
     _index: pd.Index | None = field(repr=False)
     _inputs: tuple[str | os.PathLike[str], ...] = field(repr=False)
 
@@ -64,6 +67,13 @@ class Linking:
         counts = self.counts
         return by_threshold(self.candidates["confidence"], sum(counts.values()) - counts["known"])
 
+    @property
+    def duplicates(self) -> pd.DataFrame:
+        """Each problem that reports an event again, beside the first report. It takes `merge_duplicates`."""
+        if self._duplicates is None:
+            raise InputError("Duplicates were not looked for. Call link with merge_duplicates=True.")
+        return self._duplicates.table(self._log.records)
+
     def weakest(self, count: int = 10) -> pd.DataFrame:
         """The rows of the inferred links that are least sure."""
         linked = self._links[self._links["link_status"] == "linked"]
@@ -79,6 +89,12 @@ class Linking:
         check_output(path, self._inputs, overwrite)
         write_table(self.changes if only_changes else self.frame, path, self._log)
 
+    def write_duplicates(self, path: str | os.PathLike[str]) -> None:
+        """Write `duplicates`, in the same formats."""
+        check_output(path, self._inputs)
+        write_table(self.duplicates, path, self._log)
+
     @cached_property
     def _links(self) -> pd.DataFrame:
-        return form_chains(self._log.records, self._labels, self._proposals, self.threshold)
+        moves = self._duplicates.moves if self._duplicates else None
+        return form_chains(self._log.records, self._labels, self._proposals, self.threshold, moves)

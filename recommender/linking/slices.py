@@ -33,10 +33,10 @@ def make_slices(
     vectors = encoder.encode(entries["text"].tolist(), progress)
     ids = source_ids(records).to_numpy(object)
     slices = []
-    for tenant, own in entries.assign(vector=np.arange(len(entries)), context=contexts(records, context)).groupby(
-        "tenant_id"
-    ):
-        solutions, problems = (_records(own[own["type"] == kind], vectors) for kind in (SOLUTION, PROBLEM))
+    entries = entries.assign(vector=np.arange(len(entries)), context=contexts(records, context))
+    for tenant, own in entries.groupby("tenant_id"):
+        kinds = (own[own["type"] == kind] for kind in (SOLUTION, PROBLEM))
+        solutions, problems = (as_records(some, vectors[some["vector"]]) for some in kinds)
         slices.append(
             Slice(
                 str(tenant),
@@ -67,11 +67,12 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return seconds / 3600 + dated * DAY / 2, np.where(dated, DAY, max(DAY * coincidence, FINEST_TICK))
 
 
-def _records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
+def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
+    """Entries with a `context` column and a vector each, sorted by time."""
     hours, ticks = clock(entries["datetime"])
     texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
     rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
-    records = Records(rows, hours, ticks, texts, funclocs, paths, vectors[entries["vector"]], around)
+    records = Records(rows, hours, ticks, texts, funclocs, paths, vectors, around)
     return records[np.argsort(hours, kind="stable")]
 
 

@@ -26,12 +26,15 @@ def guesses(log: Log) -> np.ndarray:
     """The rows whose `chain_id` is ours. A guess whose status was edited still shows by its confidence."""
     records = log.records
     status = records["link_status"]
-    guessed = (status == "linked") | (~status.isin(["known", ""]) & (records["original_chain_id"] != ""))
+    guessed = status.isin(["linked", "duplicate"]) | (
+        ~status.isin(["known", ""]) & (records["original_chain_id"] != "")
+    )
     if "confidence" in log.table:
         unsure = as_text(log.table["confidence"]).str.strip().str.startswith(("0", ".", ","))
         guessed |= unsure & (records["candidate_id"] == "") & ~status.isin(["known", "accepted"])
     _warn_of_edited_chains(records)
-    return guessed.to_numpy()
+    kept = (status == "accepted") & (records["type"] == PROBLEM)  # An accepted duplicate stays in its new chain.
+    return (guessed & ~kept).to_numpy()
 
 
 def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
@@ -49,10 +52,15 @@ def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
 
 
 def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
-    """One that names no problem rejects the `present` one of its chain."""
+    """A solution that names no problem rejects the `present` one of its chain. A problem is no duplicate of it."""
     records, named = log.records, named_problems(log.records).to_numpy(object)
-    named = np.where((named == "") & (present != NONE), records["record_id"].to_numpy(object)[present], named)
-    said = [(row, named[row]) for row in np.flatnonzero(_have_status(records, "rejected") & (named != ""))]
+    named = np.where(
+        (named == "") & (present != NONE) & (records["type"] == SOLUTION),
+        records["record_id"].to_numpy(object)[present],
+        named,
+    )
+    refused = (records["link_status"] == "rejected") & records["type"].isin([SOLUTION, PROBLEM])
+    said = [(row, named[row]) for row in np.flatnonzero(refused & (named != ""))]
     if REJECTED_COLUMN in log.table:
         cells = as_text(log.table[REJECTED_COLUMN]).str.strip()
         for row in np.flatnonzero(cells != ""):

@@ -75,6 +75,7 @@ class Fix:
     score: float
     """How well its problem matches the query, from 0 to 1. The order also weighs what else is known."""
     count: int
+    """For how many events it was used, however often each was reported."""
     last_used: dt.datetime
     at_funcloc: int
     """How many of its uses were at the query's funcloc, or on the equipment that it names."""

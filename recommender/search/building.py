@@ -10,6 +10,10 @@ import pyarrow as pa
 
 from index.postings import Postings, Strings
 from index.spelling import Spelling
+from recommender.duplicates.events import gather
+from recommender.duplicates.evidence import weigh
+from recommender.duplicates.suspects import Block, Suspects, blocks
+from recommender.logs.keys import keys
 from recommender.search.corpus import (
     INFERRED,
     KINDS,
@@ -24,7 +28,6 @@ from recommender.search.corpus import (
     without,
 )
 from recommender.search.terms import equipment, funcloc_terms, packed, terms
-from rerank.records import LEVEL
 
 if TYPE_CHECKING:
     from recommender.store.snapshot import Snapshot
@@ -67,6 +70,7 @@ class Builder:
         numbers = _equipment(tenants, places, tags)
         problems = np.flatnonzero((kinds == PROBLEM) & (numbers >= 0))
         void = self._void() if old is None or fresh.all() else old.void
+        vectors = self._vectors(old, before, void)
         return Corpus(
             tenant_names=Strings.of(tenant_names.tolist()),
             tenants=tenants,
@@ -81,25 +85,28 @@ class Builder:
             codes=extended("codes", map(funcloc_terms, new["funcloc"].tolist())),
             places=places,
             tags=tags,
-            vectors=self._vectors(old, before, void),
+            vectors=vectors,
             void=void,
             equipment=numbers,
             timeline=problems[np.argsort(timeline_keys(numbers[problems], times[problems]), kind="stable")],
+            suspects=self._suspects(_blocks(kinds, tenants), vectors, old, before),
         )
 
     def chains(self, corpus: Corpus) -> Chains:
         history = self._history
-        numbers, names = pd.factorize(_keys(history["tenant_id"], history["chain_id"]))
+        problems, status = self._rows("linked_to"), history["link_status"]
+        confidences = pd.to_numeric(history["confidence"]).to_numpy(float, na_value=np.nan)
         solutions = np.flatnonzero(corpus.kinds == SOLUTION)
+        links = pd.DataFrame({"problem": problems, "confidence": confidences}).iloc[solutions]
+        events = gather(corpus.suspects, history, links.reset_index(names="solution"))
+        numbers, names = pd.factorize(_keys(history["tenant_id"], history["chain_id"]))
+        numbers = numbers[events.hosts(settled=np.isin(numbers, numbers[solutions]))]
         solutions = solutions[np.argsort(numbers[solutions], kind="stable")]
         starts = np.searchsorted(numbers[solutions], np.arange(len(names) + 1))
-        problems, status = self._rows("linked_to"), history["link_status"]
-        links = np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8)
+        kinds = np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8)
         proposed = np.isin(np.arange(len(history)), self._rows("candidate_id")[status == "review"])
-        confidences = pd.to_numeric(history["confidence"]).to_numpy(float, na_value=np.nan)
-        return Chains(
-            Strings.of(history["chain_id"]), numbers, solutions, starts, problems, links, confidences, proposed
-        )
+        ids = Strings.of(history["chain_id"])
+        return Chains(ids, numbers, events.firsts, solutions, starts, problems, kinds, confidences, proposed)
 
     def marks(self, corpus: Corpus) -> Marks:
         marks = self._snapshot.marks()
@@ -121,6 +128,21 @@ class Builder:
         same &= _column(old.texts).reindex(before).array == self._history["text"].array
         return np.where(same, before, -1)
 
+    def _suspects(self, wanted: list[Block], vectors: np.ndarray, old: Corpus | None, before: np.ndarray) -> Suspects:
+        """A block is weighed only if it has changed."""
+        held = {block.rows.tobytes() for block in _blocks(old.kinds, old.tenants)} if old else set()
+        found, kept = [], np.zeros(len(before), bool)
+        for block in wanted:
+            if before[block.rows].tobytes() in held:
+                kept[block.rows[block.start :]] = True
+            else:
+                found.append(weigh(self._history, block, vectors[block.rows].astype(np.float32)))
+        if old:
+            now = np.full(len(old), -1)
+            now[before[before >= 0]] = np.flatnonzero(before >= 0)
+            found.append(old.suspects[np.isin(old.suspects.later, before[kept])].renamed(now))
+        return Suspects.joined(found)
+
     def _void(self) -> np.ndarray:
         encoder = self._snapshot.encoder()
         return np.linalg.qr(np.concatenate([encoder.encode([text]) for text in MEANINGLESS]).T)[0].T
@@ -132,10 +154,15 @@ class Builder:
         else:
             vectors = old.vectors.take(before, axis=0)
         if fresh.any():
-            keys, found = self._snapshot.vectors(after=int(self._history["revision"][fresh].min()) - 1)
-            rows = _keys(keys["tenant_id"], keys["record_id"]).get_indexer(self._keys[fresh])
+            names, found = self._snapshot.vectors(after=int(self._history["revision"][fresh].min()) - 1)
+            rows = _keys(names["tenant_id"], names["record_id"]).get_indexer(self._keys[fresh])
             vectors[fresh] = without(void, found[rows])
         return vectors
+
+
+def _blocks(kinds: np.ndarray, tenants: np.ndarray) -> list[Block]:
+    problems = np.flatnonzero(kinds == PROBLEM)
+    return list(blocks(problems, tenants[problems]))
 
 
 def _equipment(tenants: np.ndarray, places: Postings, tags: np.ndarray) -> np.ndarray:
@@ -146,7 +173,7 @@ def _equipment(tenants: np.ndarray, places: Postings, tags: np.ndarray) -> np.nd
 
 
 def _keys(tenants: pd.Series, ids: pd.Series) -> pd.Index:
-    return pd.Index(tenants.astype("str") + LEVEL + ids.astype("str"))
+    return pd.Index(keys(tenants.astype("str"), ids.astype("str")))
 
 
 def _keys_of(corpus: Corpus) -> pd.Index:

@@ -9,6 +9,7 @@ import numpy as np
 from index.postings import Postings, Strings
 from index.scan import NumpyScan, inner, scan_of
 from index.spelling import Spelling
+from recommender.duplicates.suspects import Suspects
 
 KINDS = ("problem", "solution", "information")
 PROBLEM, SOLUTION, INFORMATION = range(3)
@@ -46,6 +47,7 @@ class Corpus:
     """A number for each tenant's funcloc or, lacking one, tag. -1 where there is neither."""
     timeline: np.ndarray
     """The rows of the problems with equipment, by equipment and time."""
+    suspects: Suspects
 
     def __len__(self) -> int:
         return len(self.tenants)
@@ -76,6 +78,9 @@ class Corpus:
 class Chains:
     ids: Strings
     numbers: np.ndarray
+    """Of each record's chain. A report without a solution counts to that of another report of its event."""
+    events: np.ndarray
+    """The row of each problem's first report, which for all but duplicates is its own."""
     solutions: np.ndarray
     """The rows of the solutions, by chain and time."""
     starts: np.ndarray
@@ -91,6 +96,10 @@ class Chains:
     def solved(self) -> np.ndarray:
         """Which records are in a chain with a solution."""
         return (np.diff(self.starts) > 0)[self.numbers]
+
+    def once(self, problems: np.ndarray) -> np.ndarray:
+        """Of the reports of one event among these rows, only the first to be named."""
+        return problems[np.sort(np.unique(self.events[problems], return_index=True)[1])]
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     def notes(rows: np.ndarray) -> np.ndarray:
         matches, similar = matcher.judge(rows)
         kept = similar & (matches >= ASIDE * matches.max(initial=best))
-        return rows[kept][largest((matches + NEARBY * where.nearness[rows])[kept], NOTES)]
+        return chains.once(rows[kept][largest((matches + NEARBY * where.nearness[rows])[kept], len(rows))])[:NOTES]
 
     complete = max(len(np.unique(uses.problems)), 2 * np.isin(direct, uses.solutions).sum()) < CANDIDATES
     return Hits(uses.ordered(uses.merits), notes(information), notes(unsolved), bool(complete))
@@ -107,7 +107,7 @@ def history(corpus: Corpus, about: np.ndarray, chains: Chains, wanted: np.ndarra
     solutions, problems = _pairs(chains, problems, direct, wanted)
     uses = Uses(solutions, problems, *np.ones((2, len(solutions)))).ordered(corpus.times[solutions])
     information = latest(wanted & (corpus.kinds == INFORMATION), k)
-    return Hits(uses, information, latest(wanted & is_problem & ~chains.solved, k), complete)
+    return Hits(uses, information, chains.once(latest(wanted & is_problem & ~chains.solved, most))[:k], complete)
 
 
 def _pairs(

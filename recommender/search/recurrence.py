@@ -3,9 +3,10 @@
 import numpy as np
 
 from index.postings import ranges
-from recommender.search.corpus import timeline_keys
+from recommender.search.corpus import Chains, timeline_keys
 from recommender.search.likeness import Likeness
 from recommender.search.scope import Scope
+from recommender.search.terms import other_equipment
 
 SOON = np.timedelta64(30, "D")
 """A repair that does not last a month has not worked."""
@@ -19,14 +20,14 @@ FOLLOWERS = 12
 _PAIRS_AT_ONCE = 20_000
 
 
-def came_back(scope: Scope, problems: np.ndarray, solutions: np.ndarray) -> np.ndarray:
+def came_back(scope: Scope, chains: Chains, problems: np.ndarray, solutions: np.ndarray) -> np.ndarray:
     """For each problem and its solution, the row of the same problem if it followed soon, or -1."""
     fixed = np.maximum(scope.corpus.times[problems], scope.corpus.times[solutions])
-    return repeats(scope, problems, fixed, fixed + SOON)
+    return repeats(scope, chains, problems, fixed, fixed + SOON)
 
 
-def repeats(scope: Scope, problems: np.ndarray, after: np.ndarray, until: np.ndarray) -> np.ndarray:
-    """For each problem, the row of the first that is the same within a span of time, or -1."""
+def repeats(scope: Scope, chains: Chains, problems: np.ndarray, after: np.ndarray, until: np.ndarray) -> np.ndarray:
+    """For each problem, the row of the first that is the same within a span of time, or -1. Duplicates are none."""
     corpus = scope.corpus
     equipment = np.where(problems < 0, -1, corpus.equipment[problems])
     first, stop = (np.searchsorted(corpus.timeline_keys, timeline_keys(equipment, t), "right") for t in (after, until))
@@ -35,17 +36,15 @@ def repeats(scope: Scope, problems: np.ndarray, after: np.ndarray, until: np.nda
     for start in range(0, len(problems), _PAIRS_AT_ONCE // FOLLOWERS):
         some = np.arange(start, min(start + _PAIRS_AT_ONCE // FOLLOWERS, len(problems)))
         asking, later = np.repeat(some, (stop - first)[some]), corpus.timeline[ranges(first[some], stop[some])[0]]
-        same = _same(scope, problems[asking], later)
+        same = _same(scope, problems[asking], later) & (chains.events[later] == later)
         answered, earliest = np.unique(asking[same], return_index=True)
         found[answered] = later[same][earliest]
     return found
 
 
 def _same(scope: Scope, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """One funcloc may hold several pumps. Tags of two kinds, as of a pump and its gauge, may still be one fault."""
-    one, other = scope.corpus.tags[earlier], scope.corpus.tags[later]
-    nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
-    siblings = (one.astype("S1") == other.astype("S1")) & ~nested
+    """One funcloc may hold several pumps."""
+    siblings = other_equipment(scope.corpus.tags[earlier], scope.corpus.tags[later])
     words = scope.corpus.words
     again = words.matrix[later][:, [words.numbers[word] for word in AGAIN if word in words.numbers]].sum(axis=1) > 0
     rows, positions = np.unique(np.concatenate([earlier, later]), return_inverse=True)

@@ -17,10 +17,11 @@ class Report:
     open: pd.DataFrame
     """A row per problem without a solution, by tenant, funcloc and time.
 
-    Columns: tenant_id, funcloc, record_id, datetime, text, and to_review: whether a solution may be its fix.
+    Columns: tenant_id, funcloc, record_id, datetime, text, reports (how often it was logged, if others reported it
+    again), and to_review: whether a solution may be its fix.
     """
     recurring: pd.DataFrame
-    """A row per problem that was logged more than once on the same equipment, the most frequent first.
+    """A row per fault that happened more than once on the same equipment, the most frequent first.
 
     Columns: tenant_id, funcloc, text (the latest), count, first, last, came_back (how often soon after a fix),
     open (how many have no solution), record_ids.
@@ -28,9 +29,10 @@ class Report:
 
 
 def report(scope: Scope, chains: Chains, wanted: np.ndarray) -> Report:
-    problems = np.flatnonzero(wanted & (scope.corpus.kinds == PROBLEM))
+    problems = chains.once(np.flatnonzero(wanted & (scope.corpus.kinds == PROBLEM)))
     unsolved = problems[~chains.solved[problems]]
-    still_open = _table(scope.corpus, unsolved).assign(to_review=chains.proposed[unsolved])
+    reports, proposed = (np.bincount(chains.events, each)[chains.events[unsolved]] for each in (None, chains.proposed))
+    still_open = _table(scope.corpus, unsolved).assign(reports=reports, to_review=proposed > 0)
     return Report(
         still_open.sort_values(["tenant_id", "funcloc", "datetime"], ignore_index=True),
         _recurring(scope, chains, problems),
@@ -40,15 +42,17 @@ def report(scope: Scope, chains: Chains, wanted: np.ndarray) -> Report:
 def _recurring(scope: Scope, chains: Chains, problems: np.ndarray) -> pd.DataFrame:
     corpus = scope.corpus
     times = corpus.times[problems]
-    later = repeats(scope, problems, times, np.full_like(times, times.max(initial=np.datetime64(0, "s"))))
+    later = repeats(scope, chains, problems, times, np.full_like(times, times.max(initial=np.datetime64(0, "s"))))
     again = later >= 0
     steps = sparse.coo_array((np.ones(again.sum()), (problems[again], later[again])), (len(corpus), len(corpus)))
     series = connected_components(steps, directed=False)[1][problems]
     several = np.bincount(series)[series] > 1
     problems, series = problems[several], series[several]
 
-    solutions = np.flatnonzero(np.isin(chains.problems, problems))
-    returns = came_back(scope, chains.problems[solutions], solutions)
+    solutions = np.flatnonzero(
+        (chains.problems >= 0) & np.isin(chains.events[chains.problems], chains.events[problems])
+    )
+    returns = came_back(scope, chains, chains.problems[solutions], solutions)
     table = _table(corpus, problems).assign(came_back=np.isin(problems, returns), open=~chains.solved[problems])
     tags = pd.Series(np.strings.upper(np.strings.decode(corpus.tags[problems])), dtype="str")
     table["funcloc"] = table["funcloc"].mask(table["funcloc"] == "", tags)

@@ -38,7 +38,7 @@ class Teller:
         """For each use of each fix, the row of the problem that came back, or -1."""
         problems, solutions = np.hstack([(group.uses.problems, group.uses.solutions) for group in groups])
         ends = np.cumsum([len(group.uses) for group in groups])
-        return np.split(came_back(self.scope, problems, solutions), ends[:-1])
+        return np.split(came_back(self.scope, self.chains, problems, solutions), ends[:-1])
 
     def _note(self, row: int) -> Note:
         corpus = self.scope.corpus
@@ -53,9 +53,10 @@ class Teller:
         latest = np.argsort(corpus.times[solutions], kind="stable")[::-1]
         shown = [0, *latest[latest > 0][: SOURCES - 1]]
         sources = tuple(self._source(solutions[use], problems[use], returns[use]) for use in shown)
-        count, last_used = len(solutions), corpus.time(solutions[latest[0]])
-        here = int((self.here[solutions] | (self.here[problems] & (problems >= 0))).sum())
-        returned = int((returns >= 0).sum())
+        events = np.where(problems >= 0, self.chains.events[problems], solutions)
+        nearby = self.here[solutions] | (self.here[problems] & (problems >= 0))
+        count, here, returned = (len(np.unique(some)) for some in (events, events[nearby], events[returns >= 0]))
+        last_used = corpus.time(solutions[latest[0]])
         return Fix(
             record_id=sources[0].record_id,
             tenant_id=sources[0].tenant_id,

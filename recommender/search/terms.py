@@ -4,6 +4,8 @@ import re
 from collections.abc import Set
 from functools import lru_cache
 
+import numpy as np
+
 from index.lexical import MAX_CHARACTERS, fold, tags, words
 from recommender.search.answer import Span
 
@@ -43,6 +45,12 @@ def equipment(text: str) -> str:
     """The first equipment tag of a text. In lower case, too much else looks like one: "at 400"."""
     found = _EQUIPMENT.search(text, endpos=MAX_CHARACTERS)
     return bare(found[0]) if found else ""
+
+
+def other_equipment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Which tags, as bytes, name two of one kind. Those of two kinds, as of a pump and its gauge, may be one fault."""
+    nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
+    return (one.astype("S1") == other.astype("S1")) & ~nested
 
 
 def is_tag(text: str, letters: int) -> bool:

@@ -38,6 +38,7 @@ def arriving(log: Log, omitted: Collection[str]) -> tuple[pd.DataFrame, pd.DataF
     labels = read_labels(replace(log, records=as_guesses))
     said = pd.DataFrame({"row": records.index, "problem_id": named, "verdict": records["link_status"]})
     rejected = labels.rejected.rename(columns={"solution": "row", "id": "problem_id"}).assign(verdict=REJECTED)
+    rejected = rejected[solution.to_numpy()[rejected["row"]]]
     said = pd.concat([said[accepted | (solution & (said["verdict"] == "linked"))], rejected[said.columns]])
 
     blanked = [name for field in _omitted_fields(log, omitted) for name in _OMISSIBLE_FIELDS[field]]

@@ -26,14 +26,24 @@ if TYPE_CHECKING:
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
     """The scorers that have any weight. A `device` asks for the reference on it."""
     device = device or ("cuda" if on_gpu() else None)
-    weights, encoder_folder = card.weights, str(folder / ENCODER_FOLDER)
+    weights = card.weights
     weighed: dict[Scorer, float] = {}
     if weights.pr_cdlm:
         weighed[_pair_scorer(folder, card.architecture, device)] = weights.pr_cdlm
     if weights.encoder:
-        encoder = ReferenceEncoder.load(encoder_folder, device) if device else OnnxEncoder.load(encoder_folder)
-        weighed[Cosine(encoder)] = weights.encoder
+        weighed[_cosine(folder, device)] = weights.encoder
     return Reranker(tuple(weighed), Blend(tuple(weighed.values()), weights.text, weights.bias))
+
+
+def load_scorers(folder: Path, card: Card) -> list[Scorer]:
+    """Both scorers, whatever their weight in linking."""
+    device = "cuda" if on_gpu() else None
+    return [_pair_scorer(folder, card.architecture, device), _cosine(folder, device)]
+
+
+def _cosine(folder: Path, device: str | None) -> "Cosine":
+    source = str(folder / ENCODER_FOLDER)
+    return Cosine(ReferenceEncoder.load(source, device) if device else OnnxEncoder.load(source))
 
 
 def _pair_scorer(folder: Path, architecture: str, device: str | None) -> Scorer:

@@ -15,6 +15,7 @@ from ui.cli.console import err, out
 from ui.cli.credentials import credentials
 from ui.cli.demo import demo
 from ui.cli.doctor import doctor
+from ui.cli.duplicates import duplicates
 from ui.cli.evaluate import evaluate
 from ui.cli.info import info
 from ui.cli.inspect import inspect
@@ -52,6 +53,7 @@ def recommender(version: Version = False) -> None:
 
 
 app.command()(link)
+app.command()(duplicates)
 app.command()(train)
 app.command()(inspect)
 app.command()(evaluate)

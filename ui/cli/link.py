@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recommender import options
+from recommender import InputError, options
 from recommender.linking.engines import Device, EngineName
 from ui.cli.console import err, progress_bars
 from ui.cli.reading import FilesUnlessStore, with_profile
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Window = Annotated[str, typer.Option(metavar="DURATION", help="The longest delay of a solution: 72h, 14d, 4w.")]
 Split = Annotated[bool, typer.Option("--split", help="Split entries that hold a problem and its fix.")]
+Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")]
+OnDevice = Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU if there is one.")]
 Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence encoder.")]
 
 
@@ -29,26 +31,31 @@ def link(
     ] = None,
     store: OptionalStore = None,
     refit: Annotated[bool, typer.Option("--refit", help="With --store: learn afresh and link everything.")] = False,
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")] = None,
+    model: Model = None,
     window: Window = options.WINDOW,
     threshold: Annotated[
         float, typer.Option(metavar="P", help="The confidence that a link needs.")
     ] = options.THRESHOLD,
     rerank: Annotated[options.Rerank, typer.Option(help="auto reranks where that adds something.")] = "auto",
     split: Split = False,
+    merge_duplicates: Annotated[
+        bool, typer.Option("--merge-duplicates", help="Put problems that report one event in one chain.")
+    ] = False,
     changes: Annotated[bool, typer.Option("--changes", help="Write only the new links.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Allow OUT to replace an input file.")] = False,
     encoder: Encoder = options.ENCODER,
     cross_encoder: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="The pretrained reranker.")
     ] = options.CROSS_ENCODER,
-    device: Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU if there is one.")] = "auto",
+    device: OnDevice = "auto",
     engine: Annotated[EngineName, typer.Option(help="ray spreads the work over a Ray cluster.")] = "local",
     ray_address: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="The cluster to join. Without it, Ray is started here.")
     ] = None,
 ) -> None:
     """Back-fill the missing links of a log, or of what is new in a store."""
+    if store and merge_duplicates:
+        raise InputError("A store needs no --merge-duplicates: its search and report always count them once.")
     if store:
         link_store(store, given(call, "refit", "window", "threshold", "rerank", "device"))
         return
@@ -66,6 +73,7 @@ def link(
             threshold=threshold,
             rerank=rerank,
             split=split,
+            merge_duplicates=merge_duplicates,
             encoder=encoder,
             cross_encoder=cross_encoder,
             profile=profile,
@@ -75,6 +83,8 @@ def link(
             ray_address=ray_address,
             deliver=lambda linking: linking.write(output, only_changes=changes, overwrite=overwrite),
         )
+    if merge_duplicates:
+        err.print(f"Problems that report an event again: {len(linking.duplicates):,}.")
     _summarise(linking, output)
 
 

@@ -50,7 +50,8 @@ def _show(title: str, choice: str, rows: "pd.DataFrame", total: int, line: Calla
 
 def _open(row: dict[str, Any]) -> str:
     waiting = " (a solution waits for review)" if row["to_review"] else ""
-    return f"{row['datetime'].date()}  {row['record_id']}  {_short(row['text'])}{waiting}"
+    again = f" (reported {row['reports']} times)" if row["reports"] > 1 else ""
+    return f"{row['datetime'].date()}  {row['record_id']}  {_short(row['text'])}{again}{waiting}"
 
 
 def _recurring(row: dict[str, Any]) -> str:

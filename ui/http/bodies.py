@@ -172,6 +172,8 @@ class Chain(_Told):
 
 
 class OpenProblem(_Record):
+    reports: int
+    """How often the event was logged."""
     to_review: bool
     """Whether a solution may be its fix."""
 

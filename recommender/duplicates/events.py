@@ -1,0 +1,71 @@
+"""Gathers suspects into events. A fix ends an event, so what is reported after it is a fault that came back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from recommender.duplicates.suspects import Suspects
+from recommender.procedures import ROLES
+from recommender.procedures.roles import find_roles
+
+THRESHOLD = 0.4
+"""The confidence that a duplicate needs. As with links, F1 is highest near it."""
+FIX_WEIGHT = 1.5
+"""The power of the probability that nothing was fixed. Above 1, since a fault that is back reads like a duplicate."""
+
+
+@dataclass(frozen=True)
+class Events:
+    firsts: np.ndarray
+    """For each record, the row of its event's first report, which for all but duplicates is its own."""
+    reports: Suspects
+    """For each duplicate, its likeliest earlier report."""
+    confidences: np.ndarray
+
+    def hosts(self, settled: np.ndarray) -> np.ndarray:
+        """For each record, the one whose chain it is to share: an event's first `settled` report, or else its first.
+
+        Settled records stay where they are.
+        """
+        rows = np.arange(len(self.firsts))
+        members = pd.DataFrame({"row": np.r_[self.firsts[self.reports.later], self.reports.later]})
+        members = members.assign(first=self.firsts[members["row"]])[settled[members["row"]]].drop_duplicates("first")
+        hosts = rows.copy()
+        hosts[members["first"]] = members["row"]
+        return np.where(settled, rows, hosts[self.firsts])
+
+
+def gather(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame) -> Events:
+    """`links` has the rows of each `solution` and its `problem`, and a `confidence`. A mere check is no fix."""
+    links = links[links["problem"].isin(np.r_[suspects.earlier, suspects.later])]
+    fixes = links[find_roles(records["text"].take(links["solution"].to_numpy())) != ROLES.index("checked")]
+    times = records["datetime"].to_numpy()
+    alone = np.arange(len(times))
+    rough = _decide(suspects, _still_open(suspects, times, fixes, alone), alone)
+    # A fix is linked to one report, and ends the event for all of them.
+    return _decide(suspects, _still_open(suspects, times, fixes, rough.firsts), alone)
+
+
+def _still_open(suspects: Suspects, times: np.ndarray, fixes: pd.DataFrame, firsts: np.ndarray) -> np.ndarray:
+    """The probability that the earlier problem's event had no fix when the later one was logged."""
+    pairs = pd.DataFrame({"pair": np.arange(len(suspects)), "event": firsts[suspects.earlier]})
+    fixed = pairs.merge(fixes.assign(event=firsts[fixes["problem"]]))
+    logged, earlier, later = times[fixed["solution"]], suspects.earlier[fixed["pair"]], suspects.later[fixed["pair"]]
+    # A problem's own fix may be saved before it.
+    fixed = fixed[((fixed["problem"] == earlier) | (logged >= times[earlier])) & (logged < times[later])]
+    chances = np.ones(len(suspects))
+    np.multiply.at(chances, fixed["pair"].to_numpy(), 1 - fixed["confidence"].to_numpy(float))
+    return chances
+
+
+def _decide(suspects: Suspects, still_open: np.ndarray, alone: np.ndarray) -> Events:
+    odds = np.exp(suspects.log_odds) * still_open**FIX_WEIGHT
+    order = np.lexsort((-odds, suspects.later))
+    best = order[np.unique(suspects.later[order], return_index=True)[1]]
+    confidences = odds[best] / (1 + odds[best])
+    reports, firsts = suspects[best[confidences >= THRESHOLD]], alone.copy()
+    firsts[reports.later] = reports.earlier
+    while (firsts != firsts[firsts]).any():
+        firsts = firsts[firsts]
+    return Events(firsts, reports, confidences[confidences >= THRESHOLD])

@@ -1,0 +1,107 @@
+"""The duplicates of a log whose solutions have been linked."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from index.encoders import Encoder
+from index.progress import Progress
+from recommender.duplicates.events import Events, gather
+from recommender.duplicates.evidence import weigh
+from recommender.duplicates.opinion import second_opinion
+from recommender.duplicates.results import Duplicates
+from recommender.duplicates.suspects import Suspects, blocks
+from recommender.linking.context import contexts
+from recommender.linking.labels import Labels
+from recommender.linking.proposals import MAX_CONFIDENCE
+from recommender.linking.reasons import PLACES, delay_in_words, shared_tag
+from recommender.linking.slices import as_records, clock
+from recommender.linking.verdicts import NONE
+from recommender.logs.log import PROBLEM, SOLUTION
+from rerank.records import DAY, Records
+from rerank.scorers.folder import read_card
+from rerank.scorers.trained import load_scorers
+
+STAGE = "duplicates"
+
+
+def find_duplicates(
+    records: pd.DataFrame,
+    labels: Labels,
+    proposals: pd.DataFrame,
+    encoder: Encoder,
+    model: Path | None,
+    progress: Progress,
+) -> Duplicates:
+    problems = records[(records["type"] == PROBLEM) & (records["skipped"] == "")]
+    problems = problems.sort_values(["tenant_id", "datetime", "record_id"])
+    weighed, waiting = [], list(blocks(problems.index.to_numpy(), problems["tenant_id"].to_numpy()))
+    for block in waiting:
+        weighed.append(weigh(records, block, encoder.encode(records["text"].take(block.rows).tolist(), progress)))
+        progress(STAGE, len(weighed), len(waiting))
+    suspects = Suspects.joined(weighed)
+    if model and len(suspects):
+        suspects = _read_by(model, suspects, records, encoder, progress)
+
+    links = _links(records, labels, proposals)
+    events = gather(_allowed(suspects, labels, links), records, links)
+    later, confidences = events.reports.later, events.confidences.round(3).clip(max=MAX_CONFIDENCE)
+    reasons = _reasons(records, events.reports, clock(problems["datetime"])[1], problems.index)
+    found = pd.DataFrame({"first": events.firsts[later], "confidence": confidences}, later)
+    found["reason"] = pd.array(reasons, "str")
+    return Duplicates(found, _moves(records, labels, events, found))
+
+
+def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: Encoder, progress: Progress) -> Suspects:
+    card = read_card(model)
+    records = records.assign(context=contexts(records, card.context))
+
+    def read(rows: np.ndarray) -> Records:
+        entries = records.take(rows).reset_index(drop=True)
+        by_time = as_records(entries, encoder.encode(entries["text"].tolist(), progress))
+        return by_time[np.argsort(by_time.rows)]
+
+    sides = map(read, (suspects.earlier, suspects.later, np.where(suspects.foils < 0, suspects.later, suspects.foils)))
+    return second_opinion(suspects, *sides, load_scorers(model, card), progress)
+
+
+def _links(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame) -> pd.DataFrame:
+    """Each solution's problem: the known one, or else the likeliest."""
+    known = np.flatnonzero((records["type"] == SOLUTION) & (labels.known != NONE))
+    inferred = proposals.loc[~proposals.index.isin(known), ["problem", "confidence"]]
+    links = pd.concat([pd.DataFrame({"problem": labels.known[known], "confidence": 1.0}, known), inferred])
+    return links.reset_index(names="solution")
+
+
+def _allowed(suspects: Suspects, labels: Labels, links: pd.DataFrame) -> Suspects:
+    """Without the pairs that a person has rejected, and those that would undo the rejection of a link."""
+    rejected = labels.rejected[labels.rejected["problem"] != NONE]
+    ours = rejected["solution"].map(links.set_index("solution")["problem"]).fillna(rejected["solution"]).astype(int)
+    apart = [*zip(ours, rejected["problem"], strict=True), *zip(rejected["problem"], ours, strict=True)]
+    return suspects[~pd.MultiIndex.from_arrays([suspects.later, suspects.earlier]).isin(apart)] if apart else suspects
+
+
+def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.DataFrame) -> pd.DataFrame:
+    """A problem that the log puts in a chain with another problem or a solution stays there."""
+    sizes = np.bincount(labels.groups, records["type"].isin([PROBLEM, SOLUTION]))
+    hosts = events.hosts(settled=sizes[labels.groups] > 1)
+    movers = np.flatnonzero(hosts != records.index)
+    told = found.loc[np.where(np.isin(movers, found.index), movers, hosts[movers]), ["confidence", "reason"]]
+    return told.set_axis(movers).assign(problem=hosts[movers])
+
+
+def _reasons(records: pd.DataFrame, reports: Suspects, ticks: np.ndarray, rows: pd.Index) -> list[str]:
+    """Such as "reported again after 4711; same location; 3 h later; both mention P-101A"."""
+    later, earlier = records.take(reports.later), records.take(reports.earlier)
+    hours = (later["datetime"].to_numpy() - earlier["datetime"].to_numpy()) / np.timedelta64(1, "h")
+    dated = ticks[rows.get_indexer(later.index)] == DAY
+    tags = map(shared_tag, later["text"], earlier["text"])
+    parts = zip(
+        ("reported again after " + earlier["record_id"]).tolist(),
+        (PLACES.get(relation, "") for relation in reports.relations),
+        (delay_in_words(delay, dated=by_date) for delay, by_date in zip(hours, dated, strict=True)),
+        (f"both mention {tag}" if tag else "the texts are alike" for tag in tags),
+        strict=True,
+    )
+    return ["; ".join(filter(None, each)) for each in parts]
