@@ -24,6 +24,7 @@ MAX_CHARACTERS = 4000
 
 _WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"\b([a-z]{1,4}[-_ ]?\d{2,5})(?:[-_ ]?[a-z])?\b", re.IGNORECASE)
+_EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
 _CODE = re.compile(r"[^\W_]+(?:[-./][^\W_]+)*")
 
 
@@ -51,6 +52,18 @@ def tags(text: str) -> dict[str, str]:
     written = [part for match in _TAG.finditer(text) for part in (match[1], match[0])]
     written += [code for code in _CODE.findall(text) if not code.isalpha() and any(map(str.isdigit, code))]
     return {"".join(words(code)): code for code in written}
+
+
+def equipment(text: str) -> str:
+    """The first equipment tag of a text. In lower case, too much else looks like one: "at 400"."""
+    found = _EQUIPMENT.search(text, endpos=MAX_CHARACTERS)
+    return "".join(words(found[0])) if found else ""
+
+
+def other_equipment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Which tags, as bytes, name two of one kind. Those of two kinds, as of a pump and its gauge, may be one fault."""
+    nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
+    return (one.astype("S1") == other.astype("S1")) & ~nested
 
 
 @dataclass(frozen=True)

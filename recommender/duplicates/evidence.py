@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from index.lexical import Rarity, Terms
+from index.lexical import Rarity, Terms, equipment, other_equipment
 from index.neighbours import products
 from recommender.duplicates.suspects import Block, Suspects
 from recommender.linking.slices import as_records
-from recommender.search.terms import equipment, other_equipment
 from rerank.evidence.place import PRIOR, Places, Relation, Traffic
 from rerank.records import DAY, Pairs, Records, Slice
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from index.lexical import equipment
 from index.postings import Postings, Strings
 from index.spelling import Spelling
 from recommender.duplicates.events import gather
@@ -27,7 +28,7 @@ from recommender.search.corpus import (
     timeline_keys,
     without,
 )
-from recommender.search.terms import equipment, funcloc_terms, packed, terms
+from recommender.search.terms import funcloc_terms, packed, terms
 
 if TYPE_CHECKING:
     from recommender.store.snapshot import Snapshot

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from index.lexical import other_equipment
 from index.postings import ranges
 from recommender.search.corpus import Chains, timeline_keys
 from recommender.search.likeness import Likeness
 from recommender.search.scope import Scope
-from recommender.search.terms import other_equipment
 
 SOON = np.timedelta64(30, "D")
 """A repair that does not last a month has not worked."""

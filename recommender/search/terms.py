@@ -4,9 +4,7 @@ import re
 from collections.abc import Set
 from functools import lru_cache
 
-import numpy as np
-
-from index.lexical import MAX_CHARACTERS, fold, tags, words
+from index.lexical import fold, tags, words
 from recommender.search.answer import Span
 
 WORD = re.compile(r"[^\W_]+")
@@ -16,7 +14,6 @@ WHOLE = "="
 MARKED_CHARACTERS = 600
 """Matches are pointed out as far as a list of results shows a text."""
 
-_EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
 _CODE = re.compile(r"[=+]?[\w\s./–-]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _folded = lru_cache(maxsize=2**14)(fold)
@@ -39,18 +36,6 @@ def funcloc_terms(funcloc: str) -> tuple[str, ...]:
 
 def bare(code: str) -> str:
     return "".join(words(code))
-
-
-def equipment(text: str) -> str:
-    """The first equipment tag of a text. In lower case, too much else looks like one: "at 400"."""
-    found = _EQUIPMENT.search(text, endpos=MAX_CHARACTERS)
-    return bare(found[0]) if found else ""
-
-
-def other_equipment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Which tags, as bytes, name two of one kind. Those of two kinds, as of a pump and its gauge, may be one fault."""
-    nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
-    return (one.astype("S1") == other.astype("S1")) & ~nested
 
 
 def is_tag(text: str, letters: int) -> bool:
