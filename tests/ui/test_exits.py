@@ -34,7 +34,8 @@ def test_the_status_tells_whether_trying_again_can_help(mishap, status, message,
     for name in ("set_threshold", "freeze"):
         monkeypatch.setattr(gc, name, lambda *_: None)
     monkeypatch.setattr(sys, "argv", ["recommender", "info", "--store", "plant"])
-    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    for hook in ("excepthook", "unraisablehook"):
+        monkeypatch.setattr(sys, hook, getattr(sys, hook))
     monkeypatch.setattr(Store, "open", lambda _: mishap())
     before = signal.signal(signal.SIGTERM, signal.SIG_IGN)
     try:

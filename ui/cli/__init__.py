@@ -90,6 +90,7 @@ def main() -> None:
         logger.handlers, logger.propagate = [_Notices()], False
     gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `kill` too lets unfinished files be deleted.
+    sys.unraisablehook = _unless_told
     try:
         app(prog_name="recommender")
     except (BusyError, StorageError, OSError) as error:
@@ -104,6 +105,12 @@ def main() -> None:
         raise
     finally:
         gc.freeze()  # Spares the exit a last walk through them.
+
+
+def _unless_told(failure: "sys.UnraisableHookArgs") -> None:
+    """A file that could not be written fails once more when it is collected, after its error has been shown."""
+    if not isinstance(failure.exc_value, OSError):
+        sys.__unraisablehook__(failure)
 
 
 def _fail(message: str, status: int) -> None:
