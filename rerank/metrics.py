@@ -62,13 +62,19 @@ class _Overlap:
         return _Overlap(self.column, self.row, self.shared, self.column_sizes, self.row_sizes)
 
 
-def coreference(true: np.ndarray, predicted: np.ndarray) -> Coreference:
-    """Score a predicted clustering against the true one."""
+def coreference(true: np.ndarray, predicted: np.ndarray, documents: np.ndarray | None = None) -> Coreference:
+    """Score a predicted clustering against the true one.
+
+    `documents` numbers each mention's document, where chains stay within theirs. BLANC then gives no credit for
+    keeping two documents apart.
+    """
     overlap = _Overlap.of(true, predicted)
     # Each of these gives recall, and precision once the sides are swapped.
     muc, b_cubed, lea = (Score.of(recall(overlap.transposed()), recall(overlap)) for recall in (_muc, _b_cubed, _lea))
     ceaf_e = _ceaf_e(overlap)
-    return Coreference(muc, b_cubed, ceaf_e, lea, _blanc(overlap), conll=(muc.f1 + b_cubed.f1 + ceaf_e.f1) / 3)
+    sides = ((true >= 0) & (predicted >= 0), predicted >= 0, true >= 0)
+    blanc = _blanc(overlap, [0 if documents is None else _kinds_of_pair(np.bincount(documents[s]))[1] for s in sides])
+    return Coreference(muc, b_cubed, ceaf_e, lea, blanc, conll=(muc.f1 + b_cubed.f1 + ceaf_e.f1) / 3)
 
 
 def without_singletons(chains: np.ndarray) -> np.ndarray:
@@ -101,17 +107,17 @@ def _lea(overlap: _Overlap) -> float:
     return ratio((size * resolved).sum(), overlap.row_sizes.sum())
 
 
-def _blanc(overlap: _Overlap) -> Score:
-    """The mean over pairs within a chain and pairs across chains, or the one kind that the truth has."""
+def _blanc(overlap: _Overlap, unasked: list[float]) -> Score:
+    """The mean over pairs within a chain and pairs across chains, or the one kind that the truth has.
+
+    Of the right, the predicted and the true pairs across chains, so many are `unasked` and do not count.
+    """
     within = _pairs(overlap.shared).sum()
     in_a_row, in_a_column = (_pairs(np.bincount(ids, overlap.shared)).sum() for ids in (overlap.row, overlap.column))
     across = _pairs(overlap.shared.sum()) - in_a_row - in_a_column + within
     true, predicted = _kinds_of_pair(overlap.row_sizes), _kinds_of_pair(overlap.column_sizes)
-    scores = [
-        Score.of(ratio(right, found), ratio(right, wanted))
-        for right, found, wanted in zip((within, across), predicted, true, strict=True)
-        if wanted
-    ]
+    kinds = (within, predicted[0], true[0]), np.subtract((across, predicted[1], true[1]), unasked)
+    scores = [Score.of(ratio(right, found), ratio(right, wanted)) for right, found, wanted in kinds if wanted]
     means = (
         ratio(sum(getattr(score, name) for score in scores), len(scores)) for name in ("precision", "recall", "f1")
     )

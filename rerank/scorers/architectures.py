@@ -47,6 +47,13 @@ DESIGNS = {
         int8=False,
         ranks=True,
     ),
+    "corefnet": Design(
+        "CorefNet",
+        "rerank.scorers.corefnet_log:LogCorefNet",
+        "rerank.training.binary:stages",
+        contexts=("none",),
+        int8=False,
+    ),
 }
 DEFAULT = "pr-cdlm"
 

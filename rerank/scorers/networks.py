@@ -1,5 +1,7 @@
 """The trainable networks in PyTorch: the form that learns, runs on a GPU and is the reference for int8."""
 
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +55,15 @@ def _scoring(device: torch.device) -> torch.autocast:
 
 def sequencer_of(tokenizer: Any) -> Sequencer:
     return Sequencer(Tokens.of(tokenizer, MAX_TOKENS))
+
+
+def mean_vectors(transformer: Any, tokens: Tokens, texts: Sequence[str]) -> Tensor:
+    """For each text, the mean of its tokens in the embedding table: of length 1, or zero if it has none."""
+    table = transformer.get_input_embeddings().weight
+    rows = [text.ids for text in tokens.encode(texts, special=False)]
+    ids = torch.tensor([*chain.from_iterable(rows)], dtype=torch.long, device=table.device)
+    starts = torch.tensor(np.cumsum([0, *map(len, rows[:-1])]), device=table.device)
+    return nn.functional.normalize(nn.functional.embedding_bag(ids, table, starts))
 
 
 class BiEncoder(nn.Module):
@@ -128,12 +139,15 @@ class PrCdlm(PairReader):
     def forward(self, input_ids: Tensor, roles: Tensor, features: Tensor) -> Tensor:
         states = self.transformer(input_ids=input_ids, attention_mask=(roles != int(Role.PADDING)).long())[0]
         problem, solution = (
-            nn.functional.layer_norm(
-                (states * (roles == int(role))[..., None]).sum(dim=1), (self.transformer.config.hidden_size,)
-            )
-            for role in (Role.PROBLEM, Role.SOLUTION)
+            (states * (roles == int(role))[..., None]).sum(dim=1) for role in (Role.PROBLEM, Role.SOLUTION)
         )
-        pair = torch.cat([states[:, 0], problem, solution, problem * solution, FEATURE_GAIN * (features - 0.5)], dim=1)
+        return self.judge(states[:, 0], problem, solution, features)
+
+    def judge(self, whole: Tensor, problem: Tensor, solution: Tensor, features: Tensor) -> Tensor:
+        """From the state of [CLS], and the sum of each mention's states."""
+        width = self.transformer.config.hidden_size
+        problem, solution = (nn.functional.layer_norm(mention, (width,)) for mention in (problem, solution))
+        pair = torch.cat([whole, problem, solution, problem * solution, FEATURE_GAIN * (features - 0.5)], dim=1)
         return self.head(pair)[:, 0] + self.cosine_weight * (problem * solution).mean(dim=1)
 
 

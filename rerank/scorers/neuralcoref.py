@@ -1,7 +1,6 @@
 """The mention-ranking model of Ebner (2022), section 3.3, after Clark and Manning (2016)."""
 
-from collections.abc import Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import Tensor, nn
 from index.progress import Progress, silent
 from rerank.records import Pairs, Records, Slice
 from rerank.scorers import STAGE
+from rerank.scorers.networks import mean_vectors
 from rerank.scorers.sequences import Sequencer, pair_features
 
 HIDDEN, DROPOUT = (1000, 500, 500), 0.5
@@ -43,7 +43,7 @@ class NeuralCoref(nn.Module):
         """For each record, the mean word vector of each span."""
         contexts = zip(records.texts, records.contexts, strict=True)
         spans = [span for own, (before, after) in contexts for span in (own, " ".join(before), " ".join(after))]
-        return self._means(spans).view(len(records), -1)
+        return SPAN_LENGTH * mean_vectors(self.transformer, self.sequencer.tokens, spans).view(len(records), -1)
 
     def forward(
         self,
@@ -76,13 +76,6 @@ class NeuralCoref(nn.Module):
             scores[start : start + BLOCK] = (linked - alone[owners]).cpu().numpy()
             progress(STAGE, start + len(block), len(pairs))
         return scores
-
-    def _means(self, texts: Sequence[str]) -> Tensor:
-        table = self.transformer.get_input_embeddings().weight
-        rows = [text.ids for text in self.sequencer.tokens.encode(texts, special=False)]
-        tokens = torch.tensor([*chain.from_iterable(rows)], dtype=torch.long, device=table.device)
-        starts = torch.tensor(np.cumsum([0, *map(len, rows[:-1])]), device=table.device)
-        return SPAN_LENGTH * nn.functional.normalize(nn.functional.embedding_bag(tokens, table, starts))
 
 
 def features_of(part: Slice, pairs: Pairs) -> np.ndarray:

@@ -14,7 +14,7 @@ from rerank.records import Pairs, Slice
 from rerank.scorers.architectures import Design
 from rerank.scorers.sequences import Sequencer
 from rerank.training.lessons import Lesson
-from rerank.training.loop import optimise
+from rerank.training.loop import Objective, State, optimise
 
 RIVALS = 16
 """Draws from each window. Section 5.1 of the thesis advises a limit, since all of them drown the links."""
@@ -55,6 +55,15 @@ class Effort:
     epochs: float
     cut_short: bool
 
+    @classmethod
+    def of(cls, stage: Objective, state: State) -> Self:
+        seen = state.step * min(stage.batch_size, stage.size)
+        return cls(state.seconds, seen, seen / stage.size, state.cut_short)
+
+    def plus(self, other: Self) -> Self:
+        sums = self.seconds + other.seconds, self.examples + other.examples, self.epochs + other.epochs
+        return type(self)(*sums, self.cut_short or other.cut_short)
+
 
 def drills_of(lessons: list[Lesson], design: Design, window: float, seed: int) -> tuple[list[Drill], list[Drill]]:
     """Those to learn from and those held out. A link written as one entry would teach a delay of zero."""
@@ -86,11 +95,9 @@ def teach(
 ) -> Effort:
     """Take a network through its stages. They share the time evenly, and what one leaves goes to the rest."""
     stages = [stage for stage in resolve_name(design.stages)(network, *drills) if stage.size]
-    spent, examples, epochs, cut_short = 0.0, 0, 0.0, False
+    effort = Effort(0.0, 0, 0.0, False)
     for place, stage in enumerate(stages):
-        share = max(seconds - spent, 1e-3) / (len(stages) - place)
+        share = max(seconds - effort.seconds, 1e-3) / (len(stages) - place)
         state = optimise(stage, share, seed, workshop / f"stage-{place}.step", progress, WARMUP_STEPS)
-        seen = state.step * min(stage.batch_size, stage.size)
-        spent, examples, epochs = spent + state.seconds, examples + seen, epochs + seen / stage.size
-        cut_short |= state.cut_short
-    return Effort(spent, examples, epochs, cut_short)
+        effort = effort.plus(Effort.of(stage, state))
+    return effort

@@ -53,12 +53,18 @@ class State:
 
 
 def optimise(
-    objective: Objective, seconds: float, seed: int, checkpoint: Path, progress: Progress, warmup_steps: int = 0
+    objective: Objective,
+    seconds: float,
+    seed: int,
+    checkpoint: Path,
+    progress: Progress,
+    warmup_steps: int = 0,
+    patience: int = PATIENCE,
 ) -> State:
     """Train, and leave the network at its best epoch. Each step depends on `seed` and its number alone."""
     optimiser = torch.optim.AdamW(objective.parameter_groups(), fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
-    weights = {name: weight for name, weight in objective.network.named_parameters() if weight.requires_grad}
+    weights = _changing(objective.network)
     state, best = _restore(checkpoint, weights, optimiser) if checkpoint.exists() else (State(), _copy(weights))
     half = _half_precision(device := next(iter(weights.values())).device)
     scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
@@ -89,13 +95,22 @@ def optimise(
             if state.stale == 0:
                 state.best, best = score, _copy(weights)
         state.cut_short |= out_of_time
-        state.done = out_of_time or state.step == steps or state.stale >= PATIENCE
+        state.done = out_of_time or state.step == steps or state.stale >= patience
         if state.done or time.monotonic() - saved > SAVE_EVERY:
             _save(checkpoint, state, weights, best, optimiser)
             saved = time.monotonic()
         progress(objective.name, round(100 * min(max(state.step / steps, state.seconds / seconds, state.done), 1)), 100)
     objective.network.load_state_dict(best, strict=False)
     return state
+
+
+def _changing(network: torch.nn.Module) -> dict[str, Tensor]:
+    """What training alters: the weights that learn, and the statistics of batch normalisation."""
+    found: dict[str, Tensor] = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    for name, module in network.named_modules():
+        if isinstance(module, torch.nn.BatchNorm1d):
+            found |= dict(module.named_buffers(name))
+    return found
 
 
 def _half_precision(device: torch.device) -> torch.dtype | None:
@@ -114,7 +129,7 @@ def _descend(loss: Tensor, weights: dict, optimiser: torch.optim.Optimizer, scal
     optimiser.zero_grad()
 
 
-def _copy(weights: dict[str, torch.nn.Parameter]) -> dict[str, Tensor]:
+def _copy(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: weight.detach().clone() for name, weight in weights.items()}
 
 

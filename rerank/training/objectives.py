@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rerank.decoding import ranks
 from rerank.records import Pairs, Slice
-from rerank.scorers.networks import BiEncoder, PrCdlm
+from rerank.scorers.networks import BiEncoder, PairReader, PrCdlm
 from rerank.scorers.sequences import Sequences
 from rerank.training.lessons import Course, Lesson
 
@@ -94,10 +94,7 @@ class Listwise:
         )
 
     def parameter_groups(self) -> list[dict]:
-        return [
-            {"params": unfreeze(self.network.transformer, share=0.5), "lr": self.rate},
-            {"params": [*self.network.head.parameters(), self.network.cosine_weight], "lr": self.head_rate},
-        ]
+        return upper_half_and_head(self.network, self.rate, self.head_rate)
 
     def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor:
         return self._loss([self._lists[example] for example in examples])
@@ -129,6 +126,12 @@ def _texts(links: list[tuple[Lesson, Pairs]]) -> tuple[np.ndarray, np.ndarray]:
         np.concatenate([lesson.part.solutions.texts[pairs.solutions] for lesson, pairs in links]),
         np.concatenate([lesson.part.problems.texts[pairs.problems] for lesson, pairs in links]),
     )
+
+
+def upper_half_and_head(network: PairReader, rate: float, head_rate: float) -> list[dict]:
+    """The parameter groups of a transformer that is tuned gently, under a head that starts from nothing."""
+    head = [weight for name, weight in network.named_parameters() if not name.startswith("transformer.")]
+    return [{"params": unfreeze(network.transformer, share=0.5), "lr": rate}, {"params": head, "lr": head_rate}]
 
 
 def unfreeze(transformer: nn.Module, share: float) -> list[nn.Parameter]:

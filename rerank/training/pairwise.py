@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from rerank.scorers.networks import PairReader
 from rerank.scorers.sequences import Sequences
 from rerank.training.drills import Drill
-from rerank.training.objectives import unfreeze
+from rerank.training.objectives import upper_half_and_head
 
 MAX_CHECKED = 200
 """Held-out links that are read after each epoch."""
@@ -31,11 +31,7 @@ class Balanced:
         self.size = len(self._examples)
 
     def parameter_groups(self) -> list[dict]:
-        head = [weight for name, weight in self.network.named_parameters() if not name.startswith("transformer.")]
-        return [
-            {"params": unfreeze(self.network.transformer, share=0.5), "lr": self.rate},
-            {"params": head, "lr": self.head_rate},
-        ]
+        return upper_half_and_head(self.network, self.rate, self.head_rate)
 
     def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor:
         return self._loss([self._examples[example] for example in examples], rng)

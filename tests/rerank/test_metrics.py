@@ -110,3 +110,10 @@ def test_the_cases_of_the_conll_reference_scorer():
         ours = {"muc": result.muc, "bcub": result.b_cubed, "ceafe": result.ceaf_e, "blanc": result.blanc}
         for name, score in (ours | {"lea": result.lea}).items():
             assert [score.recall, score.precision, score.f1] == pytest.approx(expected[name]), (case["id"], name)
+
+
+def test_blanc_gives_no_credit_for_keeping_documents_apart():
+    # Of six pairs within documents, two are links. One is found, so five are called apart, and four of them rightly.
+    true, predicted = np.array([0, 0, 1, 2, 2, 3]), np.array([0, 0, 1, 2, 3, 4])
+    blanc = coreference(true, predicted, documents=np.repeat([0, 1], 3)).blanc
+    assert (blanc.precision, blanc.recall) == pytest.approx(((1 + 4 / 5) / 2, (1 / 2 + 1) / 2))

@@ -8,7 +8,9 @@ import typer
 from recommender import options
 from recommender.linking.engines import Device
 from recommender.study.thesis.grid import MAX_MINUTES, Ablation, Grid, Linkage, Settings, Variant
+from ui.cli.anaphora import anaphora
 from ui.cli.console import err, out, progress_bars
+from ui.cli.events import events
 from ui.cli.link import Encoder, Window
 from ui.cli.reading import Files, with_profile
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from recommender import Profile
 
 study = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Compare our method with published ones.")
+study.command()(events)
+study.add_typer(anaphora, name="anaphora")
 
 
 def _axis(name: str, choices: object, description: str = "Only this one.") -> Any:

@@ -10,7 +10,7 @@ from rerank.scorers import neuralcoref
 from rerank.scorers.architectures import DESIGNS
 from rerank.scorers.networks import BiEncoder, load_transformer, sequencer_of
 from rerank.scorers.trained import OnnxPairReader, load_network
-from rerank.training import ranking
+from rerank.training import binary, ranking
 from rerank.training.drills import Drill, new_network, teach
 from rerank.training.pairwise import Balanced
 from rerank.training.trainer import save_networks
@@ -32,6 +32,7 @@ def test_a_planted_signal_is_learnt_and_survives_saving(architecture, tiny_encod
     for name, value in {"rate": 2e-3, "head_rate": 2e-3, "batch_size": 16, "epochs": 2}.items():
         monkeypatch.setattr(Balanced, name, value)
     monkeypatch.setattr(neuralcoref, "HIDDEN", (128, 64, 64))
+    monkeypatch.setattr(binary, "EPOCHS", 2)
     design, (transformer, tokenizer), test = DESIGNS[architecture], load_transformer(tiny_encoder), planted_drill(30, 2)
     network = new_network(design, transformer, sequencer_of(tokenizer), 0)
 
