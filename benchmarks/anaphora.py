@@ -84,7 +84,9 @@ def trained(folder: Path, corpus: Path, recipe: Recipe, embedder: Embedder, star
         print(
             f"{folder.name}: {card.steps} steps, {seconds:.0f} s of CPU, dev {100 * card.dev_f1:.1f}", file=sys.stderr
         )
-    return SpanModel.load(folder)
+    model = SpanModel.load(folder)
+    model.check(embedder)
+    return model
 
 
 def interval(true: list[Links], found: list[Links]) -> str:
@@ -122,6 +124,7 @@ def main() -> None:
 
     embedder, documents = Embedder.load(given.encoder), read_corpus(given.recipes, given.part)
     embedder.embed = cache(embedder.embed)
+    models = given.models / f"steps-{given.steps}-seed-{given.seed}"
     two_way = Recipe("2-way", steps=given.steps, max_minutes=24 * 60, seed=given.seed)
 
     def row(recipe: Recipe, found: list[Links], at_even_odds: list[Links] | None = None) -> dict[str, str]:
@@ -132,7 +135,7 @@ def main() -> None:
     def measure(recipe: Recipe, tasks: list[str], start: SpanModel | None = None) -> dict[str, str]:
         tuned, even = [frozenset()] * len(documents), [frozenset()] * len(documents)
         for task in tasks:
-            folder = given.models / f"{recipe.setting}-{task}{'-transfer' if start else ''}"
+            folder = models / f"{recipe.setting}-{task}{'-transfer' if start else ''}"
             model = trained(folder, given.recipes, replace(recipe, task=task), embedder, start)
             for at, document in enumerate(documents):
                 odds = model.weigh(document, embedder)
@@ -141,7 +144,7 @@ def main() -> None:
         return row(recipe, tuned, even)
 
     rule = best_rule(*read_parts(given.recipes, None, two_way))
-    news = trained(given.models / "ecbplus", given.news, two_way, embedder, None)
+    news = trained(models / "ecbplus", given.news, two_way, embedder, None)
     rows = {
         "Rule": row(two_way, [rule.predict(document) for document in documents]),
         "Separate": measure(two_way, ["coreference", "bridging"]),

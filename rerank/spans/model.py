@@ -93,7 +93,7 @@ class SpanModel:
 
     @torch.no_grad()
     def weigh(self, document: Document, embedder: Embedder) -> Odds:
-        network, odds = self.network.to(embedder.device).eval(), {}
+        network, odds = self.network.to(embedder.device).eval(), Odds()
         for window in windows(cased(document.sentences, self.card.lowercase)):
             reading = network(embedder.embed(window.sentences), window.repeated)
             odds |= candidates(reading, network.types, window.offset)

@@ -107,7 +107,8 @@ class SpanNetwork(nn.Module):
         spans, covered, inside = _spans(words.sentence)
         attention = self.attention(states)[:, 0][covered].masked_fill(~inside, -math.inf).softmax(dim=1)
         parts = states, states, embedded, self.widths
-        mention = self.mention.finish(sum(_gather(self.mention.shares(*parts), spans, covered, attention)))[:, 0]
+        start, end, head, width = _gather(self.mention.shares(*parts), spans, covered, attention)
+        mention = self.mention.finish(start + end + head + width)[:, 0]
 
         kept = _beam(spans, mention.detach(), max(math.ceil(BEAM * len(words)), MIN_BEAM))
         beam = spans[kept]

@@ -22,6 +22,8 @@ SPELLING = 24
 """The UTF-8 bytes of a word that the character CNN reads. Bytes need no vocabulary, so any corpus can follow any."""
 MAX_CHARACTERS = 64
 """What is longer is no word."""
+CHECKED = 64
+"""The numbers of each of the encoder's tensors that go into its checksum. Tuning a layer changes them all."""
 BATCH_TOKENS = {"cpu": 192, "cuda": 8192}
 """A window has few sentences of unlike length, so on a processor a larger batch would be mostly padding."""
 
@@ -62,9 +64,10 @@ class Embedder:
 
     @property
     def checksum(self) -> str:
-        """Tells this encoder from others, wherever it lies. A hundred of its word vectors suffice."""
-        table = self._transformer.get_input_embeddings().weight.detach()
-        return f"{zlib.crc32(table[:: max(len(table) // 100, 1)].cpu().numpy().tobytes()):08x}"
+        """Tells this encoder from others, wherever it lies. A pooler is not used, and is random if it was not saved."""
+        weights = (weight.detach() for name, weight in self._transformer.named_parameters() if "pooler" not in name)
+        samples = (weight.flatten()[-CHECKED:].cpu().numpy().tobytes() for weight in weights)
+        return f"{sum(map(zlib.crc32, samples)) % 2**32:08x}"
 
     @torch.no_grad()
     def embed(self, sentences: Sentences) -> Words:

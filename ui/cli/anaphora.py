@@ -60,7 +60,7 @@ def predict(
     """Find the links in texts, and write them as a corpus."""
     from recommender.study.anaphora import predicting
 
-    predicting.check_outputs(outputs := [path for path in (output, html) if path], files)
+    predicting.check_outputs(outputs := [path for path in (output, html) if path], [*files, model])
     documents = predicting.read_inputs(files)
     with progress_bars() as progress:
         predicted = predicting.predict(documents, model, encoder=encoder, progress=progress, device=device)

@@ -57,7 +57,7 @@ def has_part(path: Path, part: ecb.Part) -> bool:
 def as_line(document: Document, kinds: Iterable[str]) -> str:
     links = sorted(document.links)
     pairs = {kind: [[[link.anaphor], [link.antecedent]] for link in links if link.kind == kind] for kind in kinds}
-    return json.dumps({"doc_key": document.name, "sentences": document.sentences, **pairs})
+    return json.dumps({"doc_key": document.name, "sentences": document.sentences, **pairs}, ensure_ascii=False)
 
 
 def read_bytes(file: Path) -> bytes:
@@ -120,8 +120,12 @@ def _parse(content: bytes) -> _Line:
 def _links(fields: dict[str, Any], length: int) -> Iterator[Link | None]:
     """None for a link that a model of spans cannot have."""
     for kind, value in fields.items():
+        if not isinstance(value, list):
+            if kind.lower() in _KNOWN_KINDS:
+                raise InputError(f"{kind!r} is no list. Give a list of links, or []")
+            continue
         try:
-            pairs = _PAIRS.validate_python(value) if isinstance(value, list) else []
+            pairs = _PAIRS.validate_python(value)
         except ValidationError as error:
             raise InputError(
                 f"link {int(error.errors()[0]['loc'][0]) + 1} of {kind!r} is malformed. "

@@ -1,6 +1,5 @@
 """Finds the typed links of corpora and plain texts."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from index.devices import Device, using
 from index.progress import Progress, silent, tracked
 from recommender.errors import InputError
+from recommender.folders import flush
 from recommender.study.anaphora.corpus import SUFFIXES, as_line, read_corpus
 from recommender.study.anaphora.drawing import render
 from recommender.study.anaphora.text import read_text
@@ -22,12 +22,12 @@ class Predicted:
     documents: list[Document]
     card: Card
 
-    def lines(self) -> str:
+    def lines(self) -> bytes:
         """A corpus, which can be corrected and trained on."""
-        return "".join(as_line(document, self.card.kinds) + "\n" for document in self.documents)
+        return "".join(as_line(each, self.card.kinds) + "\n" for each in self.documents).encode(errors="replace")
 
-    def page(self) -> str:
-        return render(self.documents, self.card.kinds)
+    def page(self) -> bytes:
+        return render(self.documents, self.card.kinds).encode(errors="replace")
 
 
 def read_inputs(paths: Sequence[Path]) -> list[Document]:
@@ -69,14 +69,12 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
         taken.add(target)
 
 
-def write(path: Path, content: str) -> None:
+def write(path: Path, content: bytes) -> None:
     """All at once or not at all."""
     try:
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.resolve().parent) as folder:
-            with (draft := Path(folder, path.name)).open("w", encoding="utf-8", errors="replace") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            (draft := Path(folder, path.name)).write_bytes(content)
+            flush(draft)
             draft.replace(path.resolve())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from index.errors import ModelError
+from rerank.scorers.networks import load_transformer
 from rerank.spans import model as models
 from rerank.spans.documents import COREFERENCE, TRANSFORMED, Document
 from rerank.spans.model import CARD_FILE, SpanModel
@@ -61,6 +62,14 @@ def test_a_word_has_the_vectors_that_its_sentence_alone_gives_it(embedder):
     torch.testing.assert_close(together.vectors, torch.cat([each.vectors for each in alone]), atol=0.01, rtol=0)
 
 
+def test_an_encoder_whose_last_layer_was_tuned_is_another(model, tiny_encoder):
+    transformer, tokenizer = load_transformer(tiny_encoder)
+    model.check(Embedder("moved", transformer, tokenizer))
+    transformer.encoder.layer[-1].output.dense.weight.data += 0.01
+    with pytest.raises(ModelError, match="The encoder tuned is not the one"):
+        model.check(Embedder("tuned", transformer, tokenizer))
+
+
 def test_transfer_copies_the_weights_and_matches_types_by_name():
     source, target = SpanNetwork(8, (COREFERENCE, "A", "B")), SpanNetwork(8, (COREFERENCE, "B", "C", "D"))
     fresh = target.bridging.scorer.last.weight.detach().clone()
@@ -97,14 +106,13 @@ def test_an_interrupted_save_leaves_the_earlier_model(model, embedder, tmp_path,
         ({"threshold": "low"}, "spans.json cannot be read"),
         ({"kinds": [COREFERENCE]}, "does not describe its weights"),
         ({"checksum": "00000000"}, "safetensors cannot be read"),
-        ({"encoder_checksum": "00000000"}, "not the one that the span model was trained with"),
     ],
 )
-def test_a_folder_that_does_not_fit_is_refused(change, message, model, embedder, tmp_path):
+def test_a_folder_that_does_not_fit_is_refused(change, message, model, tmp_path):
     model.save(tmp_path)
     (tmp_path / CARD_FILE).write_text(json.dumps(json.loads((tmp_path / CARD_FILE).read_text()) | change))
     with pytest.raises(ModelError, match=message):
-        SpanModel.load(tmp_path).check(embedder)
+        SpanModel.load(tmp_path)
 
 
 def test_damaged_weights_are_refused(model, tmp_path):

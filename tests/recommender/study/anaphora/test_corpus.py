@@ -42,6 +42,7 @@ def test_mentions_that_are_empty_or_in_pieces_are_left_out_with_a_warning(tmp_pa
         ([1, 2], "no JSON object"),
         ({"sentences": []}, "doc_key is missing"),
         (GOOD | {"sentences": ["Drain it."]}, "sentences is missing or malformed"),
+        (GOOD | {"Coreference": "none"}, "'Coreference' is no list"),
         (GOOD, "line 1 has the doc_key 'a' too"),
         (GOOD | {"Part": [LINK, [[5, 5], [1, 2]]]}, "link 2 of 'Part' is malformed"),
         (GOOD | {"Part": [[[[5, 5.5]], [[1, 2]]]]}, "link 1 of 'Part' is malformed"),
