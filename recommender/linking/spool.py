@@ -1,5 +1,6 @@
 """Embeds a run's texts once, in blocks that are the same on every engine. A long run keeps them on disk."""
 
+import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,13 +79,19 @@ class Spool:
         done = total - sum(len(texts) for _, texts in waiting)
         engine = self._engine if len(waiting) > 1 else locally
         for name, vectors in engine(Worker(self._embedder, partial(Embedder, self._embedder.source)), waiting):
-            self._journal.keep(name, partial(np.save, arr=vectors))
+            self._journal.keep(name, partial(_save, vectors))
             progress(STAGE, done := done + len(vectors), total)
         return {}
 
     def _block(self, number: int) -> np.ndarray:
         block = self._blocks[number]
         return np.load(block, mmap_mode="r") if isinstance(block, Path) else block
+
+
+def _save(vectors: np.ndarray, path: Path) -> None:
+    """Through Python's own writing, since NumPy's does not say why it failed."""
+    np.save(content := io.BytesIO(), vectors)
+    path.write_bytes(content.getbuffer())
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ copied. Rows are copied and not files, so a damaged table is noticed, and the te
 
 import shutil
 import stat
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,16 +28,14 @@ def copy_store(folder: Path, target: Path) -> None:
     manifest, draft = read_manifest(folder), target.with_name(target.name + UNFINISHED)
     if draft.resolve().is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(draft.resolve()):
         raise InputError(f"The backup would be written to {draft}, which overlaps the store. Give another folder.")
-    with held(draft, draft / _LOCK_FILE, "backup"):
-        try:
+    with ExitStack() as afterwards:
+        with held(draft, draft / _LOCK_FILE, "backup"):
+            afterwards.callback(shutil.rmtree, draft, ignore_errors=True)
             draft.chmod(folder.stat().st_mode | stat.S_IRWXU)
             _clear(draft)
             _copy_files(folder, manifest, draft)
             _copy_tables(Tables(folder, manifest), draft)
-        except BaseException:
-            shutil.rmtree(draft, ignore_errors=True)
-            raise
-    draft.rename(target)
+        draft.rename(target)
     flush(target.parent)
 
 

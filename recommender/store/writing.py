@@ -2,12 +2,14 @@
 
 import time
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,8 @@ from recommender.store import locks
 from recommender.store.manifest import MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
 from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, connect, open_latest
+
+P = ParamSpec("P")
 
 COMPACT_EVERY = 50
 """Commits. Each leaves a small file in the tables that it touches."""
@@ -41,6 +45,17 @@ def create_store(folder: Path) -> None:
             write_manifest(folder, Manifest())
 
 
+def _to_its_end(write: Callable[P, None]) -> Callable[P, None]:
+    """Ctrl-C waits for the write. LanceDB would go on with it anyway, after the lock has passed to another writer."""
+
+    @wraps(write)
+    def awaited(*arguments: P.args, **keywords: P.kwargs) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(write, *arguments, **keywords).result()
+
+    return awaited
+
+
 class Transaction:
     """Writes new versions of tables. No reader sees them until the manifest names them."""
 
@@ -56,6 +71,7 @@ class Transaction:
         if len(rows):
             self._add(table, self._arrow(table, rows))
 
+    @_to_its_end
     def upsert_records(self, rows: pd.DataFrame, vectors: np.ndarray) -> None:
         flat = pa.array(vectors.astype(np.float16).ravel())
         data = self._arrow("records", rows).append_column(
@@ -68,6 +84,7 @@ class Transaction:
         opened.merge_insert("key").when_matched_update_all().when_not_matched_insert_all().execute(data)
         self._pin("records", opened)
 
+    @_to_its_end
     def delete(self, table: str, column: str, values: Collection[str]) -> None:
         from lancedb.expr import col
 
@@ -88,6 +105,7 @@ class Transaction:
             if len(part):
                 self._add(table, part)
 
+    @_to_its_end
     def compact(self) -> None:
         """Versions that an earlier commit replaced are removed, and the pinned one never is.
 
@@ -103,6 +121,7 @@ class Transaction:
             self._pin(table, opened, pin.stamp)
         self.set(compacted=self.revision)
 
+    @_to_its_end
     def _add(self, table: str, data: pa.Table) -> None:
         if table in self.manifest.tables:
             opened = self._open(table)

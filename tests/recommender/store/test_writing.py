@@ -3,10 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from lancedb.db import LanceDBConnection
 from safetensors import SafetensorError
 
 from recommender import BusyError, StorageError, Store
@@ -140,6 +143,24 @@ def test_a_failed_compaction_does_not_fail_the_work_before_it(linked, last_shift
     monkeypatch.setattr(writing.Transaction, "compact", full)
     assert linked.ingest(last_shift).added == 20
     assert "compacting failed" in caplog.text
+
+
+def test_ctrl_c_keeps_the_lock_until_lancedb_has_ended_its_write(linked, monkeypatch):
+    events, create = [], LanceDBConnection.create_table
+
+    def interrupted(*arguments):
+        time.sleep(0.05)  # Until the caller waits for it.
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        table = create(*arguments)
+        events.append("written")
+        return table
+
+    monkeypatch.setattr(LanceDBConnection, "create_table", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        linked.mark("s1-0", "helped")
+    signal.signal(signal.SIGINT, before)
+    assert (events, "marks" in read_manifest(linked.folder).tables) == (["written"], False)
 
 
 def test_a_version_that_a_power_cut_left_empty_is_passed_over(linked, last_shift):
