@@ -1,0 +1,1 @@
+"""Stresses the commands and the server, and checks what comes of it. See `__main__`."""
