@@ -5,17 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs import Profile, describe, read_log
-from recommender.logs.columns import recognise
-from recommender.logs.formats import read_grids
-from recommender.logs.profile import Field, for_file
-from recommender.logs.sheet import to_sheet
+from recommender.logs.inputs import open_files
+from recommender.logs.profile import Field
 
 FIELDS: tuple[str, ...] = get_args(Field)
 
@@ -51,7 +48,7 @@ def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None 
     try:
         log = read_log(files, profile, quiet=True)
     except InputError as error:
-        return Preview(tuple(table for file in files for table in _opened(Path(file), profile)), str(error))
+        return Preview(tuple(table for file in files for table in _opened(file, profile)), str(error))
     facts, times = describe(log, rows=0), log.records["datetime"].dropna()
     return Preview(
         tuple(_table(each.name, [*each.columns.values(), *each.other_columns], each.columns) for each in log.sources),
@@ -63,14 +60,11 @@ def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None 
     )
 
 
-def _opened(file: Path, profile: Profile) -> Iterator[Table]:
+def _opened(file: str | os.PathLike[str], profile: Profile) -> Iterator[Table]:
     with suppress(InputError):
-        grids = read_grids(file, profile)
-        for grid in grids:
-            sheet = to_sheet(str(file), grid)
-            name = sheet.name if len(grids) > 1 else sheet.file
-            if titles := list(sheet.table.columns):
-                yield _table(name, titles, recognise(sheet.table, for_file(profile, name)).columns)
+        for part in open_files(file, profile)[0]:
+            if titles := list(part.sheet.table.columns):
+                yield _table(part.sheet.name, titles, part.layout.columns)
 
 
 def _table(name: str, titles: list[str], columns: Mapping[str, str]) -> Table:

@@ -42,7 +42,7 @@ def reconsider(records: pd.DataFrame, beliefs: np.ndarray, is_open: np.ndarray) 
 def _levels(paths: pd.Series) -> np.ndarray:
     """A number for the name at each level of each funcloc, or -1."""
     codes, distinct = pd.factorize(paths)
-    names = pd.Series(distinct).str.split(LEVEL, expand=True).iloc[:, :DEEPEST].replace("", None)
+    names = pd.Series(distinct).str.split(LEVEL, n=DEEPEST, expand=True).iloc[:, :DEEPEST].replace("", None)
     return np.column_stack([pd.factorize(names[level])[0] for level in names])[codes]
 
 

@@ -65,9 +65,10 @@ def _clauses(texts: Sequence[str]) -> pd.DataFrame:
     rows = []
     for entry, text in enumerate(texts):
         edges = [0, *(edge for match in _BREAK.finditer(text) for edge in match.span()), len(text)]
-        spans = [span for span in zip(edges[::2], edges[1::2], strict=True) if _WORD.search(text, *span)]
-        for place, (start, end) in enumerate(spans):
-            rows.append((entry, place, start, text[start:end].strip(), text[:start].rstrip().endswith(_ARROWHEADS)))
+        stretches = zip([0, *edges[1:-1:2]], edges[::2], edges[1::2], strict=True)
+        worded = [(last, start, end) for last, start, end in stretches if _WORD.search(text, start, end)]
+        for place, (last, start, end) in enumerate(worded):
+            rows.append((entry, place, start, text[start:end].strip(), text[last:start].rstrip().endswith(_ARROWHEADS)))
     clauses = pd.DataFrame(rows, columns=["entry", "place", "start", "text", "after_arrow"])
     wording = clauses["text"].tolist()
     done = ~has_cue(wording, "negation", "still to do")

@@ -1,4 +1,4 @@
-"""Gives every record a type and doubts the given ones that look wrong."""
+"""Gives every record a type and suggests another for a given one that looks wrong."""
 
 import logging
 from dataclasses import replace
@@ -11,8 +11,8 @@ from index.progress import Progress, silent
 from recommender.entries.circumstances import reconsider
 from recommender.entries.classifier import classify
 from recommender.entries.cotraining import UNTYPED
-from recommender.entries.doubts import suggest_types
 from recommender.entries.parts import part_types, split_entries
+from recommender.entries.suggestions import suggest_types
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES, Log, named_problems
 
 logger = logging.getLogger(__name__)

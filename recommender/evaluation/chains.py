@@ -1,20 +1,18 @@
 """Reading one side of an evaluation, which needs only ids and chains and so may be less than a log."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs import Profile, read_log
-from recommender.logs.columns import recognise
 from recommender.logs.fields import read_field
-from recommender.logs.formats import Grid, read_grids
+from recommender.logs.inputs import Part, open_files
 from recommender.logs.log import TYPES
-from recommender.logs.sheet import Sheet, to_sheet
+from recommender.logs.sheet import Sheet
 
-Source = str | os.PathLike[str] | pd.DataFrame
+ChainSource = str | os.PathLike[str] | pd.DataFrame
 
 KEY = ["tenant_id", "record_id"]
 _FIELDS = (*KEY, "chain_id", "type", "link_status", "candidate_id")
@@ -31,26 +29,29 @@ class Chains:
         return bool((self.records["tenant_id"] != "").any())
 
 
-def read_chains(source: Source, frame_name: str, profile: Profile) -> Chains:
-    if isinstance(source, pd.DataFrame):
-        name, grids = frame_name, [Grid("DataFrame", source.reset_index(drop=True), titled=True)]
-    else:
-        name, grids = str(source), read_grids(Path(source), profile)
-    titles = [title for wanted in profile.columns.values() for title in wanted]
-    sheet = to_sheet(name, grids[0] if grids else Grid("workbook", pd.DataFrame()), titles)
-    columns = recognise(sheet.table, profile).columns
-    missing = [field for field in ("record_id", "chain_id") if field not in columns]
-    if (missing or len(grids) > 1) and {"datetime", "text"} <= columns.keys():
+def read_chains(source: ChainSource, frame_name: str, profile: Profile) -> Chains:
+    parts = [part for file in open_files(source, profile) for part in file]
+    name = frame_name if isinstance(source, pd.DataFrame) else parts[0].sheet.file
+    logs = [part for part in parts if {"datetime", "text"} <= part.layout.columns.keys()]
+    tables = [part for part in logs or parts if not _missing(part)]
+    if len(logs) > 1 or (logs and not tables):
         return Chains(name, _from_log(source, name, profile))
-    if missing:
+    if len(tables) > 1:
+        raise InputError(f"{name} has ids and chains on {len(tables)} sheets. Join them, or choose one with --sheet.")
+    if not tables:
+        missing = _missing(closest := min(parts, key=lambda part: len(_missing(part))))
         raise InputError(
-            f"{name} has no column {' or '.join(missing)}. Its columns are {list(sheet.table.columns[:40])}. "
+            f"{name} has no column {' or '.join(missing)}. Its columns are {list(closest.sheet.table.columns[:40])}. "
             f"Add what is missing, or name it: --column {missing[0]}=TITLE"
         )
-    return Chains(name, _from_table(sheet, columns, profile))
+    return Chains(name, _from_table(replace(tables[0].sheet, file=name), tables[0].layout.columns, profile))
 
 
-def _from_log(source: Source, name: str, profile: Profile) -> pd.DataFrame:
+def _missing(part: Part) -> list[str]:
+    return [field for field in ("record_id", "chain_id") if field not in part.layout.columns]
+
+
+def _from_log(source: ChainSource, name: str, profile: Profile) -> pd.DataFrame:
     """Where ids or chains have to be derived, they are derived as linking does it."""
     records = read_log(source, profile).records
     if (records["chain_id"] == "").all():

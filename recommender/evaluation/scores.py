@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from recommender.evaluation.chains import Source, read_chains
+from recommender.evaluation.chains import ChainSource, read_chains
 from recommender.evaluation.compare import compare
 from recommender.logs import Profile
 from recommender.logs.log import PROBLEM, SOLUTION
@@ -51,18 +51,39 @@ class Scores:
     without_singletons: Coreference
     by_confidence: tuple[Coverage, ...]
 
+    def __repr__(self) -> str:
+        """The scores that one compares first. In full they fill several screens."""
+        links = f"links.f1={self.links.f1:.3f}, open_links.f1={self.open_links.f1:.3f}"
+        chains = f"without_singletons.conll={self.without_singletons.conll:.3f}"
+        return f"{type(self).__name__}(records={self.records}, {links}, {chains}, ...)"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Evaluation(Scores):
-    """The scores of the whole log, and of each tenant."""
+    """The scores of the whole log, each a share from 0 to 1.
+
+    Attributes:
+        links: Precision, recall and F1 of the pairs of a problem and a solution in one chain.
+        open_links: The same without the links that linking was given. Compare runs and models by this.
+        with_singletons: MUC, B³, CEAF-e, LEA, BLANC and their CoNLL mean.
+        without_singletons: The same without the chains of one record.
+        by_confidence: Precision against coverage at each threshold. `pandas.DataFrame` makes a table of it.
+        tenants: All these scores for each tenant.
+    """
 
     tenants: dict[str, Scores]
 
 
-def evaluate(gold: Source, predicted: Source, *, profile: Profile | None = None) -> Evaluation:
+def evaluate(gold: ChainSource, predicted: ChainSource, *, profile: Profile | None = None) -> Evaluation:
     """Score the chains of `predicted` against those of `gold`, which may cover only a part of the log.
 
-    Each is a file or a frame with `record_id` and `chain_id`, and at least one should have `type`.
+    Args:
+        gold: A file or a DataFrame with `record_id` and the true `chain_id`, and best with `type`.
+        predicted: The same from linking: its output file, or `link(...).frame`.
+        profile: How to read both, where that cannot be told from them.
+
+    Raises:
+        InputError: One of them cannot be used, or they have no record in common.
     """
     profile = profile or Profile()
     records = compare(read_chains(gold, "GOLD", profile), read_chains(predicted, "PREDICTED", profile))

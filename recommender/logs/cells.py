@@ -5,7 +5,9 @@ import html
 import json
 import re
 import unicodedata
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,9 @@ _PLACEHOLDER = r"(?i:-+|[–—?]|#?n/a|#nv|null|none|nan|nat|<na>|\\N|\((?:null
 _INVISIBLE = "\x1b\\[[0-9;]*m|_x000[dD]_|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\ufeff]"
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f\u3000]"
 _TAGS = "a|b|br|div|em|font|h[1-6]|html|body|i|img|li|ol|p|pre|span|strong|sub|sup|table|tbody|td|th|tr|u|ul"
-_MARKUP = rf"(?is)<!--.*?-->|</?(?:{_TAGS})(?:\s+[a-z-]+=[^<>]*)?\s*/?>"
+_TAG = rf"</?(?:{_TAGS})(?:[\s\xa0]+[a-z-]+=[^<>]*|[\s\xa0]*/?)>"
+_MARKUP = re.compile(rf"(?is)<!--(?:(?!-->|<!--).)*+-->|{_TAG}")
+_DEEPEST_ESCAPING = 5
 _ENTITY = r"&(?:[a-zA-Z]{2,8}|#\d{2,6}|#x[0-9a-fA-F]{2,5});"
 
 # A spreadsheet computes a cell that starts like this, unless it is a plain number or only dashes.
@@ -31,7 +35,7 @@ def as_text(column: pd.Series) -> pd.Series:
     """A column of any type as text, blank where it is missing. The number 12.0 is `12`, and times are ISO 8601."""
     if isinstance(column.dtype, pd.StringDtype) or column.dtype.kind == "M":
         return column.astype("str").fillna("")
-    if column.dtype.kind in "iu":
+    if column.dtype.kind in "iu" and not isinstance(column.dtype, pd.SparseDtype):
         return pd.Series(pc.cast(pa.array(column), pa.string()), index=column.index, dtype="str").fillna("")
     cells = column.astype(object).where(column.notna(), "")
     return pd.Series([cell_text(cell) for cell in cells], index=column.index, dtype="str")
@@ -54,8 +58,23 @@ def cell_text(cell: Any) -> str:
         case np.ndarray():
             return cell_text(cell.tolist())
         case dict() | list():
-            return json.dumps(cell, ensure_ascii=False, default=str)
+            with suppress(TypeError):
+                return cell_text(json.dumps(cell, ensure_ascii=False, default=str))
     return str(cell)
+
+
+def unique_titles(labels: Iterable[Hashable]) -> list[str]:
+    """A distinct text for each column: `Description`, `Description (2)`, `Column 3`."""
+    written = [cell_text(label) for label in labels]
+    reserved, counts = set(written), Counter[str]()
+    titles: dict[str, None] = {}
+    for place, title in enumerate(written, start=1):
+        stem = name = title if title.strip() else f"Column {place}"
+        while name in titles or (name != title and name in reserved):
+            counts[stem] += 1
+            name = f"{stem} ({counts[stem] + 1})"
+        titles[name] = None
+    return list(titles)
 
 
 def blank(index: pd.Index, value: str = "") -> pd.Series:
@@ -73,6 +92,12 @@ def map_distinct(column: pd.Series, function: Callable[[str], Any], dtype: str =
     return mapped.take(codes).set_axis(column.index)
 
 
+def contains(text: pd.Series, pattern: str) -> pd.Series:
+    """Where a pattern occurs, in linear time. pandas hands many to Python's engine, which backtracks."""
+    found = pc.match_substring_regex(pa.array(text), pattern)
+    return pd.Series(found.to_numpy(zero_copy_only=False), index=text.index, dtype=bool)
+
+
 def tidy(text: pd.Series) -> pd.Series:
     """Text with composed accents and plain spaces, without control characters or the apostrophe before a formula."""
     unusual = text.str.contains(r"[^\n -~¡-¬®-ÿ]|_x000|^'")
@@ -88,17 +113,18 @@ def _tidy(text: str) -> str:
 
 def prose(text: pd.Series) -> pd.Series:
     """What a person wrote, without the HTML of a rich-text editor."""
-    marked = text.str.contains(f"{_MARKUP}|{_ENTITY}")
+    marked = contains(text, f"(?is)<!--.*-->|{_TAG}|{_ENTITY}")
     if marked.any():
         text = text.mask(marked, map_distinct(text[marked], _without_markup))
     return tidy(text)
 
 
 def _without_markup(text: str) -> str:
-    """Some exports escape their HTML once more, so this goes on until nothing changes."""
-    before = ""
-    while text != before:
-        before, text = text, re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), re.sub(_MARKUP, " ", text))
+    """Some exports escape their HTML once more."""
+    for _ in range(_DEEPEST_ESCAPING):
+        before, text = text, re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), _MARKUP.sub(" ", text))
+        if text == before:
+            break
     return " ".join(text.split())
 
 

@@ -32,7 +32,7 @@ def known_chains(cells: pd.DataFrame, findings: Findings) -> tuple[pd.Series, pd
 
 def referred_numbers(references: pd.Series) -> pd.Series:
     """Each number of each reference, as it compares with `own_numbers`."""
-    return unpadded(references.str.split(r"\s*[,;]\s*", regex=True).explode().astype("str")).rename("number")
+    return unpadded(references.str.split("[,;]", regex=True).explode().astype("str").str.strip()).rename("number")
 
 
 def own_numbers(records: pd.DataFrame) -> pd.Series:

@@ -4,8 +4,9 @@ from collections.abc import Container
 
 import pandas as pd
 
-from recommender.logs.cells import as_text, without_placeholders
+from recommender.logs.cells import as_text, contains, without_placeholders
 from recommender.logs.dates import date_text, has_clock
+from recommender.logs.keys import keys
 from recommender.logs.vocabulary import fold
 
 SAMPLE = 2_000
@@ -55,9 +56,9 @@ class Contents:
     def often_repeat(self, title: str, within: str | None) -> bool:
         """Whether over a tenth of the values were there before, beside the same value in the column `within`."""
         values = self.values(title)
-        keys = values + "\n" + as_text(self.table[within])[values.index] if within else values
-        return bool(keys.duplicated().sum() > len(values) / 10)
+        names = keys(as_text(self.table[within])[values.index], values) if within else values
+        return bool(names.duplicated().sum() > len(values) / 10)
 
     def _share(self, title: str, pattern: str) -> float:
         sample = self.values(title).head(SAMPLE)
-        return float(sample.str.fullmatch(f"(?is:{pattern})").mean()) if len(sample) else 0.0
+        return float(contains(sample, f"(?is)^(?:{pattern})$").mean()) if len(sample) else 0.0

@@ -176,4 +176,5 @@ def _clock(text: str) -> tuple[float, float]:
     offset = _ZONE_HOURS.get(found["zone"], math.nan) * 3600
     if found["sign"]:
         offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
-    return seconds if minute < 60 and second < 61 and seconds <= DAY else math.nan, offset
+    is_time = minute < 60 and second < 61 and seconds <= DAY and not (offset < -12 * 3600 or offset > 14 * 3600)
+    return seconds if is_time else math.nan, offset

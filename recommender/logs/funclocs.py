@@ -17,6 +17,8 @@ from recommender.logs.vocabulary import TITLES, fold, key
 from rerank.records import LEVEL
 
 SEPARATORS = "-–/\\.>"
+MAX_LEVELS = 50
+"""Far more than any plant's tree. Linking keeps every ancestor, so a text in the wrong column would fill the memory."""
 
 # Unit, the three letters of the function key, system number, equipment unit and its number, component.
 _KKS = re.compile(
@@ -41,6 +43,13 @@ def funcloc_paths(funclocs: pd.Series, tenants: pd.Series, profile: Profile) -> 
     codes, places = pd.factorize(tenants + LEVEL + funclocs)
     paths = [LEVEL.join(tree.levels(*map(_plain, place.split(LEVEL, 1)))) for place in places.tolist()]
     return pd.Series(paths, dtype="str").take(codes).set_axis(funclocs.index)
+
+
+def bounded(paths: pd.Series) -> pd.Series:
+    """The paths with all that lies below `MAX_LEVELS` as part of the last level."""
+    deep = paths[paths.str.count(LEVEL) >= MAX_LEVELS].str.split(LEVEL, n=MAX_LEVELS - 1)
+    cut = [LEVEL.join([*levels[:-1], levels[-1].replace(LEVEL, "-")]) for levels in deep]
+    return paths.mask(paths.index.isin(deep.index), pd.Series(cut, deep.index, "str")) if cut else paths
 
 
 def _plain(code: str) -> str:
@@ -77,12 +86,12 @@ class _Tree:
     codes: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def levels(self, tenant: str, funcloc: str) -> list[str]:
-        line = [self._code(tenant, funcloc)]
-        while parent := self.parents.get((tenant, line[0]), self.parents.get(("", line[0]))):
-            if (parent := self._code(tenant, parent)) in line:
-                raise InputError(f"{self.profile.funcloc_table}: {parent} is its own ancestor. Correct its parent.")
-            line.insert(0, parent)
-        return _levels(line[0], self.profile) + line[1:]
+        line = {(top := self._code(tenant, funcloc)): None}
+        while parent := self.parents.get((tenant, top), self.parents.get(("", top))):
+            if (top := self._code(tenant, parent)) in line:
+                raise InputError(f"{self.profile.funcloc_table}: {top} is its own ancestor. Correct its parent.")
+            line[top] = None
+        return _levels(top, self.profile) + list(reversed(line))[1:]
 
     def _code(self, tenant: str, name: str) -> str:
         return self.codes.get((tenant, name), self.codes.get(("", name), name))
@@ -92,7 +101,7 @@ def _read_tree(path: Path, profile: Profile) -> _Tree:
     rows = _read_table(path)
     in_one_tenant = rows.groupby("funcloc")["tenant"].transform("nunique") == 1
     rows = pd.concat([rows, rows[in_one_tenant].assign(tenant="")])
-    old = rows.assign(name=rows["old"].str.split(r"\s*[,;|]\s*", regex=True)).explode("name")
+    old = rows.assign(name=rows["old"].str.split(" ?[,;|] ?", regex=True)).explode("name")
     names = pd.concat([rows, old]).query("name != ''").drop_duplicates(["tenant", "name", "funcloc"])
     # A name that several locations share, such as "Pump", stands for none of them.
     names = pd.concat([names.drop_duplicates(["tenant", "name"], keep=False), rows.assign(name=rows["funcloc"])])

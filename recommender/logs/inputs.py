@@ -8,24 +8,24 @@ from pathlib import Path
 import pandas as pd
 
 from recommender.errors import InputError, NoRecordsError
-from recommender.logs.cells import as_text
+from recommender.logs.cells import as_text, contains, unique_titles
 from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
 from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, TYPING_COLUMNS
 from recommender.logs.profile import Profile, for_file, matches
-from recommender.logs.sheet import Sheet, to_sheet, unique_titles
-from recommender.logs.vocabulary import find_title, fold
+from recommender.logs.sheet import Sheet, to_sheet
+from recommender.logs.vocabulary import TITLES, find_title, fold, key
 
 LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 
 SERVICENOW_EXPORT_LIMIT = 10_000
-_LOOKS = {"datetime": r"\D{0,12}\d{1,4}[./-]\w+[./-]\d+.*", "text": r"(?s).*[a-zA-Z]{3}.* .+"}
+_LOOKS = {"datetime": r"^\D{0,12}\d{1,4}[./-][\pL\d]+[./-]\d", "text": r"(?s)[a-zA-Z]{3}.* ."}
 
 
 @dataclass(frozen=True)
 class Part:
-    """A file, sheet or frame that holds records, with its layout and the profile as it applies to it."""
+    """A file, sheet or frame, with its layout and the profile as it applies to it."""
 
     sheet: Sheet
     layout: Layout
@@ -34,7 +34,7 @@ class Part:
 
 def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[str]]:
     """The parts of a log, in order, and the doubts about them."""
-    files = [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
+    files = open_files(source, profile)
     _check_profile([part for parts in files for part in parts], profile)
     chosen, doubts = [], []
     for parts in files:
@@ -45,31 +45,55 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
         unread = [part.sheet.name for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
         doubts += [f"{name} was left out: it has no columns known as date and text." for name in unread]
     for part in chosen:
-        _check_cells(part.sheet)
+        _check_lengths(part.sheet)
         doubts += [f"{part.sheet.name}: {doubt}" for doubt in _doubts(part, chosen)]
     if not any(len(part.sheet.table) for part in chosen):
         raise NoRecordsError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
     return [_make_room(part) for part in chosen], doubts
 
 
+def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
+    """Each file's tables, whether they hold records or not."""
+    if not isinstance(profile, Profile):
+        raise InputError(f"{profile!r} is no profile. Give recommender.Profile(...) or recommender.Profile.load(path).")
+    return [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
+
+
 def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
     if isinstance(source, pd.DataFrame):
         return [("the DataFrame", [Grid("DataFrame", _with_index_fields(source), titled=True)])]
-    paths = [Path(each) for each in ([source] if isinstance(source, str | os.PathLike) else source)]
-    if not paths:
-        raise InputError("There is nothing to read. Name at least one file.")
-    if twice := [path for place, path in enumerate(paths) if path.resolve() in map(Path.resolve, paths[:place])]:
-        raise InputError(f"{twice[0]} is given twice. Name each file once.")
-    files = [(str(path), read_grids(path, profile)) for path in paths]
+    files = [(str(path), read_grids(path, profile)) for path in _paths(source)]
     return [(file, grids if len(grids) > 1 else [_only(grids)]) for file, grids in files]
 
 
+def _paths(source: object) -> list[Path]:
+    given = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    paths: dict[str, Path] = {}
+    for each in given:
+        if not isinstance(each, str | os.PathLike):
+            raise InputError(
+                f"Cannot read the {type(source).__name__} that was given. "
+                "Give a path, a list of paths, or one pandas DataFrame; pandas.concat makes one of several."
+            )
+        if (real := os.path.realpath(each)) in paths:
+            raise InputError(f"{each} is given twice. Name each file once.")
+        paths[real] = Path(each)
+    if not paths:
+        raise InputError("There is nothing to read. Name at least one file.")
+    return list(paths.values())
+
+
 def _with_index_fields(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame on a RangeIndex. An index that is a field, as after `set_index("datetime")`, becomes a column."""
-    fields = [name for name in frame.index.names if name in NATIVE and name not in frame]
-    return frame.assign(**{str(name): frame.index.get_level_values(str(name)) for name in fields}).reset_index(
-        drop=True
-    )
+    """The frame on a RangeIndex. An index that is a field, as after `set_index("Datum")`, becomes a column."""
+    is_undated = not any(key(str(title)) in ("datetime", *TITLES["datetime"]) for title in frame.columns)
+    levels = {}
+    for place, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(place)
+        if name in NATIVE or (is_undated and key(str(name)) in TITLES["datetime"]):
+            levels[str(name)] = values
+        elif is_undated and isinstance(values, pd.DatetimeIndex):
+            levels["datetime"] = values
+    return frame.assign(**{name: each for name, each in levels.items() if name not in frame}).reset_index(drop=True)
 
 
 def _only(grids: list[Grid]) -> Grid:
@@ -121,7 +145,7 @@ def _explain_missing(part: Part) -> str:
 
 
 def _likeliest(table: pd.DataFrame, field: str) -> str:
-    shares = {title: as_text(column).str.fullmatch(_LOOKS[field]).mean() for title, column in table.items()}
+    shares = {title: contains(as_text(column), _LOOKS[field]).mean() for title, column in table.items()}
     best = max(shares, key=shares.__getitem__, default=None)
     return repr(best) if best is not None and shares[best] > 0.5 else "TITLE"
 
@@ -130,7 +154,7 @@ def _listed(table: pd.DataFrame) -> str:
     return ", ".join(repr(title[:40]) for title in table.columns[:40]) + (", ..." if table.shape[1] > 40 else "")
 
 
-def _check_cells(sheet: Sheet) -> None:
+def _check_lengths(sheet: Sheet) -> None:
     for title, column in sheet.table.items():
         lengths = as_text(column).str.len() if column.dtype.kind == "O" else pd.Series()
         if len(lengths) and lengths.max() > limits.MAX_CELL_LENGTH:
@@ -141,7 +165,7 @@ def _check_cells(sheet: Sheet) -> None:
 
 
 def _doubts(part: Part, parts: list[Part]) -> list[str]:
-    doubts = [*part.sheet.grid.doubts, *part.layout.doubts]
+    doubts = [*part.sheet.grid.doubts, *part.sheet.doubts, *part.layout.doubts]
     if len(part.sheet.table) == SERVICENOW_EXPORT_LIMIT and part.sheet.grid.format != "DataFrame":
         doubts.append("it has exactly 10,000 rows, where ServiceNow cuts an export off. Check that it is complete.")
     if not _has_tenant(part) and any(map(_has_tenant, parts)):

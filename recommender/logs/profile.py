@@ -37,8 +37,8 @@ def _zone(name: str) -> str:
 
 def _encoding(name: str) -> str:
     try:
-        "a".encode(name)
-    except LookupError:
+        ("a;" * 100).encode(name).decode(name, "replace")  # Python has codecs for host names too, which fail this.
+    except (LookupError, ValueError):
         raise ValueError("Input should be an encoding such as utf-8, utf-8-sig, utf-16 or cp1252") from None
     return codecs.lookup(name).name
 
@@ -98,6 +98,15 @@ class Profile(FileProfile):
     output_separator: Separator | None = None
     output_encoding: Encoding | None = None
 
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError("; ".join(map(_explain, error.errors())) + ".") from None
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [(name, value) for name, value in self if value]
+
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Profile":
         """The profile in a TOML file."""
@@ -108,11 +117,10 @@ def load_profile(path: str | os.PathLike[str] | None, overrides: Mapping[str, An
     """The profile in a TOML file, if there is one, with `overrides` laid over it."""
     settings = _read_toml(Path(path)) if path else {}
     try:
-        return Profile.model_validate(_merged(settings, overrides))
-    except ValidationError as error:
+        return Profile(**_merged(settings, overrides))
+    except InputError as error:
         where = f"{path} or the options" if path and overrides else path or "the options"
-        faults = "; ".join(_explain(fault) for fault in error.errors())
-        raise InputError(f"A setting in {where} is wrong: {faults}.") from None
+        raise InputError(f"A setting in {where} is wrong: {error}") from None
 
 
 def for_file(profile: Profile, *names: str) -> Profile:
@@ -134,7 +142,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read the profile {path}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"The profile {path} is not TOML in UTF-8: {error}. Correct it there.") from None
     if isinstance(settings.get("funcloc_table"), str):
         settings["funcloc_table"] = path.parent / settings["funcloc_table"]

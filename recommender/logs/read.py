@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from recommender.errors import InputError
 from recommender.logs.cells import as_text
 from recommender.logs.chains import known_chains
 from recommender.logs.findings import Findings
-from recommender.logs.funclocs import funcloc_paths
+from recommender.logs.funclocs import bounded, funcloc_paths
 from recommender.logs.ids import assign_ids, unify_tenants
 from recommender.logs.inputs import LogSource, Part, open_parts
 from recommender.logs.log import ACCEPTED_REASON, LINK_STATUSES, TYPES, Dialect, Log, Source
@@ -34,7 +35,10 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
     A `partial` log is one export of many, so the list that one of its lists refers to may come at another time.
     Raises `InputError` for what cannot be read, naming all bad rows at once.
     """
-    log = _read(source, profile or Profile(), quiet, partial)
+    try:
+        log = _read(source, profile or Profile(), quiet, partial)
+    except MemoryError:
+        raise InputError("The log does not fit in memory. Export it in parts, or with fewer columns.") from None
     pa.default_memory_pool().release_unused()  # Arrow would keep what reading needed, twice the log, for itself.
     return log
 
@@ -52,7 +56,7 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
     cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
     cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)
     cells["chain_id"], cells["reference"] = known_chains(cells, findings)
-    cells["funcloc_path"] = _paths(cells, profile)
+    cells["funcloc_path"] = bounded(_paths(cells, profile))
     cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
     if not quiet:
         _report(cells, doubts)

@@ -1,22 +1,20 @@
 """One table of an input, with its header found and its titles, rules, page breaks and footers removed."""
 
-import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from recommender.logs.cells import as_text, cell_text
+from recommender.logs.cells import as_text, contains, unique_titles
 from recommender.logs.formats import Grid
-from recommender.logs.furniture import find_furniture
+from recommender.logs.furniture import DATE, find_furniture, find_misplaced
 from recommender.logs.vocabulary import count_titles, fold
 
 HEADER_SEARCH_ROWS = 60
 
-_DATE = re.compile(r"\s*(?:\d{1,4}[./-]\d\d?[./-]\d\d|\d\d?[. -]+[^\W\d]{3,9}[. -]+\d\d)")
+_CONTENT = r"[\pL\pN]"
+"""A letter or digit, which blanks and the dashes of a rule lack."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Sheet:
     surplus: list[str] = field(default_factory=list)
     """Columns beyond the end of the header, which only an unquoted separator fills."""
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -42,7 +41,7 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     if grid.titled or grid.cells.empty:
         return Sheet(file, grid, *_titled(grid.cells, list(grid.cells.columns)))
     text = pd.DataFrame({place: as_text(column) for place, column in grid.cells.items()})
-    filled = pd.DataFrame({place: _has_content(column) for place, column in text.items()})
+    filled = pd.DataFrame({place: contains(column, _CONTENT) for place, column in text.items()})
     header = _header_row(text.head(HEADER_SEARCH_ROWS), filled, {fold(title) for title in expected})
     labels = text.iloc[header].tolist() if header >= 0 else [""] * text.shape[1]
     furniture = find_furniture(text, filled.sum(axis="columns"), header)
@@ -53,21 +52,10 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     notes = [f"The header is in row {text.index[header]}."] if header > 0 else []
     if furniture.any():
         notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.")
-    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), tuple(notes))
-
-
-def unique_titles(labels: Iterable[Hashable]) -> list[str]:
-    """A distinct text for each column: `Description`, `Description (2)`, `Column 3`."""
-    written = [cell_text(label) for label in labels]
-    titles: list[str] = []
-    for place, title in enumerate(written, start=1):
-        stem = name = title if title.strip() else f"Column {place}"
-        count = 1
-        while name in titles or (name != title and name in written):
-            count += 1
-            name = f"{stem} ({count})"
-        titles.append(name)
-    return titles
+    doubts = []
+    if misplaced := ", ".join(map(str, find_misplaced(text, header))):
+        doubts.append(f"row {misplaced} was left out, since the header is below it. Put the header on top.")
+    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), tuple(notes), tuple(doubts))
 
 
 def _titled(cells: pd.DataFrame, labels: list[Hashable]) -> tuple[pd.DataFrame, dict[str, Hashable]]:
@@ -76,17 +64,11 @@ def _titled(cells: pd.DataFrame, labels: list[Hashable]) -> tuple[pd.DataFrame, 
     return cells.set_axis(pd.Index(titles, dtype="str"), axis="columns"), renamed
 
 
-def _has_content(text: pd.Series) -> pd.Series:
-    """Whether a cell has a letter or digit, which blanks and the dashes of a rule do not."""
-    found = pc.match_substring_regex(pa.array(text), r"[\pL\pN]")
-    return pd.Series(found.to_numpy(zero_copy_only=False), index=text.index)
-
-
 def _header_row(head: pd.DataFrame, filled: pd.DataFrame, expected: set[str]) -> int:
     """The position of the row with the most known titles, or else of the first wide row. -1 if that is data."""
     rows: list[list[str]] = head.to_numpy().tolist()
     widths = filled.head(len(rows)).sum(axis="columns").tolist()
-    dated = [any(map(_DATE.match, row)) for row in rows]
+    dated = [any(map(DATE.match, row)) for row in rows]
     known = [
         0 if is_dated else count_titles(row) + len((expected - {""}) & set(map(fold, row)))
         for row, is_dated in zip(rows, dated, strict=True)

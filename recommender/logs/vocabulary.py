@@ -109,6 +109,7 @@ _TYPE_WORDS = {
 _KNOWN = {*(fold(field) for field in TITLES), *(title for titles in TITLES.values() for title in titles)}
 
 
+@lru_cache(maxsize=4096)
 def key(title: str) -> str:
     """The folded title. An unknown one is tried without its additions: `Datum (TT.MM.JJ)`, `Störung / Problem`."""
     whole, stem = fold(title), fold(re.split(r"[(\[/]|\.\d+$", title)[0])

@@ -1,7 +1,6 @@
 """Writing a table as CSV, Excel or Parquet, all at once or not at all."""
 
 import datetime as dt
-import math
 import os
 import shutil
 import tempfile
@@ -15,16 +14,16 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from recommender.errors import InputError
-from recommender.logs.cells import as_text, cell_text, escape_formulas
+from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import Dialect, Log
 from recommender.logs.profile import Profile
-from recommender.logs.sheet import unique_titles
 
 EXCEL_ROWS = 1_048_576
 EXCEL_CELL_LENGTH = 32_767
 EXCEL_EXACT_INTEGERS = 10**15
-EXCEL_DATE_FORMATS = {dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.date: "yyyy-mm-dd", dt.time: "hh:mm:ss"}
+EXCEL_DATE_FORMATS = {dt.datetime: 22, dt.date: 14, dt.time: 21}
+"""Excel's built-in formats, which it shows as its user's country writes them."""
 ROWS_PER_WRITE = 100_000
 
 PathLike = str | os.PathLike[str]
@@ -117,23 +116,26 @@ def _csv_cells(column: pd.Series, dialect: Dialect) -> list[str]:
 
 def _write_parquet(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
     frame = frame.set_axis(unique_titles(frame.columns), axis="columns")
-    for title in frame.columns[frame.dtypes == "object"]:
-        if frame[title].dropna().map(type).nunique() > 1 or not _fits_arrow(frame[title]):
-            frame[title] = as_text(frame[title])
+    for title, column in frame.items():
+        if (column.dtype == object and column.dropna().map(type).nunique() > 1) or not _fits_parquet(column):
+            frame[title] = as_text(column)
     frame.to_parquet(path, index=False)
 
 
-def _fits_arrow(column: pd.Series) -> bool:
+def _fits_parquet(column: pd.Series) -> bool:
+    """The values of an object column decide, and of any other its type."""
     try:
-        pa.array(column)
-    except (pa.ArrowException, OverflowError, UnicodeError):
+        (column if column.dtype == object else column.head(1)).to_frame().to_parquet(index=False)
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):
         return False
     return True
 
 
 def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
     if len(frame) >= EXCEL_ROWS:
-        raise InputError(f"Cannot write {path.name}: a sheet holds {EXCEL_ROWS:,} rows. Write .csv or .parquet.")
+        raise InputError(
+            f"Cannot write {path.name}: Excel's limit is {EXCEL_ROWS - 1:,} records. Write .csv or .parquet."
+        )
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
         sheet, bold = book.add_worksheet("Log"), book.add_format({"bold": True})
         formats = {kind: book.add_format({"num_format": code}) for kind, code in EXCEL_DATE_FORMATS.items()}
@@ -153,12 +155,15 @@ def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type
     """Keep a cell's type where Excel can hold it exactly. All else is text, which Excel never computes."""
     if isinstance(value, bool):
         sheet.write_boolean(row, place, value)
-    elif isinstance(value, int | float) and math.fabs(value) < EXCEL_EXACT_INTEGERS:
+    elif isinstance(value, int | float) and abs(value) < EXCEL_EXACT_INTEGERS:
         sheet.write_number(row, place, value)
     elif isinstance(value, dt.date | dt.time) and _fits_excel(value):
         sheet.write_datetime(row, place, value, next(form for kind, form in formats.items() if isinstance(value, kind)))
     elif len(text := cell_text(value)) > EXCEL_CELL_LENGTH:
-        raise InputError(f"Row {row + 1} has a cell of {len(text):,} characters, too long for Excel. Write a .csv.")
+        raise InputError(
+            f"Row {row + 1} has a cell of {len(text):,} characters, and Excel's limit is {EXCEL_CELL_LENGTH:,}. "
+            "Write .csv or .parquet."
+        )
     elif text:
         sheet.write_string(row, place, text)
 

@@ -2,20 +2,22 @@
 
 import gzip
 import io
+import lzma
 import re
 import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from recommender.errors import InputError
-from recommender.logs.formats import grid as limits
 from recommender.logs.formats.decoding import decode
 from recommender.logs.formats.delimited import read_delimited
 from recommender.logs.formats.grid import Grid, check_size
 from recommender.logs.formats.markup import read_markup, read_mhtml
+from recommender.logs.formats.parquet import read_parquet
 from recommender.logs.formats.sap_list import is_sap_list, read_sap_list
-from recommender.logs.formats.structured import is_json, read_json, read_parquet
+from recommender.logs.formats.structured import is_json, read_json
 from recommender.logs.formats.workbook import read_workbook
 from recommender.logs.profile import Profile
 
@@ -23,6 +25,7 @@ __all__ = ["Grid", "read_grids"]
 
 _OTHER_FILES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture", b"SQLite f": "a database"}
 _EXPORT_IT = "Export the log as CSV or Excel."
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read_grids(path: Path, profile: Profile) -> list[Grid]:
@@ -30,35 +33,44 @@ def read_grids(path: Path, profile: Profile) -> list[Grid]:
     try:
         if path.is_dir():
             raise InputError(f"it is a folder. Name the files in it, such as {path / '*.csv'}.")
-        check_size(path.stat().st_size, limits.MAX_FILE_BYTES, "it holds")
+        check_size(path.stat().st_size, "it holds")
         return _from_bytes(_unpacked(path.read_bytes()), profile)
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from None
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError):
-        raise InputError(f"Cannot read {path}: it is damaged or cut off. Export or copy it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
 
 
 def _unpacked(data: bytes) -> bytes:
     """What a gzip file or a zip of one file holds. Other data, and so a workbook, stays as it is."""
-    if data.startswith(b"\x1f\x8b"):
-        unpacked = bytearray()
-        with gzip.open(io.BytesIO(data)) as file:
-            while block := file.read(2**24):
-                unpacked += block
-                check_size(len(unpacked), limits.MAX_FILE_BYTES, "it unpacks to")
-        return bytes(unpacked)
-    if not data.startswith(b"PK\x03\x04"):
-        return data
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            return _all_of(gzip.open(io.BytesIO(data)))
+        return _unzipped(data) if data.startswith(b"PK\x03\x04") else data
+    except InputError:
+        raise
+    except _UNPACKING_ERRORS:
+        raise InputError("it is damaged or cut off. Export or copy it again.") from None
+
+
+def _unzipped(data: bytes) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [each for each in archive.infolist() if not each.is_dir() and "__MACOSX" not in each.filename]
         if {"[Content_Types].xml", "content.xml", "xl/workbook.xml"} & set(archive.namelist()):
             return data
+        members = [each for each in archive.infolist() if not re.search("/$|__MACOSX", each.filename)]
         if len(members) != 1 or members[0].flag_bits & 1:
             raise InputError("it is an archive of several files or has a password. Unpack it and name the files.")
-        check_size(members[0].file_size, limits.MAX_FILE_BYTES, "it unpacks to")
-        return archive.read(members[0])
+        check_size(members[0].file_size)
+        return _all_of(archive.open(members[0]))
+
+
+def _all_of(file: IO[bytes] | gzip.GzipFile) -> bytes:
+    unpacked = io.BytesIO()
+    with file:
+        while block := file.read(2**24):
+            check_size(unpacked.tell() + len(block))
+            unpacked.write(block)
+    return unpacked.getvalue()
 
 
 def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
@@ -72,6 +84,7 @@ def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
     if re.match(rb"(?is)\s*(?:[\w-]+: .*\n)?MIME-Version:", data[:2048]):
         return read_mhtml(data)
     text, encoding, doubts = decode(data, profile.encoding)
+    del data
     if len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) / 25:
         raise InputError(f"it is neither text nor a workbook. {_EXPORT_IT}")
     return [replace(grid, doubts=doubts + grid.doubts) for grid in _from_text(text, encoding, profile)]
@@ -83,7 +96,7 @@ def _from_text(text: str, encoding: str, profile: Profile) -> list[Grid]:
     if re.match(r"\s*<[?!a-zA-Z]", text) and re.search(r"(?i)<(\?xml|html|table)\b", text[:65536]):
         return read_markup(text)
     if is_json(text):
-        return [read_json(text)]
+        return read_json(text)
     if is_sap_list(text):
         return [read_sap_list(text, encoding)]
     return [read_delimited(text, encoding, profile.separator)]

@@ -5,35 +5,57 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from recommender.logs.cells import restore_formulas
-from recommender.logs.formats.grid import MAX_CELL_LENGTH, Grid, text_cells
+from recommender.logs.formats.grid import MAX_BYTES, Grid, text_cells
 from recommender.logs.log import Dialect
 from recommender.logs.vocabulary import count_titles
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
 SNIFFED_LINES = 100
+SNIFFED_WIDTH = 50_000
 SPLIT_AT_ONCE = 2**20
 """Characters. `StringIO` takes four bytes for each."""
+
+_DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d\d")
+
+
+@dataclass
+class _Quotes:
+    """The numbers of the lines whose quotes are in doubt."""
+
+    unpaired: list[int] = field(default_factory=list)
+    enclosing: list[int] = field(default_factory=list)
+
+    def doubts(self) -> tuple[str, ...]:
+        messages = {
+            "the quotes do not pair up in line {}, so they were read as text.": self.unpaired,
+            "a quote in line {} makes one cell of lines that look like records. If so, remove it.": self.enclosing,
+        }
+        return tuple(
+            message.format(", ".join(map(str, lines[:5])) + (", ..." if lines[5:] else ""))
+            for message, lines in messages.items()
+            if lines
+        )
 
 
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:
     """Every cell as text, exactly as written. The given separator yields only to one that reveals known titles."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+    csv.field_size_limit(MAX_BYTES - 1)  # A cell that is too long is refused later, with its row and column.
     lines = _lines(text.removesuffix("\x1a")) or [""]
-    if hint := re.match(r'(?i)"?sep=(.)', lines[0]):
+    if hint := re.match(r'(?i)"?sep=([^\w"\r\n\0])', lines[0]):
         separator, lines[0] = separator or hint[1], "\n"
-    head = lines[:SNIFFED_LINES]
+    head = [line[:SNIFFED_WIDTH] for line in lines[:SNIFFED_LINES]]
     fits = {each: _fit(head, each) for each in (*SEPARATORS, separator or ",")}
     likeliest = max(fits, key=fits.__getitem__)
     if not separator or fits[separator][0] < fits[likeliest][0]:
         separator = likeliest
-    misquoted: list[int] = []
-    cells = text_cells(_rows(lines, separator, _is_spaced(head, separator), misquoted))
-    for place in cells:
-        cells[place] = restore_formulas(cells[place])
+    rows = _rows(lines, separator, _is_spaced(head, separator), quotes := _Quotes())
+    del lines
+    cells = text_cells(rows).apply(restore_formulas)
     name = f"text with {SEPARATORS.get(separator, repr(separator))}, {encoding}"
-    return Grid(name, cells, dialect=Dialect(separator, encoding), doubts=_misquoted(misquoted))
+    return Grid(name, cells, dialect=Dialect(separator, encoding), doubts=quotes.doubts())
 
 
 def _lines(text: str) -> list[str]:
@@ -48,7 +70,7 @@ def _lines(text: str) -> list[str]:
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
     """The right separator reveals known titles, or failing that gives most rows the same width."""
-    rows = [row for row in _rows(lines, separator, True, []) if len(row) > 1]
+    rows = [row for row in _rows(lines, separator, True, _Quotes()) if len(row) > 1]
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     titles = max(map(count_titles, rows), default=0)
     return titles if titles > 1 else 0, count, width
@@ -60,21 +82,30 @@ def _is_spaced(lines: list[str], separator: str) -> bool:
     return len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
 
 
-def _rows(lines: list[str], separator: str, spaced: bool, misquoted: list[int]) -> Iterator[list[str]]:
+def _rows(lines: list[str], separator: str, spaced: bool, quotes: _Quotes) -> Iterator[list[str]]:
     """The rows. A line with a stray quote is cut on its own, so that it cannot swallow the rows below."""
-    start = 0
+    start = failed = 0
     while start < len(lines):
-        rest = map(lines.__getitem__, range(start, len(lines)))
-        reader, done = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True), 0
+        # Above the line where a quoted cell has failed, any other that outlasts its line would fail there too.
+        stop = start + 1 if start + 1 < failed else len(lines)
+        rest = map(lines.__getitem__, range(start, stop))
+        reader, done = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True), start
         try:
             for row in reader:
-                done = reader.line_num
+                first, done = done, start + reader.line_num
+                if done > first + 1 and any(_is_record(line, separator, len(row)) for line in lines[first + 1 : done]):
+                    quotes.enclosing.append(first + 1)
                 yield row if len(row) != 1 or separator not in row[0] else _unwrapped(row[0], separator)
-            return
+            start = stop
         except csv.Error:
-            start += done + 1
-            misquoted.append(start)
-            yield _cut_loosely(lines[start - 1].rstrip("\r\n"), separator)
+            start, failed = done + 1, max(failed, start + reader.line_num)
+            quotes.unpaired.append(start)
+            yield _cut_loosely(lines[done].rstrip("\r\n") + separator, separator)
+
+
+def _is_record(line: str, separator: str, width: int) -> bool:
+    """Whether a line within a row could be a row itself, as when an inch mark closes a stray quote above."""
+    return line.count(separator) >= width - 1 > 0 and _DATE.search(line) is not None
 
 
 def _unwrapped(cell: str, separator: str) -> list[str]:
@@ -86,12 +117,8 @@ def _unwrapped(cell: str, separator: str) -> list[str]:
 
 
 def _cut_loosely(line: str, separator: str) -> list[str]:
-    """A quoted cell ends at the first quote before a separator. Other quotes are text."""
+    """Each cell ends with the separator, a quoted one at the first quote before it. Other quotes are text."""
     end = re.escape(separator)
-    cells = re.findall(rf' *"(.*?)" *{end}|([^{end}]*){end}', line + separator)
-    return [re.sub(r'["\\]"', '"', quoted) or plain for quoted, plain in cells]
-
-
-def _misquoted(lines: list[int]) -> tuple[str, ...]:
-    shown = ", ".join(map(str, lines[:5])) + (", ..." if len(lines) > 5 else "")
-    return (f"the quotes do not pair up in line {shown}, so they were read as text.",) if lines else ()
+    closed = max((quote.end() for quote in re.finditer(f'" *{end}', line)), default=0)
+    cells = re.findall(rf' *+"(.*?)" *{end}|([^{end}]*){end}', line[:closed])
+    return [re.sub(r'["\\]"', '"', quoted) or plain for quoted, plain in cells] + line[closed:].split(separator)[:-1]

@@ -11,11 +11,11 @@ import pyarrow as pa
 from recommender.errors import InputError
 from recommender.logs.log import Dialect
 
-MAX_FILE_BYTES = 2 * 2**30
-MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_BYTES = 2 * 2**30
+"""Of a file, and of what it unpacks to."""
 MAX_CELL_LENGTH = 1_000_000
 MAX_COLUMNS = 2_000
-MAX_CELLS = 200_000_000
+MAX_CELLS = 100_000_000
 
 # Rows become Arrow arrays in batches this small, before the garbage collector starts to walk over them.
 ROWS_PER_BATCH = 500
@@ -50,7 +50,7 @@ def text_cells(rows: Iterable[list[str]]) -> pd.DataFrame:
 def check_shape(rows: int, columns: int) -> None:
     """Refuse a table before it fills the memory."""
     if columns > MAX_COLUMNS:
-        raise InputError(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Delete those not needed.")
+        raise InputError(f"it spans {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Delete those not needed.")
     if rows * columns > MAX_CELLS:
         raise InputError(
             f"it spans {rows:,} rows by {columns:,} columns, and the limit is {MAX_CELLS:,} cells. "
@@ -58,7 +58,7 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def check_size(size: int, limit: int, what: str) -> None:
+def check_size(size: int, what: str = "it unpacks to") -> None:
     """Refuse more bytes than the limit."""
-    if size > limit:
-        raise InputError(f"{what} more than the limit of {limit / 2**30:g} GiB. Export it in parts, such as by year.")
+    if size > MAX_BYTES:
+        raise InputError(f"{what} more than the limit of {MAX_BYTES / 2**30:g} GiB. Export it in parts, as by year.")

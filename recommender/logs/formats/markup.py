@@ -1,88 +1,109 @@
 """The "Excel" files that are really HTML, MHTML or the XML of Excel 2003."""
 
 import email
+import html
 import re
-from html.parser import HTMLParser
 
 from recommender.errors import InputError
 from recommender.logs.formats.decoding import decode
-from recommender.logs.formats.grid import MAX_COLUMNS, Grid, text_cells
+from recommender.logs.formats.grid import Grid, check_shape, check_size, text_cells
 
 _ROWS, _CELLS = ("tr", "row"), ("td", "th", "cell")
 _BREAKS = ("br", "p", "div", "li")
-_UNSEEN = ("style", "script", "comment")
+_SAVE_AGAIN = "Open it in Excel and save it as .xlsx, or export CSV."
+
+# `html.parser` takes quadratic time on what is left open, and drops the rows after it. Here nothing reaches past the
+# next opening of its kind, and what is not closed by then is text.
+_TOKEN = re.compile(
+    r"""<(?:
+        !--(?:(?!-->|<!--).)*+-->
+      | !\[CDATA\[(?P<literal>(?:(?!]]>|<!\[CDATA\[).)*+)]]>
+      | (?:ss:)?(?P<unseen>style|script|comment)\b(?:(?!</?(?:ss:)?(?P=unseen)\b).)*+</(?:ss:)?(?P=unseen)\s*+>
+      | [!?][^<>]*+>
+      | (?P<end>/?)(?:ss:)?(?P<tag>[a-z][\w:.-]*+)
+        (?P<attributes>(?:="(?:[^"<]|<(?![a-z/]))*+"|='(?:[^'<]|<(?![a-z/]))*+'|[^<>])*+)>
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_ATTRIBUTE = re.compile(r"""(?:ss:)?([\w:-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s/]++))?""")
 
 
 def read_mhtml(data: bytes) -> list[Grid]:
     """The tables in the HTML parts of a web archive."""
-    pages = []
-    for part in email.message_from_bytes(data).walk():
-        if part.get_content_type() == "text/html" and isinstance(content := part.get_payload(decode=True), bytes):
-            pages.append(decode(content)[0])
+    try:
+        parts = [part for part in email.message_from_bytes(data).walk() if part.get_content_type() == "text/html"]
+        contents = [part.get_payload(decode=True) for part in parts]
+    except (RecursionError, TypeError, ValueError):
+        raise InputError(f"it is a damaged web archive. {_SAVE_AGAIN}") from None
+    pages = [decode(content)[0] for content in contents if isinstance(content, bytes)]
     return read_markup("".join(pages), "MHTML")
 
 
 def read_markup(text: str, name: str = "HTML") -> list[Grid]:
     """All rows of a page as one grid, since SAP starts a table for each page. XML gives a grid for each sheet."""
-    parser = _Tables()
-    parser.feed(re.sub(r"(?s)<!\[CDATA\[(.*?)]]>", lambda data: data[1].replace("<", "&lt;"), text))
-    parser.close()
-    sheets = {sheet: rows for sheet, rows in parser.sheets.items() if rows}
+    tables, done = _Tables(), 0
+    for token in _TOKEN.finditer(text):
+        if tables.cell is not None:
+            tables.cell += _unescaped(text[done : token.start()]), token["literal"] or ""
+        if token["end"]:
+            tables.end(token["tag"].lower())
+        elif token["tag"]:
+            tables.start(token["tag"].lower(), token["attributes"])
+        done = token.end()
+    if tables.cell is not None:
+        raise InputError(f"it ends inside row {len(tables.rows)}, so it is cut off or misses a tag. Export it again.")
+    sheets = {sheet: rows for sheet, rows in tables.sheets.items() if rows}
     if not sheets:
-        raise InputError("it is HTML or XML without a table. Open it in Excel and save it as .xlsx, or export CSV.")
+        raise InputError(f"it is HTML or XML without a table. {_SAVE_AGAIN}")
     return [Grid("Excel XML" if sheet else name, text_cells(rows), sheet=sheet) for sheet, rows in sheets.items()]
 
 
-class _Tables(HTMLParser):
+def _unescaped(text: str) -> str:
+    """`html.unescape` raises on a number of thousands of digits."""
+    return html.unescape(re.sub(r"&(?=#\d{10})", "&amp;", text)) if "&" in text else text
+
+
+def _values(attributes: str) -> dict[str, str]:
+    return {name.lower(): _unescaped(value.strip("\"'")) for name, value in _ATTRIBUTE.findall(attributes)}
+
+
+class _Tables:
     """Collects rows of cell texts. End tags may be missing, and a cell that spans rows is repeated in each."""
 
     def __init__(self) -> None:
-        super().__init__()
         self.rows: list[list[str]] = []
         self.sheets = {"": self.rows}
         self.cell: list[str] | None = None
         self.spans = (1, 1)
         self.from_above: dict[int, tuple[int, str]] = {}
-        self.inner_tables = 0
-        self.unseen = False
+        self.inner_tables = self.repeated = 0
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        tag, given = tag.removeprefix("ss:"), {name.removeprefix("ss:"): value or "" for name, value in attrs}
-        if tag in _UNSEEN:
-            self.unseen = True
-        elif tag == "table" and self.cell is not None and any(self.rows[-1]):
+    def start(self, tag: str, attributes: str) -> None:
+        if tag == "table" and self.cell is not None and any(self.rows[-1]):
             self.inner_tables += 1
         elif self.cell is not None and (tag in _BREAKS or self.inner_tables):
             self.cell.append("\v" if tag in _BREAKS else " ")
         elif tag == "worksheet":
-            self.rows = self.sheets.setdefault(given.get("name", ""), [])
+            self._end_cell()
+            self.rows, self.from_above = self.sheets.setdefault(_values(attributes).get("name", ""), []), {}
         elif tag in _ROWS:
             self._end_cell()
             self.rows.append([])
             self._take_from_above()
         elif tag in _CELLS and self.rows:
-            self._start_cell(given)
+            self._start_cell(_values(attributes))
+            if attributes.endswith("/"):
+                self._end_cell()
 
-    def handle_endtag(self, tag: str) -> None:
-        tag = tag.removeprefix("ss:")
-        if tag in _UNSEEN:
-            self.unseen = False
-        elif self.inner_tables:
+    def end(self, tag: str) -> None:
+        if self.inner_tables:
             self.inner_tables -= tag == "table"
-        elif tag in (*_CELLS, *_ROWS, "table"):
+        elif tag in (*_CELLS, *_ROWS, "table", "body"):
             self._end_cell()
-
-    def handle_data(self, data: str) -> None:
-        if self.cell is not None and not self.unseen:
-            self.cell.append(data)
-
-    def close(self) -> None:
-        super().close()
-        self._end_cell()
 
     def _start_cell(self, given: dict[str, str]) -> None:
         def number(name: str, default: int) -> int:
-            return min(int(given[name]), MAX_COLUMNS) if given.get(name, "").isdecimal() else default
+            return int(given[name]) if re.fullmatch(r"\d{1,6}", given.get(name, "")) else default
 
         self._end_cell()
         self.rows[-1] += [""] * (number("index", 0) - 1 - len(self.rows[-1]))
@@ -104,3 +125,6 @@ class _Tables(HTMLParser):
         row = self.rows[-1]
         while (above := self.from_above.get(len(row))) and len(self.rows) <= above[0]:
             row.append(above[1])
+            self.repeated += len(above[1])
+        check_shape(len(self.rows), len(row))
+        check_size(self.repeated)

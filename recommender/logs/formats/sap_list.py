@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from recommender.logs.formats.grid import Grid, text_cells
+from recommender.logs.formats.grid import Grid, check_shape, text_cells
 from recommender.logs.log import Dialect
 from recommender.logs.vocabulary import count_titles
 
@@ -15,24 +15,46 @@ def is_sap_list(text: str) -> bool:
     lines = text[:100_000].splitlines()[:_SEARCHED_LINES]
     if any(count_titles(re.split("[,;\t]", line)) > 1 for line in lines if not _is_row(line)):
         return False
-    return any(map(_is_row, lines)) and any(set(line) <= set(" |:+-") and "---" in line for line in lines)
+    return any(map(_is_row, lines)) and any(_is_rule(line) and "---" in line for line in lines)
 
 
 def read_sap_list(text: str, encoding: str) -> Grid:
     """Cut each row where the header has its pipes, since the text may hold pipes too."""
-    lines = [line if _is_row(line) else "" for line in re.split(r"\r\n?|\n", text.replace("\f", ""))]
+    lines = _rows(re.split(r"\r\n?|\n", text.replace("\f", "")))
     header = max(lines[:_SEARCHED_LINES], key=lambda line: (count_titles(line.split("|")), line.count("|")))
     pipes = [place for place, character in enumerate(header) if character == "|"]
+    check_shape(len(lines), len(pipes) - 1)
     cells = text_cells(_cut(line, pipes) for line in lines)
     return Grid(f"SAP list, {encoding}", cells, dialect=Dialect(",", encoding))
 
 
+def _is_rule(line: str) -> bool:
+    return set(line) <= set(" |:+-")
+
+
 def _is_row(line: str) -> bool:
     line = line.strip()
-    return line.startswith("|") and line.endswith("|") and line.count("|") > 2 and not set(line) <= set(" |:+-")
+    return line.startswith("|") and line.endswith("|") and line.count("|") > 2 and not _is_rule(line)
+
+
+def _rows(lines: list[str]) -> list[str]:
+    """The row that starts in each line, or a blank. One whose frame is still open goes on in the next line."""
+    rows: list[list[str]] = [[] for _ in lines]
+    unclosed: list[str] = []
+    for row, line in zip(rows, lines, strict=True):
+        if _is_rule(line) and "--" in line:
+            unclosed = []
+        elif unclosed and not line.lstrip().startswith("|"):
+            unclosed.append(line)
+        elif line.count("|") > 1 or line.lstrip().startswith("|"):
+            row.append(line)
+            unclosed = row if line.lstrip().startswith("|") else []
+        if line.rstrip().endswith("|"):
+            unclosed = []
+    return ["\n".join(row).rstrip() for row in rows]
 
 
 def _cut(line: str, pipes: list[int]) -> list[str]:
-    if all(line[place : place + 1] == "|" for place in pipes):
+    if pipes and len(line) == pipes[-1] + 1 and all(line[place] == "|" for place in pipes):
         return [line[left + 1 : right].strip() for left, right in pairwise(pipes)]
-    return [cell.strip() for cell in line.split("|")[1:-1]]
+    return [cell.strip() for cell in line.lstrip().removeprefix("|").removesuffix("|").split("|")] if line else []

@@ -1,4 +1,4 @@
-"""The formats that name their columns themselves: JSON, JSON Lines and Parquet."""
+"""JSON and JSON Lines, however the records are wrapped."""
 
 import json
 import re
@@ -6,32 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from recommender.errors import InputError
-from recommender.logs.cells import cell_text
-from recommender.logs.formats import grid as limits
-from recommender.logs.formats.grid import Grid, check_shape, check_size
+from recommender.logs.cells import cell_text, unique_titles
+from recommender.logs.formats.grid import Grid, check_shape
 from recommender.logs.vocabulary import count_titles
 
 # What stands between values in files edited by hand or pasted from a page: commas, comments and code fences.
 _FILLER = re.compile(r"(?:[\s,\ufeff]|(?://|```)[^\r\n]*)*+")
 _START = re.compile(r'\{\s*["}]|\[\s*[\[{\]]')
-
-
-def read_parquet(data: bytes) -> Grid:
-    """The columns with their types. Whole numbers stay whole where some are missing."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(sum(group.total_byte_size for group in groups), limits.MAX_UNPACKED_BYTES, "it unpacks to")
-        check_shape(file.metadata.num_rows, file.metadata.num_columns)
-        cells = file.read().to_pandas(integer_object_nulls=True)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"it is a damaged Parquet file ({error}). Export it again.") from None
-    cells = cells.reset_index(drop=not any(cells.index.names) or cells.index.name in cells)
-    return Grid("Parquet", cells.set_axis(cells.index + 1), titled=True)
+_TOO_DEEP = "its values are nested too deeply or too long. Export flat records."
 
 
 def is_json(text: str) -> bool:
@@ -39,16 +23,23 @@ def is_json(text: str) -> bool:
     return _START.match(text, _skip(text, 0)) is not None
 
 
-def read_json(text: str) -> Grid:
-    """One object a line, a list of objects, or such a list inside the answer of an API."""
-    values = list(_values(text))
-    records = _unwrapped(values[0]) if len(values) == 1 else values
+def read_json(text: str) -> list[Grid]:
+    """One object a line, a list of objects, or such lists inside the answer of an API, where each is like a sheet."""
+    try:
+        values = list(_values(text))
+        lists = _unwrapped(values[0]) if len(values) == 1 else {"": values}
+        return [Grid("JSON", _cells(records), titled=True, sheet=cell_text(name)) for name, records in lists.items()]
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
+
+
+def _cells(records: list[Any]) -> pd.DataFrame:
     for number, record in enumerate(records, start=1):
         if not isinstance(record, dict):
             raise InputError(f"item {number} is not an object. Give each record as an object with named fields.")
     flat = [{cell_text(key): _shown(value) for key, value in record.items()} for record in records]
     check_shape(len(flat), len({key for record in flat for key in record}))
-    return Grid("JSON", pd.DataFrame(flat, index=range(1, len(flat) + 1), dtype=object), titled=True)
+    return pd.DataFrame(flat, index=range(1, len(flat) + 1), dtype=object)
 
 
 def _skip(text: str, position: int) -> int:
@@ -64,33 +55,45 @@ def _values(text: str) -> Iterator[Any]:
         except json.JSONDecodeError as error:
             cause = "a comma before a closing bracket" if text[: error.pos].rstrip().endswith(",") else error.msg
             raise InputError(f"line {error.lineno} is not JSON at column {error.colno}: {cause}. Mend it.") from None
-        except (RecursionError, ValueError):
-            raise InputError("its values are nested too deeply or too long. Export flat records.") from None
+        except ValueError:
+            raise InputError(_TOO_DEEP) from None
         yield value
         position = _skip(text, position)
 
 
-def _unwrapped(value: Any) -> list[Any]:
-    """The records in a file's only value, which may be one record, an API's answer or a table by columns."""
+def _unwrapped(value: Any) -> dict[str, list[Any]]:
+    """The lists of records in a file's only value, which may be one record, an API's answer or a table by columns."""
     if isinstance(value, list):
         has_header = value and all(isinstance(row, list) for row in value)
-        return [dict(zip(map(str, value[0]), row, strict=False)) for row in value[1:]] if has_header else value
+        return {"": _by_rows(*value) if has_header else value}
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         return _unwrapped([value["columns"], *value["data"]])
+    lists = {name: each for name, each in value.items() if each and isinstance(each, list) and type(each[0]) is dict}
+    logs = {name: each for name, each in lists.items() if count_titles(each[0]) > 1}
+    if logs and count_titles(value.keys() - lists.keys()) < 2:
+        return logs
     if count_titles(value) > 1:
         is_table = all(isinstance(column, dict | list) and "value" not in column for column in value.values())
-        return _by_columns(value) if is_table else [value]
-    lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
+        return {"": _by_columns(value) if is_table else [value]}
     if lists:
-        return max(lists, key=len)
+        return lists
     inner = next(iter(value.values()), None)
-    return _unwrapped(inner) if len(value) == 1 and isinstance(inner, dict | list) else [value]
+    return _unwrapped(inner) if len(value) == 1 and isinstance(inner, dict | list) else {"": [value]}
+
+
+def _by_rows(header: list[Any], *rows: list[Any]) -> list[Any]:
+    check_shape(len(rows), width := max(map(len, (header, *rows))))
+    titles = unique_titles([*header, *[""] * (width - len(header))])
+    return [dict(zip(titles, row, strict=False)) for row in rows]
 
 
 def _by_columns(columns: dict[str, Any]) -> list[Any]:
-    return pd.DataFrame({title: pd.Series(column, dtype=object) for title, column in columns.items()}).to_dict(
-        "records"
-    )
+    """Each column is a list, or an object by the rows' labels."""
+    records: dict[str, dict[str, Any]] = {}
+    for title, column in columns.items():
+        for label, value in column.items() if isinstance(column, dict) else enumerate(column):
+            records.setdefault(str(label), {})[title] = value
+    return list(records.values())
 
 
 def _shown(value: Any) -> Any:

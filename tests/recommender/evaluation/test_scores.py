@@ -156,3 +156,19 @@ def test_links_are_counted_as_by_listing_the_pairs(rows):
     log = pd.DataFrame(rows, columns=["tenant_id", "type", "true", "found"]).reset_index(names="record_id")
     result = recommender.evaluate(log.assign(chain_id=log["true"]), log.assign(chain_id=log["found"])[::-1])
     assert counts(result.links) == (len(pairs(2)), len(pairs(3)), len(pairs(2) & pairs(3)))
+
+
+def test_options_can_name_one_of_the_files(tmp_path):
+    GOLD.rename(columns={"chain_id": "Fall"}).to_csv(tmp_path / "gold.csv", index=False)
+    profile = recommender.Profile(files={"gold.csv": {"columns": {"chain_id": "Fall"}}})
+    assert recommender.evaluate(tmp_path / "gold.csv", GOLD, profile=profile).links.f1 == 1
+
+
+def test_the_sheet_with_the_chains_is_found_and_none_is_left_out(tmp_path):
+    for name, first in (("one.xlsx", table("note checked")), ("two.xlsx", GOLD)):
+        with pd.ExcelWriter(tmp_path / name, engine="xlsxwriter") as book:
+            first.to_excel(book, sheet_name="a", index=False)
+            GOLD.to_excel(book, sheet_name="b", index=False)
+    assert repr(recommender.evaluate(tmp_path / "one.xlsx", GOLD)).startswith("Evaluation(records=6, links.f1=1.000, ")
+    with pytest.raises(InputError, match="on 2 sheets"):
+        recommender.evaluate(tmp_path / "two.xlsx", GOLD)

@@ -68,3 +68,8 @@ def test_a_table_that_is_no_tree_is_refused(paths, tmp_path, content, message):
     (tmp_path / "tree.csv").write_text(content)
     with pytest.raises(InputError, match=message):
         paths("A", funcloc_table=tmp_path / "tree.csv")
+
+
+def test_the_depth_of_a_path_is_bounded(read):
+    (path,) = read("datetime,text,funcloc\n2024-03-01,Leck," + "-".join("A" * 52)).records["funcloc_path"]
+    assert path.split(LEVEL) == ["A"] * 49 + ["A-A-A"]

@@ -2,6 +2,7 @@ import gzip
 import io
 import zipfile
 
+import pandas as pd
 import pytest
 
 from recommender import InputError
@@ -52,10 +53,10 @@ def test_a_missing_file_a_folder_and_a_file_given_twice_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("limit", "value", "content"),
     [
-        ("MAX_FILE_BYTES", 20, LOG),
-        ("MAX_FILE_BYTES", 1000, gzip.compress(LOG.encode() * 100)),
-        ("MAX_FILE_BYTES", 1000, zipped("log.csv")),
-        ("MAX_UNPACKED_BYTES", 1000, zipped("[Content_Types].xml")),
+        ("MAX_BYTES", 20, LOG),
+        ("MAX_BYTES", 1000, gzip.compress(LOG.encode() * 100)),
+        ("MAX_BYTES", 1000, zipped("log.csv")),
+        ("MAX_BYTES", 1000, zipped("[Content_Types].xml")),
         ("MAX_COLUMNS", 1, LOG),
         ("MAX_CELL_LENGTH", 12, LOG),
     ],
@@ -78,3 +79,25 @@ def test_exactly_ten_thousand_rows_may_be_a_cut_off_export(tmp_path, caplog):
     path.write_text("number,opened_at,short_description\n" + "".join(f"INC{n},2024-03-01,x\n" for n in range(10_000)))
     read_log(path)
     assert "exactly 10,000 rows" in caplog.text
+
+
+def test_a_long_cell_is_refused_by_name_also_if_it_has_many_lines(read):
+    with pytest.raises(InputError, match="row 2: the cell in 'text' has 1,000,002 characters"):
+        read('datetime,text\n2024-03-01,"' + ("x" * 500_000 + "\n") * 2 + '"\n')
+
+
+@pytest.mark.parametrize("source", [None, b"log.csv", [pd.DataFrame()], {"Sheet1": pd.DataFrame()}, io.StringIO(LOG)])
+def test_what_is_neither_path_nor_frame_is_refused(source):
+    with pytest.raises(InputError, match="Give a path, a list of paths, or one pandas DataFrame"):
+        read_log(source)
+
+
+def test_a_path_is_no_profile():
+    with pytest.raises(InputError, match=r"Profile\.load"):
+        read_log("log.csv", "plant.toml")
+
+
+@pytest.mark.parametrize("name", ["Datum", None])
+def test_an_index_of_times_serves_where_no_column_does(name):
+    frame = pd.DataFrame({"text": "Leck"}, pd.DatetimeIndex(["2024-03-01 06:10"], name=name))
+    assert read_log(frame).records["datetime"].tolist() == list(frame.index)

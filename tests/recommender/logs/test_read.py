@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from recommender import InputError
-from recommender.logs import with_links
+from recommender.logs import read_log, with_links
 
 BAD_ROWS = """\
 record_id,datetime,type,text
@@ -97,3 +97,14 @@ def test_text_loses_its_debris_but_the_table_does_not(read):
 def test_a_field_may_be_the_frames_index(read):
     frame = pd.DataFrame({"record_id": [7], "datetime": ["2024-03-01"], "text": ["x"]})
     assert read(frame.set_index(["datetime", "record_id"])).records["record_id"].tolist() == ["7"]
+
+
+def test_comments_that_a_long_text_never_closes_are_text():
+    """With a pattern that backtracks, this takes hours."""
+    text = "<b>ü</b>" + "<!--" * 240_000
+    assert read_log(pd.DataFrame({"datetime": ["2024-03-01"], "text": text})).records["text"][0] == "ü " + text[8:]
+
+
+def test_a_shift_in_the_place_of_an_offset_is_unreadable(read):
+    with pytest.raises(InputError, match="an unreadable date"):
+        read("Datum;Text\n01.03.2024 06:00-14:00;Leck\n")

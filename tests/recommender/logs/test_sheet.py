@@ -42,3 +42,18 @@ def test_rows_are_counted_as_a_spreadsheet_shows_them(read):
 def test_a_file_without_a_header_is_read_by_column_numbers(read):
     log = read("".join(ROWS), columns={"datetime": "Column 2", "text": "Column 4"})
     assert log.records["text"].tolist() == ["Pumpe laut", "Lager neu"]
+
+
+def test_a_record_with_few_cells_is_no_footer_whatever_it_says(read):
+    log = read("Datum;Art;Text\n01.03.2024;;Meldungen quittiert\n02.03.2024;Info;Leck\n", again=False)
+    assert log.records["text"].tolist() == ["Meldungen quittiert", "Leck"]
+
+
+def test_records_pasted_below_with_another_separator_are_bad_rows(read):
+    with pytest.raises(InputError, match="no date in row 5"):
+        read("".join([HEADER, *ROWS, "\n", "3,03.03.2024,A,Leck\n"]))
+
+
+def test_records_above_the_header_are_a_doubt_and_titles_are_not(read):
+    log = read("".join(["Stand:;05.03.2024;Werk:;Nord\n", ROWS[0], HEADER, ROWS[1]]), again=False)
+    assert [doubt.partition(": ")[2][:18] for doubt in log.doubts] == ["row 2 was left out"]

@@ -65,7 +65,7 @@ def test_every_format_reads_back_as_the_same_records(read, workbook, tmp_path, n
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     (tmp_path / "out.xlsx").write_text("old")
-    with pytest.raises(InputError, match="too long for Excel"):
+    with pytest.raises(InputError, match="Excel's limit is 32,767"):
         write_table(pd.DataFrame({"text": ["x" * 40_000]}), tmp_path / "out.xlsx")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.xlsx", "old")]
 
@@ -87,3 +87,11 @@ def test_an_input_is_never_replaced_unasked_under_any_name(tmp_path):
         with pytest.raises(InputError, match="also an input"):
             check_output(tmp_path / name, [source])
         check_output(tmp_path / name, [source], overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_column_of_any_type_can_be_written(tmp_path, name):
+    odd = {"sparse": pd.arrays.SparseArray([7]), "complex": [1j], "bins": pd.cut([1], 1), "pairs": [{(1, 2): 3}]}
+    frame = pd.DataFrame({"datetime": "2024-03-01", "text": "x", "huge": pd.Series([10**400], dtype=object), **odd})
+    write_table(frame, tmp_path / name)
+    assert read_log(tmp_path / name).table.loc[0, ["complex", "pairs"]].tolist() == ["1j", "{(1, 2): 3}"]

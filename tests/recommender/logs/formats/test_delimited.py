@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recommender import InputError
+from recommender.logs.formats.delimited import read_delimited
 
 TITLES = [("record_id", "datetime", "type", "text"), ("Meldung", "Datum", "Art", "Kurztext"),
           ("NUMBER ", "Created on", "Type", "Description")]  # fmt: skip
@@ -89,3 +90,15 @@ def test_servicenows_apostrophe_is_no_part_of_the_text(read):
 @pytest.mark.parametrize("pasted", ["see\n|a|b|\n|---|---|", "mail\nMIME-Version: 1.0", "<html><table>"])
 def test_another_format_pasted_into_a_cell_is_only_text(read, pasted):
     assert read(f'datetime,text\n2024-03-01,"{pasted}"\n').table["text"].tolist() == [pasted]
+
+
+def test_a_stray_quote_that_an_inch_mark_closes_is_a_doubt(read):
+    log = read('Datum;Text\n01.03.2024;"Not-Aus\n02.03.2024;Rohr 3/4"\n03.03.2024;"zwei\nZeilen"\n', again=False)
+    assert [doubt.partition(": ")[2][:32] for doubt in log.doubts] == ["a quote in line 2 makes one cell"]
+
+
+def test_no_line_is_read_again_for_each_open_quote_above_it(monkeypatch):
+    fetched, reader = [], csv.reader
+    monkeypatch.setattr(csv, "reader", lambda lines, **how: reader((fetched.append(1) or x for x in lines), **how))
+    assert len(read_delimited('a","b\n' * 1000, "utf-8").cells) == 1000
+    assert len(fetched) < 4000

@@ -3,6 +3,7 @@ import quopri
 import pytest
 
 from recommender import InputError
+from recommender.logs.formats.markup import read_markup
 
 PAGE = """<html><head><style>td {mso-number-format:"@"}</style></head><body>
 <table><tr><td colspan=3>Meldungen</td></tr>
@@ -47,3 +48,25 @@ def test_an_xls_may_be_utf16_text_with_tabs(read):
 def test_a_login_page_saved_in_place_of_the_export_is_refused(read):
     with pytest.raises(InputError, match="without a table"):
         read("<!DOCTYPE html><html><body>Please sign in</body></html>")
+
+
+@pytest.mark.parametrize("text", ["p<a bar", "<!-- so", "<![x", "<![CDATA[", '<a b="', "&#" + "9" * 5000], ids=len)
+def test_what_a_cell_opens_and_never_closes_is_text(text):
+    (grid,) = read_markup(f'<table><tr><td>{text}</td></tr><tr><td class="a">next</td></tr></table>')
+    assert grid.cells[0].tolist() == [text, "next"]
+
+
+def test_a_style_that_is_never_closed_hides_no_rows():
+    assert read_markup("<tr><td>a<style><tr><td>b</table>")[0].cells[0].tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("page", ["<tr><td>1<td>cut o", "<table><tr><td>1<td><table><tr><td>2<td>b</table>"])
+def test_a_page_that_ends_inside_a_cell_is_refused(page):
+    with pytest.raises(InputError, match="ends inside row 1"):
+        read_markup(page)
+
+
+def test_a_merged_cell_does_not_reach_into_the_next_sheet():
+    first, second = '<Row><Cell ss:MergeDown="1">a</Cell></Row><Row/>', "<Row><Cell>b</Cell></Row>"
+    grids = read_markup(f'<Worksheet ss:Name="1">{first}</Worksheet><Worksheet ss:Name="2">{second}</Worksheet>')
+    assert [grid.cells.to_numpy().tolist() for grid in grids] == [[["a"], ["a"]], [["b"]]]

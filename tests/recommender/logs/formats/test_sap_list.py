@@ -31,3 +31,8 @@ def test_pages_rules_and_footers_fall_away_and_text_keeps_its_pipes(read):
 def test_a_markdown_table_is_read_too(read):
     log = read("| Date | Text |\n|---|---|\n| 2024-03-01 | Filter blocked |\n")
     assert log.records["text"].tolist() == ["Filter blocked"]
+
+
+def test_a_row_with_a_line_break_or_without_its_frame_is_not_lost(read):
+    damaged = LIST.replace("Filter blocked", "Filter\nblocked").replace("|C1-A           |", "|C1-A")
+    assert read({"iw29.txt": damaged}, again=False).records["text"].tolist()[1:] == ["Filter\nblocked", "Fan noisy"]

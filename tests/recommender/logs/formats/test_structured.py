@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from recommender import InputError
+from recommender.logs.formats.structured import read_json
 
 ROWS = [
     {"record_id": 9007199254740993, "datetime": "2024-03-01T06:10:00", "text": "Lüfter"},
@@ -39,8 +40,10 @@ def test_broken_json_names_the_line(read):
         read({"log.jsonl": json.dumps(ROWS[0]) + '\n{"text": oops}\n'})
 
 
-def test_parquet_keeps_its_types(read):
-    frame = pd.DataFrame({"chain_id": pd.array([2**53 + 1, None]), "datetime": pd.Timestamp("2024-03-01"), "text": "x"})
-    log = read({"log.parquet": frame.to_parquet()})
-    assert log.records["chain_id"].tolist() == ["9007199254740993", ""]
-    assert log.table["datetime"].dtype.kind == "M"
+def test_every_list_of_records_in_an_answer_is_read(read):
+    answer = {"open": ROWS[:1], "closed": ROWS[1:], "links": [{"rel": "next"}] * 3}
+    assert len(read({"log.json": json.dumps(answer)}, again=False).records) == 2
+
+
+def test_no_cell_of_a_list_of_rows_is_lost():
+    assert read_json('[["a", "a"], [1, 2, 3]]')[0].cells.to_dict("records") == [{"a": 1, "a (2)": 2, "Column 3": 3}]

@@ -7,6 +7,8 @@ import pytest
 import xlwt
 
 from recommender import InputError
+from recommender.logs.formats import grid
+from recommender.logs.formats.workbook import read_workbook
 
 HEADER = ["Datum", "Uhrzeit", "Text"]
 DAY = dt.datetime(2024, 3, 1)
@@ -17,6 +19,17 @@ def edited(data: bytes, pattern: str, replacement: str) -> bytes:
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(file, "w") as target:
         for name in source.namelist():
             target.writestr(name, re.sub(pattern, replacement, source.read(name).decode()))
+    return file.getvalue()
+
+
+def open_document(rows: str) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml", f'<office:body><table:table table:name="Log">{rows}</table:table></office:body>'
+        )
     return file.getvalue()
 
 
@@ -96,17 +109,33 @@ def test_opendocument_is_read(read):
     rows = "".join(
         f"<table:table-row>{row}</table:table-row>" for row in (cell("Datum") + cell("Text"), date + cell("Leck"))
     )
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr(
-            "content.xml", f'<office:body><table:table table:name="Log">{rows}</table:table></office:body>'
-        )
-    record = read({"log.ods": file.getvalue()}).records.iloc[0]
+    record = read({"log.ods": open_document(rows)}).records.iloc[0]
     assert (str(record["datetime"]), record["text"]) == ("2024-03-01 06:10:00", "Leck")
 
 
 def test_a_cut_off_workbook_is_refused(read, workbook):
     with pytest.raises(InputError, match="damaged or cut off"):
         read({"log.xlsx": workbook({"Log": [HEADER]})[:500]})
+
+
+def test_a_text_counts_for_each_cell_that_shares_or_repeats_it(workbook, monkeypatch):
+    monkeypatch.setattr(grid, "MAX_BYTES", 100_000)
+    text = "x" * 1000
+    cell = f'<table:table-cell office:value-type="string"><text:p>{text}</text:p></table:table-cell>'
+    repeated = open_document(f'<table:table-row table:number-rows-repeated="101">{cell}</table:table-row>')
+    merged = workbook({"Log": [[text], *[[None, 1]] * 101]}, merge="A1:A102")
+    for data in (workbook({"Log": [[text]] * 101}), merged, repeated):
+        with pytest.raises(InputError, match="unpacks to more than the limit"):
+            read_workbook(data)
+
+
+def test_the_empty_cells_that_fill_an_opendocument_sheet_do_not_count():
+    cell, rest = '<table:table-cell office:value="1"/>', '<table:table-cell table:number-columns-repeated="16383"/>'
+    empty = f'<table:table-row table:number-rows-repeated="1048575">{rest}</table:table-row>'
+    (sheet,) = read_workbook(open_document(f"<table:table-row>{cell}{rest}</table:table-row>{empty}"))
+    assert sheet.cells.shape == (1, 1)
+
+
+def test_rows_keep_their_numbers_below_a_gap(read, workbook):
+    with pytest.raises(InputError, match="no date in row 13"):
+        read({"log.xlsx": workbook({"Log": [HEADER, [DAY, "06:00", "Leck"], *[[]] * 10, ["", "07:00", "Lager"]]})})
