@@ -2,7 +2,7 @@
 
     python benchmarks/entries.py LOG_DIR... [--part dev] [--links]
 
-A log folder holds train.csv, dev.csv and test.csv in the native layout. With `--part dev`, test.csv is never read.
+A log folder is as logs.py describes. With `--part dev`, the test part is left out.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import re
 from importlib import resources
 from pathlib import Path
 
+import logs
 import pandas as pd
 from sklearn.metrics import f1_score
 
@@ -25,12 +26,6 @@ SWAPPED = 0.02
 KEYWORDS = r"(?i)replac|repair|clean|install|remov|adjust|reset|tausch|ersetz|erneuer|reparier|reinig|gewechselt"
 
 Figures = dict[str, float]
-
-
-def read(folder: Path, scored: str) -> pd.DataFrame:
-    parts = ("train", "dev", "test")[: 3 if scored == "test" else 2]
-    frames = (pd.read_csv(folder / f"{part}.csv", dtype=str, keep_default_na=False).assign(part=part) for part in parts)
-    return pd.concat(frames, ignore_index=True)
 
 
 def by_keyword(texts: pd.Series) -> pd.Series:
@@ -121,7 +116,8 @@ def main() -> None:
     parser.add_argument("--links", action="store_true", help="also link each log with and without its types")
     options, encoder, figures = parser.parse_args(), load_encoder(), {}
     for folder in options.folders:
-        log = read(folder, options.part)
+        log = logs.read(folder)
+        log = log if options.part == "test" else log[log["part"] != "test"]
         scored = log["part"] == options.part
         figures[folder.name] = typing(log, scored, encoder) | checking(log, encoder) | splitting(log[scored])
         if options.links:
