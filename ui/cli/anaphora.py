@@ -67,7 +67,7 @@ def predict(
     if output:
         predicting.write(output, predicted.lines())
     else:
-        typer.echo(predicted.lines(), nl=False)
+        typer.echo(predicted.lines(escaped=True), nl=False)
     if html:
         predicting.write(html, predicted.page())
     written = f" Wrote {' and '.join(map(str, outputs))}." if outputs else ""

@@ -54,10 +54,10 @@ def has_part(path: Path, part: ecb.Part) -> bool:
     return path.is_dir() and (_is_ecb(path) or bool(_files(path, part)))
 
 
-def as_line(document: Document, kinds: Iterable[str]) -> str:
+def as_line(document: Document, kinds: Iterable[str], escaped: bool = False) -> str:
     links = sorted(document.links)
     pairs = {kind: [[[link.anaphor], [link.antecedent]] for link in links if link.kind == kind] for kind in kinds}
-    return json.dumps({"doc_key": document.name, "sentences": document.sentences, **pairs}, ensure_ascii=False)
+    return json.dumps({"doc_key": document.name, "sentences": document.sentences, **pairs}, ensure_ascii=escaped)
 
 
 def read_bytes(file: Path) -> bytes:

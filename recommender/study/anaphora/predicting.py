@@ -22,12 +22,12 @@ class Predicted:
     documents: list[Document]
     card: Card
 
-    def lines(self) -> bytes:
-        """A corpus, which can be corrected and trained on."""
-        return "".join(as_line(each, self.card.kinds) + "\n" for each in self.documents).encode(errors="replace")
+    def lines(self, escaped: bool = False) -> str:
+        """A corpus, which can be corrected and trained on. Escaped, it is ASCII and survives any console."""
+        return "".join(as_line(each, self.card.kinds, escaped) + "\n" for each in self.documents)
 
-    def page(self) -> bytes:
-        return render(self.documents, self.card.kinds).encode(errors="replace")
+    def page(self) -> str:
+        return render(self.documents, self.card.kinds)
 
 
 def read_inputs(paths: Sequence[Path]) -> list[Document]:
@@ -69,11 +69,11 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
         taken.add(target)
 
 
-def write(path: Path, content: bytes) -> None:
+def write(path: Path, content: str) -> None:
     """All at once or not at all."""
     try:
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.resolve().parent) as folder:
-            (draft := Path(folder, path.name)).write_bytes(content)
+            (draft := Path(folder, path.name)).write_text(content, encoding="utf-8", errors="replace")
             flush(draft)
             draft.replace(path.resolve())
     except OSError as error:
