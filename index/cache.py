@@ -27,8 +27,8 @@ UNUSED_DAYS = 90
 """A conversion that nothing has loaded for so long is deleted by the next one. Making it again takes half a minute."""
 WAIT_MINUTES = 30
 """For another process's conversion. One that takes longer has been stopped, or hangs."""
-ROOM = {CACHE_VARIABLE: 2.2, "TMPDIR": 1.1}
-"""What a conversion writes for a moment to each place, as a multiple of the model's weights."""
+CACHE_ROOM, TEMPORARY_ROOM = 2.2, 1.1
+"""The most that a conversion holds in each place, as a multiple of the weights. On one disk, the first covers both."""
 
 _SOURCE_FILE, _LOCK_FILE, _DRAFT_FOLDER = "source", "conversion.lock", "conversion.draft"
 
@@ -75,10 +75,11 @@ def exported(model: str, kind: str, export: Export) -> Path:
 def lack_of_room(source: Path) -> str:
     """Why there is no room to convert a model, with the remedy, or nothing."""
     weights = max((path.stat().st_size for path in files_in(source)), default=0)
-    places = {CACHE_VARIABLE: nearest_folder(cache_root()), "TMPDIR": Path(tempfile.gettempdir())}
-    for variable, place in places.items():
-        needed = weights * sum(ROOM[each] for each in places if places[each].stat().st_dev == place.stat().st_dev)
-        if (free := shutil.disk_usage(place).free) < needed:
+    for variable, place, times in (
+        (CACHE_VARIABLE, nearest_folder(cache_root()), CACHE_ROOM),
+        ("TMPDIR", Path(tempfile.gettempdir()), TEMPORARY_ROOM),
+    ):
+        if (free := shutil.disk_usage(place).free) < (needed := times * weights):
             return (
                 f"Converting a model needs {needed / 1e6:,.0f} MB in {place} for a moment, and {free / 1e6:,.0f} MB "
                 f"are free. Make room there, or set {variable} to a folder on a larger disk."

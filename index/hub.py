@@ -1,4 +1,4 @@
-"""Models from huggingface.co, kept in the cache of its client. Nothing else in the package opens a connection to it."""
+"""Models from huggingface.co, kept in the cache of its client. Nothing else connects to it."""
 
 import errno
 import hashlib
@@ -73,9 +73,10 @@ def damaged_files(folder: Path) -> list[str]:
     return [name for name in model_files(folder) if not _is_whole(folder / name)]
 
 
-def download_command(name: str, folder: object = "DIR") -> str:
-    """The command that puts a model into a models folder."""
-    return f"recommender models download {folder}" + ("" if name in MODELS else f" --also {name}")
+def how_to_carry(name: str) -> str:
+    """The remedy for a model that is missing where nothing can be downloaded."""
+    command = "recommender models download DIR" + ("" if name in MODELS else f" --also {name}")
+    return f"Without internet, run `{command}` on a machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
 
 
 def _needed(files: Sequence[str]) -> list[str]:
@@ -138,7 +139,4 @@ def _remedy(name: str, error: Exception) -> str:
 
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
         return f"{constants.HF_HUB_CACHE} cannot be written. Set HF_HOME to a writable folder with 1 GB free."
-    return (
-        f"Check the name and the connection to huggingface.co. Without internet, run `{download_command(name)}` on a "
-        f"machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
-    )
+    return f"Check the name and the connection to huggingface.co. {how_to_carry(name)}"

@@ -48,8 +48,7 @@ def identity(model: str) -> list[object]:
 
 
 def _carried(name: str, models: Path) -> Path:
-    folder = place_in(models, name)
-    remedy = f"Run `{hub.download_command(name)}` on a machine with internet, and copy DIR to {models}."
+    folder, remedy = place_in(models, name), hub.how_to_carry(name)
     if not models.is_dir():
         raise ModelError(f"{MODELS_VARIABLE} is set to {models}, which is no folder. {remedy}")
     if not folder.is_dir():

@@ -55,10 +55,7 @@ def _check_downloaded(name: str) -> Check:
     damaged = hub.damaged_files(folder) if folder else []
     if folder and not damaged:
         return Check(name, f"whole, in {folder}")
-    remedy = (
-        f"Its first use downloads it. Without internet, run `{hub.download_command(name)}` on a machine that has it, "
-        f"copy DIR here and set {MODELS_VARIABLE} to it."
-    )
+    remedy = f"Its next use downloads it. {hub.how_to_carry(name)}"
     detail = f"damaged in {folder}: {', '.join(damaged)}" if damaged else "not downloaded"
     return Check(name, detail, "warning" if _conversion(name) and not has_gpu() else _without(name), remedy)
 
