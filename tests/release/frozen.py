@@ -55,4 +55,5 @@ def _drawn(name, shape):
     """NumPy keeps the stream of `RandomState` the same for ever. The scale lets every layer count."""
     values = np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape)
     values = values / np.sqrt(shape[-1]) if len(shape) > 1 else 0.1 * values
-    return np.asarray(values + name.endswith(("LayerNorm.weight", "cosine_weight")), np.float32)
+    is_factor = name.endswith(("LayerNorm.weight", "cosine_weight", "running_var"))
+    return np.asarray(values + is_factor, np.float32)

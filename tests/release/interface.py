@@ -4,7 +4,6 @@
 """
 
 import ast
-import dataclasses
 import inspect
 import json
 import re
@@ -17,6 +16,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Self, Union, get_args, get_origin, get_type_hints
 
+import pandas as pd
 import pydantic
 import typer
 
@@ -194,24 +194,23 @@ def _http(store):
 
 def _columns(store):
     log = store.history().loc[:20, ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "shift_id"]]
-    linking, report = recommender.link(log, rerank="never"), store.report()
-    tables = {f"Store.{name}()": getattr(store, name)() for name in ("history", "export")}
-    tables |= {"Store.changes()": store.changes(0)}
-    tables |= {f"Report.{field.name}": getattr(report, field.name) for field in dataclasses.fields(report)}
-    tables |= {f"Linking.{name}": getattr(linking, name) for name in ("frame", "changes", "candidates", "outlook")}
-    return (f"{name}: {column}" for name, table in tables.items() for column in table.columns if column != OWN_COLUMN)
+    values = {"Store.history()": store.history(), "Store.export()": store.export(), "Store.changes()": store.changes(0)}
+    for result in (recommender.link(log, rerank="never", merge_duplicates=True), store.report()):
+        values |= {f"{type(result).__name__}.{name}": getattr(result, name) for name in dir(result) if name[0] != "_"}
+    tables = {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+    return (f"{name}: {column}" for name, table in tables.items() for column in table if column != OWN_COLUMN)
 
 
 def _json(store):
-    """The top level. What lies below are the fields of the Python results."""
-    sample, at = resources.files("recommender") / "data" / "sample.csv", ("--store", store.folder)
-    calls = {"search": ("pump", *at), "evaluate": (sample, sample), "inspect": (sample,)}
+    """The top level. What lies below are the fields and columns of the Python results."""
+    sample = resources.files("recommender") / "data" / "sample.csv"
     for name, command in commands():
-        if any("--json" in each.opts for each in command.params) and not NOT_PROMISED.match(f"cli {name}"):
-            words, has_store = name.split()[1:], any("--store" in each.opts for each in command.params)
-            printed = run_here(*words, *calls.get(words[0], at * has_store), "--json").stdout
-            first, _ = json.JSONDecoder().raw_decode(printed)
-            yield from (f"{name}: {key}" for key in first)
+        flags = {flag for each in command.params for flag in each.opts}
+        if "--json" in flags and not NOT_PROMISED.match(f"cli {name}"):
+            arguments = [sample for each in command.params if each.required and each.param_type_name == "argument"]
+            arguments += ["pump"] * ("text" in flags) + ["--store", store.folder] * ("--store" in flags)
+            printed = json.loads(run_here(*name.split()[1:], *arguments, "--json").stdout)
+            yield from [f"{name}: a list"] if isinstance(printed, list) else (f"{name}: {key}" for key in printed)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ The folder starts with the sample as log.csv, log.xlsx and log.parquet, the same
 the model-written files of `inputs/`. It also has the linked store `plant`, unless the page makes that itself.
 """
 
+import configparser
 import csv
 import doctest
 import json
@@ -35,6 +36,8 @@ LOOPBACK = {"--host": "127.0.0.1", "--port": 0}
 SUBSTITUTIONS = {
     "train": SHORT,
     "study thesis": SHORT | {"--architecture": "nsp", "--variant": "with-overlap"},
+    "study events": {"--base": TINY, "--epochs": 1},
+    "study anaphora train": {"--encoder": TINY, "--steps": 4},
     "serve": LOOPBACK,
     "demo": {"--port": 0, "--no-browser": None},
 }
@@ -53,6 +56,7 @@ PARSERS = {
     "json": json.loads,
     "toml": tomllib.loads,
     "csv": lambda text: list(csv.reader(text, strict=True)),
+    "ini": lambda text: configparser.ConfigParser().read_string(text),
     "text": str,
 }
 """For the blocks that hold no code."""
@@ -95,6 +99,7 @@ def terminal(page, inputs, tiny_encoder, tmp_path, monkeypatch):
         monkeypatch.setattr(Store, "train", partialmethod(Store.train, **short))
     with Terminal(added) as opened:
         yield opened
+    shutil.rmtree("models", ignore_errors=True)  # A gigabyte, and pytest keeps the folders of its last runs.
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.blocks], ids=str)
