@@ -60,7 +60,8 @@ class CorefNet(nn.Module):
         states = self._attend(states, pairs, given) if self.switches.attention else _of(states, pairs)
         parts = [states.masked_fill(~given[..., None], -torch.inf).max(dim=2).values]
         if self.switches.roles:
-            parts.append(_of(self.dropout(self._embed([event.arguments for event in events])) / WORD**0.5, pairs))  # 6
+            roles = self._embed([event.arguments for event in events]) / WORD**0.5  # Or 400 inputs drown the rest.
+            parts.append(_of(self.dropout(roles), pairs))  # 6
         parts.append(self.pair(torch.from_numpy(features).to(words)))
         return self.classifier(torch.cat([part.flatten(1) for part in parts], dim=1))[:, 0].float()  # 7 to 9
 
@@ -91,5 +92,5 @@ class CorefNet(nn.Module):
 
 
 def _of(values: Tensor, pairs: Tensor) -> Tensor:
-    """`values[pairs]`, with a gradient that is several times as fast."""
+    """For each pair, the values of its two events."""
     return values.index_select(0, pairs.flatten()).unflatten(0, (-1, 2))

@@ -36,7 +36,7 @@ def extended(case: Case, transformer: Any, tokens: Tokens) -> Case:
     pair, starts, bounds = (case.first, case.second), case.column("start"), np.cumsum([0, *map(len, case.sentences)])
     alike = _cosines(_sums(words, starts, case.column("end") + 1))
     nearest = np.where(np.eye(len(starts), dtype=bool), -1, alike).max(axis=2)
-    sentence = case.column("sentence")
+    sentence, noun = case.column("sentence"), case.column("noun").astype(int)
     features = np.column_stack(
         [
             case.features,
@@ -45,7 +45,7 @@ def extended(case: Case, transformer: Any, tokens: Tokens) -> Case:
             _cosines(_sums(words[-1], bounds[sentence], bounds[sentence + 1]))[pair],
             _sentences_apart(case) == 0,
             *np.log1p([_sentences_apart(case), case.second - case.first, starts[case.second] - starts[case.first]]),
-            case.column("noun")[[case.first, case.second],].sum(axis=0),
+            noun[case.first] + noun[case.second],
         ]
     )
     return replace(case, features=features.astype(np.float32))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -47,16 +48,22 @@ class Marker:
         linkage, threshold = best = max(tried, key=tried.__getitem__)
         chains = agglomerate(self.test.graph(run.test), linkage).cut(threshold)
         scores = coreference(self.test.chains, chains, self.test.documents)
-        return Row(name, title, linkage, threshold, tried[best], scores, *self._gain(chains), run.effort)
+        low, high = self._gain(chains)
+        return Row(name, title, linkage, threshold, tried[best], scores, low, high, run.effort)
 
-    def _gain(self, chains: np.ndarray) -> tuple[float, float]:
-        """A paired bootstrap. A document that is drawn again has chains of its own."""
-        rng, gains = np.random.default_rng(0), []
+    def _gain(self, chains: np.ndarray) -> list[float]:
+        return np.quantile(self._resampled(chains) - self._resampled_baseline, [0.025, 0.975]).tolist()
+
+    @cached_property
+    def _resampled_baseline(self) -> np.ndarray:
+        return self._resampled(self.baseline)
+
+    def _resampled(self, chains: np.ndarray) -> np.ndarray:
+        """CoNLL F1 on draws of documents, the same for any chains. One that is drawn again has chains of its own."""
+        rng, scores = np.random.default_rng(0), []
         mentions = np.split(np.arange(len(chains)), np.flatnonzero(np.diff(self.test.documents)) + 1)
         for _ in range(RESAMPLES):
             drawn = [mentions[document] for document in rng.integers(len(mentions), size=len(mentions))]
-            at, copies = np.concatenate(drawn), np.repeat(np.arange(len(drawn)), [len(each) for each in drawn])
-            true, found, plain = (each[at] + copies * len(chains) for each in (self.test.chains, chains, self.baseline))
-            gains.append(coreference(true, found).conll - coreference(true, plain).conll)
-        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
-        return low, high
+            at, apart = np.concatenate(drawn), len(chains) * np.repeat(np.arange(len(drawn)), list(map(len, drawn)))
+            scores.append(coreference(self.test.chains[at] + apart, chains[at] + apart).conll)
+        return np.array(scores)
