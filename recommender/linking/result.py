@@ -16,7 +16,9 @@ from recommender.linking.outlook import by_threshold, side_by_side
 from recommender.linking.verdicts import NONE
 from recommender.logs import Log, changes, check_output, with_links, write_table
 from recommender.logs.log import REJECTED_COLUMN
+from recommender.logs.output import with_steps
 from recommender.options import check_threshold
+from recommender.procedures.steps import step_columns
 
 STATUSES = ("known", "linked", "review", "unlinked")
 
@@ -37,10 +39,12 @@ class Linking:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """Every row and column of the input, in order, with the link columns."""
+        """Every row and column of the input, in order, with the link columns and each solution's role."""
         frame = with_links(self._log, self._links)
         if REJECTED_COLUMN in frame or (self._links[REJECTED_COLUMN] != "").any():
             frame[REJECTED_COLUMN] = self._links[REJECTED_COLUMN]
+        chained = self._log.records.assign(**{name: self._links[name] for name in ("chain_id", REJECTED_COLUMN)})
+        frame = with_steps(frame, step_columns(chained))
         return frame.set_axis(self._index) if self._index is not None and len(self._index) == len(frame) else frame
 
     @property

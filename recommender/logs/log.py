@@ -12,7 +12,10 @@ ACCEPTED_REASON = "accepted by a person"
 """Marks the known links that the logbook does not have. They are read back as `accepted`."""
 REJECTED_COLUMN = "rejected_ids"
 """Carries a solution's rejected problems from output to output, as a JSON list, once its status has moved on."""
-TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id")
+ROLE_COLUMN, ALSO_CLOSES_COLUMN = STEP_COLUMNS = ("role", "also_closes")
+"""What a solution does, and the other problems that it closes, as a JSON list. Each run reads them from its text."""
+TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id", *STEP_COLUMNS)
+"""What we say of a record itself. Outside an earlier output, a column of such a name is the user's."""
 
 
 def source_ids(records: pd.DataFrame) -> pd.Series:

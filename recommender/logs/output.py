@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from recommender.logs.cells import as_text, blank, tidy
-from recommender.logs.log import ACCEPTED_REASON, LINK_COLUMNS, Log
+from recommender.logs.log import ACCEPTED_REASON, LINK_COLUMNS, ROLE_COLUMN, STEP_COLUMNS, Log
 from recommender.logs.search import STAND_IN
+from recommender.logs.sheet import unique_titles
+from recommender.procedures import ROLES
 from rerank.records import LEVEL
 
 WRITTEN_LEVEL = " > "
@@ -28,6 +30,17 @@ def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
         if name != "original_chain_id" or name in table or (links[name] != "").any():
             table[name] = links[name]
     return table.rename(columns=log.titles)
+
+
+def with_steps(table: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    """An output with `role`, and with `also_closes` if any solution does.
+
+    Reading has moved a user's own `role` aside, except in a table that was typed into or stored with it.
+    """
+    if ROLE_COLUMN in table and not as_text(table[ROLE_COLUMN]).isin(["", *ROLES]).all():
+        table = table.rename(columns={ROLE_COLUMN: unique_titles([*table.columns, f"input_{ROLE_COLUMN}"])[-1]})
+    wanted = (name for name in STEP_COLUMNS if name == ROLE_COLUMN or name in table or (steps[name] != "").any())
+    return table.assign(**{name: steps[name] for name in wanted})
 
 
 def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:

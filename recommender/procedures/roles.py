@@ -1,6 +1,7 @@
 """Gives a solution its role: a ridge regression over cues and spelling, fitted to the bundled examples.
 
 It reads the one text and nothing else, so a role is the same in every log and store, and with any encoder.
+The search index keeps the roles, so after any change here or to the examples, raise `search.derived.VERSION`.
 """
 
 from collections.abc import Collection

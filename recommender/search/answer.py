@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from recommender.errors import InputError
+from recommender.procedures import Role
 
 MAX_CHARACTERS = 10_000
 """Longer than any problem that was typed or pasted with care."""
@@ -12,6 +13,7 @@ RESULTS, MAX_RESULTS = 5, 100
 
 Span = tuple[int, int]
 """The start and the end of a word in a text, in characters."""
+Link = Literal["none", "known", "inferred"]
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,27 @@ class Source:
     datetime: dt.datetime
     funcloc: str
     matches: tuple[Span, ...]
+    role: Role
     chain_id: str
-    link: Literal["known", "inferred", "none"]
+    link: Link
     confidence: float | None
     """Of an inferred link."""
     problem: Note | None
     came_back: dt.datetime | None
     """When the same problem was logged again, if that was soon."""
+    discouraged: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    """A solution in its chain."""
+
+    record_id: str
+    text: str
+    datetime: dt.datetime
+    role: Role
+    link: Link
+    confidence: float | None
     discouraged: bool
 
 
@@ -72,6 +88,7 @@ class Fix:
     record_id: str
     tenant_id: str
     text: str
+    role: Role
     score: float
     """How well its problem matches the query, from 0 to 1. The order also weighs what else is known."""
     count: int
@@ -90,6 +107,8 @@ class Fix:
     """Such as "14 times, last on 3 May 2025, 5 at this location"."""
     sources: tuple[Source, ...]
     """The best match, then the latest. There may be fewer than `count`."""
+    steps: tuple[Step, ...]
+    """The solutions in the chain of the best match, in their order. Of a long chain, those around it."""
 
 
 @dataclass(frozen=True)

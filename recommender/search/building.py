@@ -15,6 +15,7 @@ from recommender.duplicates.events import gather
 from recommender.duplicates.evidence import weigh
 from recommender.duplicates.suspects import Block, Suspects, blocks
 from recommender.logs.keys import keys
+from recommender.procedures.roles import find_roles
 from recommender.search.corpus import (
     INFERRED,
     KINDS,
@@ -28,6 +29,7 @@ from recommender.search.corpus import (
     timeline_keys,
     without,
 )
+from recommender.search.endings import find_endings
 from recommender.search.terms import funcloc_terms, packed, terms
 
 if TYPE_CHECKING:
@@ -67,6 +69,7 @@ class Builder:
         tags = tags if old is None else np.concatenate([old.tags, tags])[rows]
         tenants, tenant_names = pd.factorize(history["tenant_id"])
         kinds = pd.Index(KINDS).get_indexer(pd.Index(history["type"])).astype(np.int8)
+        roles = _roles(new["text"], kinds[fresh])
         times = history["datetime"].to_numpy("datetime64[s]")
         numbers = _equipment(tenants, places, tags)
         problems = np.flatnonzero((kinds == PROBLEM) & (numbers >= 0))
@@ -86,6 +89,7 @@ class Builder:
             codes=extended("codes", map(funcloc_terms, new["funcloc"].tolist())),
             places=places,
             tags=tags,
+            roles=roles if old is None else np.concatenate([old.roles, roles])[rows],
             vectors=vectors,
             void=void,
             equipment=numbers,
@@ -106,8 +110,8 @@ class Builder:
         starts = np.searchsorted(numbers[solutions], np.arange(len(names) + 1))
         kinds = np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8)
         proposed = np.isin(np.arange(len(history)), self._rows("candidate_id")[status == "review"])
-        ids = Strings.of(history["chain_id"])
-        return Chains(ids, numbers, events.firsts, solutions, starts, problems, kinds, confidences, proposed)
+        ids, endings = Strings.of(history["chain_id"]), find_endings(solutions, starts, corpus.roles, confidences)
+        return Chains(ids, numbers, events.firsts, solutions, starts, endings, problems, kinds, confidences, proposed)
 
     def marks(self, corpus: Corpus) -> Marks:
         marks = self._snapshot.marks()
@@ -159,6 +163,12 @@ class Builder:
             rows = _keys(names["tenant_id"], names["record_id"]).get_indexer(self._keys[fresh])
             vectors[fresh] = without(void, found[rows])
         return vectors
+
+
+def _roles(texts: pd.Series, kinds: np.ndarray) -> np.ndarray:
+    roles = np.full(len(texts), -1, np.int8)
+    roles[kinds == SOLUTION] = find_roles(texts[kinds == SOLUTION])
+    return roles
 
 
 def _blocks(kinds: np.ndarray, tenants: np.ndarray) -> list[Block]:

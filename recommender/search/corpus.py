@@ -15,6 +15,8 @@ KINDS = ("problem", "solution", "information")
 PROBLEM, SOLUTION, INFORMATION = range(3)
 NO_LINK, KNOWN, INFERRED = range(3)
 
+PER_CHAIN = 20
+"""A chain with more solutions is a collection rather than a procedure. Its latest stand for it."""
 TIME_BITS = 40
 """Hold the seconds of every date up to the year 9999, counted from the year 1."""
 
@@ -39,6 +41,8 @@ class Corpus:
     """One term for each record: its funcloc's path, packed. Neighbours in the plant are neighbours in their order."""
     tags: np.ndarray
     """The first equipment tag in each text."""
+    roles: np.ndarray
+    """Of each solution, its role's place in `ROLES`."""
     vectors: np.ndarray
     """Without their share in `void`, so a text that the encoder did not understand is short, and near to nothing."""
     void: np.ndarray
@@ -85,6 +89,8 @@ class Chains:
     """The rows of the solutions, by chain and time."""
     starts: np.ndarray
     """Where each chain starts among `solutions`."""
+    endings: np.ndarray
+    """For each solution, the row of the step that ended its chain's problem."""
     problems: np.ndarray
     """The row of each solution's problem, or -1."""
     links: np.ndarray
@@ -96,6 +102,13 @@ class Chains:
     def solved(self) -> np.ndarray:
         """Which records are in a chain with a solution."""
         return (np.diff(self.starts) > 0)[self.numbers]
+
+    def steps(self, solution: int) -> np.ndarray:
+        """The solutions of its chain in their order, or of a long chain those around it."""
+        number = self.numbers[solution]
+        rows = self.solutions[self.starts[number] : self.starts[number + 1]]
+        first = max(min(int(np.searchsorted(rows, solution)) - PER_CHAIN // 2, len(rows) - PER_CHAIN), 0)
+        return rows[first : first + PER_CHAIN]
 
     def once(self, problems: np.ndarray) -> np.ndarray:
         """Of the reports of one event among these rows, only the first to be named."""

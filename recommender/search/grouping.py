@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recommender.search.corpus import Marks
+from recommender.search.corpus import Chains, Marks
+from recommender.search.endings import endings_first
 from recommender.search.hits import Uses
 from recommender.search.likeness import Likeness, overlaps
 from recommender.search.scope import Scope
@@ -27,17 +28,18 @@ class Group:
     discouraged: bool
 
 
-def ranked(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]:
+def ranked(uses: Uses, scope: Scope, chains: Chains, marks: Marks, k: int) -> list[Group]:
     """The fixes that the best matches agree on. A discouraged one has no vote, and comes after all others."""
-    discouraged = _discouraged(uses, scope, marks)
-    groups = in_order(_by_vote(uses[~discouraged], scope, marks), scope, k)
+    discouraged = warned_of(uses.solutions, scope, marks)
+    voted = _by_vote(uses[~discouraged], scope, marks)
+    groups = in_order(voted[endings_first(voted.solutions, chains, scope.corpus.roles)], scope, k)
     return [Group(each, False) for each in groups] + [
         Group(each, True) for each in in_order(uses[discouraged], scope, k - len(groups))
     ]
 
 
 def chronological(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]:
-    return [Group(each, bool(_discouraged(each, scope, marks).any())) for each in in_order(uses, scope, k)]
+    return [Group(each, bool(warned_of(each.solutions, scope, marks).any())) for each in in_order(uses, scope, k)]
 
 
 def in_order(uses: Uses, scope: Scope, k: int) -> list[Uses]:
@@ -62,13 +64,13 @@ def _by_vote(uses: Uses, scope: Scope, marks: Marks) -> Uses:
     return uses[np.argsort(-merits.round(5), kind="stable")]
 
 
-def _discouraged(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
+def warned_of(solutions: np.ndarray, scope: Scope, marks: Marks) -> np.ndarray:
     """A mark holds for every solution like the marked one, whether or not the search found that."""
     marked = np.flatnonzero(marks.discouraged & scope.visible)
     if not len(marked):
-        return np.zeros(len(uses), bool)
-    alike = Likeness.of(scope, uses.solutions).like_any(marked, min(SAME_FIX.values()))
-    return alike | marks.discouraged[uses.solutions]
+        return np.zeros(len(solutions), bool)
+    alike = Likeness.of(scope, solutions).like_any(marked, min(SAME_FIX.values()))
+    return alike | marks.discouraged[solutions]
 
 
 def marked_like(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:

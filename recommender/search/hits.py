@@ -1,20 +1,18 @@
 """From a query to the solutions that may answer it, each with the problem that led to it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
 from index.postings import ranges
 from index.scan import largest
-from recommender.search.corpus import INFORMATION, PROBLEM, SOLUTION, Chains, Corpus
+from recommender.search.corpus import INFORMATION, PER_CHAIN, PROBLEM, SOLUTION, Chains, Corpus
 from recommender.search.matching import Matcher
 from recommender.search.places import Whereabouts
 
 CANDIDATES = 100
 """From each way of finding them. They bound a search's time, and with it how many uses of a fix are counted."""
-PER_CHAIN = 20
-"""The latest solutions of a longer chain stand for it."""
 NOTES = 3
 OWN_WORDS = 0.3
 """The share of a solution's own text in its match. The rest is its problem's."""
@@ -44,6 +42,12 @@ class Uses:
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    def with_endings(self, chains: Chains, wanted: np.ndarray) -> Self:
+        """With the step that ended each one's problem, which matches as well as any step of its chain."""
+        endings = chains.endings[self.solutions]
+        twice = self[np.tile(np.arange(len(self)), 2)]
+        return replace(twice, solutions=np.append(self.solutions, np.where(wanted[endings], endings, self.solutions)))
 
     def ordered(self, by: np.ndarray) -> Self:
         """Each solution once, with its best problem. Of equals, the later comes first."""
@@ -83,7 +87,7 @@ def like(matcher: Matcher, where: Whereabouts, chains: Chains, wanted: np.ndarra
     merits = matches + NEARBY * np.maximum(where.nearness[solutions], where.nearness[leads])
     similar = like_itself | like_lead
     best = matches[similar].max(initial=0)
-    uses = Uses(solutions, problems, matches, merits)[similar & (matches >= TAIL * best)]
+    uses = Uses(solutions, problems, matches, merits)[similar & (matches >= TAIL * best)].with_endings(chains, wanted)
 
     def notes(rows: np.ndarray) -> np.ndarray:
         matches, similar = matcher.judge(rows)

@@ -90,7 +90,7 @@ class Searcher:
         reading = Reading.of(query.text, scope, self._glossary, self._snapshot.encoder())
         matcher, where = Matcher(reading, scope), Whereabouts.of(query.funcloc, query.text, scope)
         found = hits.like(matcher, where, self._chains, scope.visible & self._corpus.between(query.since, query.until))
-        groups = grouping.ranked(found.uses, scope, self._marks, query.k)
+        groups = grouping.ranked(found.uses, scope, self._chains, self._marks, query.k)
         teller = Teller(scope, self._chains, self._marks, matcher.terms, where.here)
         answer = teller.answer(groups, found, _verdict(found))
         return replace(answer, corrections=tuple(reading.corrections.items()))

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, get_args
 
 import numpy as np
 
-from recommender.search.answer import Answer, Fix, Note, Source
+from recommender.procedures import ROLES
+from recommender.search.answer import Answer, Fix, Link, Note, Source, Step
 from recommender.search.corpus import INFERRED, Chains, Marks
-from recommender.search.grouping import Group, marked_like
+from recommender.search.grouping import Group, marked_like, warned_of
 from recommender.search.hits import Hits
 from recommender.search.recurrence import came_back
 from recommender.search.scope import Scope
@@ -17,7 +18,7 @@ from recommender.search.terms import marked
 SOURCES = 5
 """Enough to check a fix against."""
 
-_LINKS: tuple[Literal["none", "known", "inferred"], ...] = ("none", "known", "inferred")
+_LINKS: tuple[Link, ...] = get_args(Link)
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Teller:
             record_id=sources[0].record_id,
             tenant_id=sources[0].tenant_id,
             text=sources[0].text,
+            role=sources[0].role,
             score=round(float(group.uses.matches[0]), 3),
             count=count,
             last_used=last_used,
@@ -71,15 +73,30 @@ class Teller:
             helped=int(self.marks.helped[solutions].sum()),
             summary=_summary(count, complete, last_used, here, returned),
             sources=sources,
+            steps=self._steps(self.chains.steps(solutions[0])),
         )
 
-    def _source(self, solution: int, problem: int, returned: int) -> Source:
+    def _steps(self, rows: np.ndarray) -> tuple[Step, ...]:
+        corpus, warnings = self.scope.corpus, warned_of(rows, self.scope, self.marks).tolist()
+        return tuple(
+            Step(corpus.ids[row], corpus.texts[row], corpus.time(row), **self._standing(row), discouraged=warned)
+            for row, warned in zip(rows, warnings, strict=True)
+        )
+
+    def _standing(self, solution: int) -> dict[str, Any]:
+        """What a solution does in its chain, and how surely it belongs there."""
         link, confidence = self.chains.links[solution], float(self.chains.confidences[solution])
+        return {
+            "role": ROLES[self.scope.corpus.roles[solution]],
+            "link": _LINKS[link],
+            "confidence": round(confidence, 3) if link == INFERRED and not np.isnan(confidence) else None,
+        }
+
+    def _source(self, solution: int, problem: int, returned: int) -> Source:
         return Source(
             **vars(self._note(solution)),
+            **self._standing(solution),
             chain_id=self.chains.ids[solution],
-            link=_LINKS[link],
-            confidence=round(confidence, 3) if link == INFERRED and not np.isnan(confidence) else None,
             problem=self._note(problem) if problem >= 0 else None,
             came_back=self.scope.corpus.time(returned) if returned >= 0 else None,
             discouraged=bool(self.marks.discouraged[solution]),

@@ -8,12 +8,21 @@ import pandas as pd
 from recommender.logs import Log, Profile, with_links
 from recommender.logs.funclocs import funcloc_paths
 from recommender.logs.log import REJECTED_COLUMN
+from recommender.logs.output import with_steps
 from recommender.logs.search import STAND_IN
+from recommender.procedures.steps import step_columns
 from recommender.store.decisions import standing
 from recommender.store.results import Info, TenantInfo
 from recommender.store.snapshot import Snapshot
 
 _FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id")
+_HISTORY = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "shift_id", "chain_id",
+            "link_status", "linked_to", "candidate_id", "confidence", "reason"]  # fmt: skip
+
+
+def as_history(records: pd.DataFrame, history: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The rows that a caller gets. If they are only some of a tenant's, `history` has the problems they may close."""
+    return records[_HISTORY].join(step_columns(records, history)).reset_index(drop=True)
 
 
 def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
@@ -31,6 +40,7 @@ def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
     table = with_links(Log(others, records, added=titles, in_utc=bool(snapshot.manifest.in_utc)), records)
     if (records[REJECTED_COLUMN] != "").any():
         table[REJECTED_COLUMN] = records[REJECTED_COLUMN]
+    table = with_steps(table, step_columns(records))
     return table[list(dict.fromkeys([*titles.values(), *table.columns]))]
 
 

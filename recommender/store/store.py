@@ -18,9 +18,6 @@ from recommender.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import pandas as pd
 
-HISTORY_COLUMNS = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "shift_id", "chain_id",
-                   "link_status", "linked_to", "candidate_id", "confidence", "reason"]  # fmt: skip
-
 
 class Store(Keeping, Deciding, Reviewing):
     """A folder of records that keeps them linked and answers "what fixed this before?".
@@ -75,18 +72,22 @@ class Store(Keeping, Deciding, Reviewing):
 
     @reading
     def history(self, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The records by tenant and time, with their links."""
+        """The records by tenant and time, with their links and roles."""
+        from recommender.store.exporting import as_history
+
         snapshot = self._snapshot()
-        return self._visible(snapshot.history(), self._tenant(snapshot, tenant))[HISTORY_COLUMNS].reset_index(drop=True)
+        return as_history(self._visible(snapshot.history(), self._tenant(snapshot, tenant)))
 
     @reading
     def chain(self, record_id: str, *, tenant: str | None = None) -> "pd.DataFrame":
         """The rows of `history` that share a chain with this record."""
+        from recommender.store.exporting import as_history
+
         snapshot = self._snapshot()
         record, history = self._find(snapshot, record_id, tenant), snapshot.history()
         chain_id = history["chain_id"][history["key"] == record["key"]].item()
         members = history[(history["chain_id"] == chain_id) & (history["tenant_id"] == record["tenant_id"])]
-        return members[HISTORY_COLUMNS].reset_index(drop=True)
+        return as_history(members, history)
 
     @reading
     def export(self, *, tenant: str | None = None) -> "pd.DataFrame":

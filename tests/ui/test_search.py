@@ -18,6 +18,7 @@ def run(tmp_path_factory):
         log_of(
             ("p1", 0, "problem", "Pump is leaking", {"chain_id": "c", **here}),
             ("s1", 1, "solution", FIX, {"chain_id": "c"}),
+            ("s2", 2, "solution", "Test run ok", {"chain_id": "c"}),
             ("p2", 48, "problem", "Pump is leaking badly", here),
             ("i1", 50, "information", "Leaking pump is fenced off"),
         )
@@ -32,10 +33,13 @@ def run(tmp_path_factory):
 
 def test_an_answer_shows_the_fix_its_warnings_and_its_source_as_plain_text(run):
     lines = run("search", "pump is leaking").splitlines()
-    assert lines[2:5] == [
-        "1. DO NOT RECOMMEND: Replaced the [bold]seal[/bold]",
+    assert lines[2] == "1. Test run ok (confirmation)"
+    assert lines[8:13] == [
+        "2. DO NOT RECOMMEND: Replaced the [bold]seal[/bold] (repair)",
         "   once, on 4 Mar 2024; the problem soon came back",
         "   [2024-03-04, A-P101, s1, known link] for: Pump is leaking",
+        "   Step 1, 2024-03-04, repair: DO NOT RECOMMEND: Replaced the [bold]seal[/bold]",
+        "   Step 2, 2024-03-04, confirmation: Test run ok",
     ]
     assert [line for line in lines[5:] if line[:1].isalpha()] == ["Problems without a solution", "Information"]
 
@@ -43,7 +47,11 @@ def test_an_answer_shows_the_fix_its_warnings_and_its_source_as_plain_text(run):
 def test_a_queries_file_gets_a_line_of_json_for_each_query(run, tmp_path):
     (tmp_path / "queries.csv").write_text('query_id;text\n007;"pump; leaking"\nb;chocolate cake\n')
     first, second = map(json.loads, run("search", "--queries", tmp_path / "queries.csv", "--json").splitlines())
-    assert (first["query_id"], [(fix["record_id"], fix["text"]) for fix in first["results"]]) == ("007", [("s1", FIX)])
+    assert (first["query_id"], [(fix["record_id"], fix["text"]) for fix in first["results"][1:]]) == (
+        "007",
+        [("s1", FIX)],
+    )
+    assert [step["role"] for step in first["results"][0]["steps"]] == ["repair", "confirmation"]
     assert (second["query_id"], second["results"]) == ("b", [])
 
 

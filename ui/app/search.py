@@ -1,5 +1,6 @@
 """The Search tab: what fixed this before?"""
 
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import gradio as gr
 
 from ui.app.filters import Filters, scope
 from ui.app.visit import Visit
-from ui.app.wiring import Updates, Wiring, panel
+from ui.app.wiring import Handler, Updates, Wiring, panel
 
 FIXES, MOST_FIXES = 5, 30
 EXAMPLES = 4
@@ -41,8 +42,15 @@ class Asked:
 class SearchTab:
     def __init__(self, wiring: Wiring, tab: gr.Tab) -> None:
         with gr.Row(elem_id="search-box"):
+            keyboard = gr.InputHTMLAttributes(enterkeyhint="search", autocorrect="off", spellcheck=False)
             self.box = gr.Textbox(
-                show_label=False, container=False, max_lines=1, autofocus=True, scale=9, elem_id="query"
+                show_label=False,
+                container=False,
+                max_lines=1,
+                autofocus=True,
+                scale=9,
+                elem_id="query",
+                html_attributes=keyboard,
             )
             wiring.label(self.box, label="search.box", placeholder="search.placeholder")
             go = wiring.label(gr.Button(variant="primary", scale=0, min_width=120, elem_id="go"), value="search.go")
@@ -63,7 +71,8 @@ class SearchTab:
             "undo": self.undo,
             "clear": self.clear,
         }
-        wiring.actions(self.answers, actions, inputs, [*outputs, self.box])
+        resuming = {name: _resuming(action) for name, action in actions.items()}
+        wiring.actions(self.answers, resuming, [self.box, *inputs], [*outputs, self.box])
 
     def search(self, visit: Visit, text: str | None, asked: Asked, *filters: Any) -> Updates:
         return self.show(visit, asked.anew(text or "", filters))
@@ -114,11 +123,24 @@ class SearchTab:
             answer=answer,
             asked=asked,
             mark_id=mark_id,
-            chain=[] if chain is None else chain.head(CHAIN_ROWS).to_dict("records"),
+            chain=[] if chain is None else list(map(_with_closed, chain.head(CHAIN_ROWS).to_dict("records"))),
             chain_length=0 if chain is None else len(chain),
             has_more=len(answer.results) == asked.k < MOST_FIXES,
         )
         return {self.answers: page, self.asked: asked}
+
+
+def _resuming(action: Handler) -> Handler:
+    """Gradio forgets a page's state on a restart, and an hour after a tablet has slept. Its fields still tell it."""
+
+    def resumed(visit: Visit, data: dict[str, str], text: str | None, asked: Asked, *filters: Any) -> Updates:
+        return action(visit, data, asked if asked.text else asked.anew(text or "", filters), *filters)
+
+    return resumed
+
+
+def _with_closed(record: dict[Any, Any]) -> dict[Any, Any]:
+    return record | {"also_closes": json.loads(record["also_closes"] or "[]")}
 
 
 def _examples(visit: Visit, tenant: str | None) -> list[str] | None:

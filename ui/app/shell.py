@@ -16,6 +16,9 @@ from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
 from ui.app.words import LANGUAGES
 
+PAGES = 500
+"""The state of so many pages is kept. Gradio would keep 10,000, closed ones too, with all that each has shown."""
+
 
 def build(gate: Gate, desks: Desks, models: Sequence[Path]) -> gr.Blocks:
     """It holds nothing of the store, since every visitor is sent the same."""
@@ -59,4 +62,5 @@ def build(gate: Gate, desks: Desks, models: Sequence[Path]) -> gr.Blocks:
         wiring.on([blocks.load], arrive, [], wiring.labelled)
         wiring.on([blocks.load, tabs.select], heading, [], [header])
         blocks.unload(leave)
+    blocks.state_session_capacity = PAGES
     return blocks

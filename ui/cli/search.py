@@ -10,6 +10,7 @@ import typer
 from rich.text import Text
 
 from recommender import InputError
+from recommender.procedures import ROLES
 from recommender.search.answer import RESULTS, Answer, Fix, Note, Source
 from ui.cli.console import out
 from ui.cli.stores import StoreFolder, Tenant
@@ -19,6 +20,7 @@ Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to this date
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 SOURCES_SHOWN = 3
+ROLE_NAMES = {role: role for role in ROLES} | {"temporary": "temporary measure"}
 
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
@@ -71,13 +73,20 @@ def _show(answer: Answer) -> None:
 
 
 def _show_fix(rank: int, fix: Fix) -> None:
-    warning = ("DO NOT RECOMMEND: " if fix.discouraged else "", "bold red")
-    out.print(Text.assemble(f"\n{rank}. ", warning, (one_line(fix.text), "bold")))
+    role = (f" ({ROLE_NAMES[fix.role]})", "dim")
+    out.print(Text.assemble(f"\n{rank}. ", _warning(fix.discouraged), (one_line(fix.text), "bold"), role))
     helped = f"; marked as helpful by {fix.helped}" if fix.helped else ""
     out.print(f"   {fix.summary}{helped}", style="yellow" if fix.came_back else None)
     for source in fix.sources[:SOURCES_SHOWN]:
         problem = Text.assemble(" for: ", _marked(source.problem)) if source.problem else ""
         out.print(Text.assemble("   ", _origin(source, _link(source)), problem))
+    for number, step in enumerate(fix.steps if len(fix.steps) > 1 else (), start=1):
+        label = f"   Step {number}, {step.datetime:%Y-%m-%d}, {ROLE_NAMES[step.role]}: "
+        out.print(Text.assemble((label, "dim"), _warning(step.discouraged), one_line(step.text)))
+
+
+def _warning(discouraged: bool) -> tuple[str, str]:
+    return "DO NOT RECOMMEND: " if discouraged else "", "bold red"
 
 
 def _link(source: Source) -> str:

@@ -1,11 +1,13 @@
 """What requests carry and responses return, where the Python API has no type for it."""
 
+import json
 from collections import Counter
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from recommender.procedures import Role
 from recommender.store.results import TenantInfo
 
 MAX_RECORDS = 5_000
@@ -29,6 +31,11 @@ def _iso(value: Any) -> datetime:
         return time.astimezone(UTC) if time.tzinfo else time
     except (TypeError, ValueError, OverflowError):
         raise ValueError("Input should be a time in ISO form, such as 2025-05-03T06:30") from None
+
+
+def _listed(cell: Any) -> Any:
+    """A table holds a list as JSON, and an empty one as a blank."""
+    return json.loads(cell or "[]") if isinstance(cell, str) else cell
 
 
 class _Asked(BaseModel):
@@ -163,6 +170,10 @@ class ChainRecord(_Record):
     candidate_id: str
     confidence: float | None
     reason: str
+    role: Literal[Role, ""]
+    """What a solution does. Other records have none."""
+    also_closes: Annotated[list[str], BeforeValidator(_listed)]
+    """The problems outside this chain that a solution says it closes."""
 
 
 class Chain(_Told):

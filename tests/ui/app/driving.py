@@ -1,10 +1,12 @@
 """A real server in a thread, and the steps that several tests take in a page."""
 
+import gc
 import socket
 import threading
 import time
 
 import uvicorn
+from gradio.state_holder import StateHolder
 from playwright.sync_api import expect
 
 from recommender import Store
@@ -37,6 +39,12 @@ class Server:
         self._thread.start()
         wait_until(lambda: self._server.started)
         return self
+
+    def forget_pages(self):
+        """As Gradio does an hour after a page has lost its connection."""
+        for holder in [each for each in gc.get_objects() if type(each) is StateHolder]:
+            for session in holder.session_data.values():
+                session.state_data.clear()
 
     def stop(self):
         self._server.should_exit = True

@@ -15,8 +15,11 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
     card = page.locator(".fix", has=page.locator("h3", has_text="Mech seal replaced on p-320"))
     expect(card.locator(".summary")).to_contain_text("Once, on 24 Mar 2025")
     expect(card.locator(".past mark", has_text="Reflux")).to_be_visible()
+    expect(card.locator(".steps .kind")).to_have_text(["Temporary measure", "Repair"])
+    server.forget_pages()
     card.get_by_text("Show chain").click()
     expect(card.locator(".chain .id")).to_have_text(["820648", "820649", "820674"])
+    expect(card.locator(".chain .kind")).to_have_text(["Problem", "Temporary measure", "Repair"])
 
     def stored():
         return next(fix for fix in server.store.search(query, k=100).results if fix.record_id == "820674")
@@ -44,11 +47,16 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
 
 
 def test_a_german_tablet_gets_german_and_may_choose_otherwise(visit):
-    page = visit(locale="de-DE", color_scheme="dark", viewport={"width": 820, "height": 1100})
+    page = visit(locale="de-DE", color_scheme="dark", viewport={"width": 820, "height": 1100}, has_touch=True)
     expect(page.get_by_role("tab")).to_have_text(["Suchen", "Verknüpfen", "Prüfen", "Verlauf", "Qualität"])
+    page.context.set_offline(True)
     search(page, "Reflux pump P-320 seal spraying")
+    expect(page.get_by_text("Dieses Gerät hat kein Netz")).to_be_visible()
+    expect(page.locator("#query input")).not_to_be_focused()
+    page.context.set_offline(False)
     expect(page.locator("#answers")).to_contain_text("Einmal, am 24. März 2025")
     press(page, "Vorgang zeigen")
+    expect(page.locator(".chain .kind")).to_have_text(["Problem", "Provisorium", "Reparatur"])
     expect(page.locator(".chain")).to_contain_text("gleicher Platz; 24 Min. später")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.locator(".panel button").evaluate_all("all => Math.min(...all.map(each => each.offsetHeight))") >= 44
@@ -58,5 +66,5 @@ def test_a_german_tablet_gets_german_and_may_choose_otherwise(visit):
     press(page, "Hell oder dunkel")
     expect(card).to_have_css("background-color", "rgb(255, 255, 255)")
     press(page, "EN")
-    expect(page.locator("#answers")).to_contain_text("What fixed this before?")
+    expect(page.locator("#answers")).to_contain_text("Once, on 24 Mar 2025")
     assert not page.evaluate("document.body.classList.contains('dark')")

@@ -22,6 +22,7 @@ def test_the_timeline_is_bounded_and_narrows_to_a_funcloc(visit):
     expect(page.locator(".history .id")).to_have_text(["820704", "820578", "820415"])
     expect(page.locator(".lanes .tie")).to_have_count(3)
     expect(page.locator(".history tr").last).to_contain_text("changed the worn suction cups")
+    expect(page.locator(".history tr").last.locator(".kind")).to_have_text("Repair")
 
     page.locator("#timeline-funcloc input").fill("rs-400")
     page.keyboard.press("Tab")

@@ -1,4 +1,4 @@
-// What belongs to the whole page: theme, language, keys and login.
+// What belongs to the whole page: theme, language, keys, touch, the network and login.
 (() => {
   const THEME = "recommender-theme";
   const paint = () => {
@@ -31,11 +31,42 @@
     }
   });
 
+  // An on-screen keyboard would cover the answers, and typing into a filter would add to its "Anywhere".
+  document.addEventListener("keyup", ({ key, target }) => {
+    if (key === "Enter" && target.matches("#query input") && matchMedia("(pointer: coarse)").matches) target.blur();
+  });
+  document.addEventListener("focusin", ({ target }) => target.matches(".filters input:read-write") && target.select());
+
+  // Gradio loads the page again after a lost connection, as a change of language does. The search outlives that.
+  const QUERY = "recommender-query";
+  const box = () => document.querySelector("#query input");
+  const query = sessionStorage.getItem(QUERY);
+  sessionStorage.removeItem(QUERY);
+  addEventListener("pagehide", () => box()?.value && sessionStorage.setItem(QUERY, box().value));
+  if (query && performance.getEntriesByType("navigation")[0]?.type === "reload") {
+    new MutationObserver((_, observer) => {
+      if (!document.querySelector("#answers .empty")) return;
+      observer.disconnect();
+      box().value = query;
+      box().dispatchEvent(new Event("input"));
+      setTimeout(() => document.querySelector("#go").click());
+    }).observe(document.body, { childList: true, subtree: true });
+  }
+
+  // An event that fails on a device without a network was never sent, so it is safe to send when that returns.
   // Gradio stays silent when a login has ended. Loading the page again shows the login form.
   const fetched = window.fetch;
   window.fetch = async (address, ...options) => {
-    const answer = await fetched(address, ...options);
-    if (answer.status === 401 && String(address).includes("queue/join")) location.reload();
+    const isEvent = String(address).includes("queue/join");
+    const wasOffline = !navigator.onLine;
+    const answer = await fetched(address, ...options).catch(async (error) => {
+      if (!isEvent || !wasOffline) throw error;
+      document.body.classList.add("waiting");
+      if (!navigator.onLine) await new Promise((resume) => addEventListener("online", resume, { once: true }));
+      document.body.classList.remove("waiting");
+      return fetched(address, ...options);
+    });
+    if (isEvent && answer.status === 401) location.reload();
     return answer;
   };
 
