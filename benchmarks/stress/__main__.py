@@ -11,6 +11,8 @@ import os
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from benchmarks.stress import clients, faults
@@ -32,24 +34,28 @@ def arguments() -> argparse.Namespace:
 
 
 def main() -> int:
-    asked, failures = arguments(), []
+    asked, failures = arguments(), 0
     if {"full-disk", "read-only"} & set(asked.scenarios) and not asked.unshared:
         os.execvp("unshare", ["unshare", "--map-root-user", "--mount", *sys.orig_argv, UNSHARED])
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job's children would ignore it.
     with tempfile.TemporaryDirectory(prefix="recommender-stress-") as scratch:
-        if chosen := [name for name in asked.scenarios if name in FAULTS]:
-            plant = Plant.built(Path(scratch))
-            for name, command in ((name, command) for command in asked.only for name in chosen):
-                trials = list(FAULTS[name](plant, command))
-                wrong = [f"{name}, {command}, {trial}: {fault}" for trial, fault in trials if fault]
-                labels = "; ".join(trial for trial, _ in trials)
-                print(f"{name}, {command}: {len(trials) - len(wrong)} of {len(trials)} right ({labels})", flush=True)
-                failures += wrong
-        if "clients" in asked.scenarios:
-            failures += clients.search_during_ingests(Path(scratch), asked.records, 60 * asked.minutes, asked.pause)
-    for failure in failures:
-        print(f"FAILED {failure}")
+        for failure in stress(asked, Path(scratch).resolve()):
+            print(f"FAILED {failure}", flush=True)
+            failures += 1
     return 1 if failures else 0
+
+
+def stress(asked: argparse.Namespace, scratch: Path) -> Iterator[str]:
+    """Prints the results, and gives what was wrong."""
+    if scenarios := [name for name in asked.scenarios if name in FAULTS]:
+        plant = Plant.built(scratch)
+        for command, name in product(asked.only, scenarios):
+            trials = dict(FAULTS[name](plant, command))
+            right = sum(not fault for fault in trials.values())
+            print(f"{name}, {command}: {right} of {len(trials)} right ({'; '.join(trials)})", flush=True)
+            yield from (f"{trial}: {fault}" for trial, fault in trials.items() if fault)
+    if "clients" in asked.scenarios:
+        yield from clients.search_during_ingests(scratch, asked.records, 60 * asked.minutes, asked.pause)
 
 
 if __name__ == "__main__":

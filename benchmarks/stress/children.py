@@ -15,6 +15,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from multiprocessing.context import ForkServerContext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,9 +33,6 @@ _MOMENT = "moment: "
 _ARBITRARY = re.compile(r"\S+(?=\.lance)|[0-9a-f]{8,}|(?<=writing-)\w+|(?<=-)\d+")
 """The parts of a file's name that differ between two changes of one kind."""
 _LIBRARIES = ["lancedb", "faiss", "sentence_transformers", "index.export", "recommender.training", "ui.cli"]
-_forking = multiprocessing.get_context("forkserver")
-_forking.set_forkserver_preload([*_LIBRARIES, "recommender.linking.pipeline", "benchmarks.stress.plant"])
-os.environ["PYTHONWARNINGS"] = "ignore:lancedb fork support"
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,16 @@ class Ended:
     """Each stage that it began, and each kind of change that it made to a folder."""
 
 
+@cache
+def _forking() -> ForkServerContext:
+    os.environ["PYTHONWARNINGS"] = "ignore:lancedb fork support"  # That is about a parent which has used LanceDB.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([*_LIBRARIES, "recommender.linking.pipeline", "benchmarks.stress.plant"])
+    return context
+
+
 def call(function: Callable[..., T], *arguments: Any) -> T:
-    with _forking.Pool(1) as pool:
+    with _forking().Pool(1) as pool:
         result = pool.apply_async(function, arguments).get(PATIENCE)
         pool.close()
         pool.join()
@@ -55,7 +62,7 @@ def call(function: Callable[..., T], *arguments: Any) -> T:
 def run(words: list[str], folder: Path, setup: Callable[[], None], stop: tuple[int, str] | None = None) -> Ended:
     """Run a command in a folder. `stop` is a signal and the moment at which to send it."""
     with tempfile.NamedTemporaryFile("r") as output:
-        child = _forking.Process(target=_command, args=(words, folder, setup, stop, output.name))
+        child = _forking().Process(target=_command, args=(words, folder, setup, stop, output.name))
         child.start()
         child.join(PATIENCE)
         status = child.exitcode

@@ -55,7 +55,10 @@ def read_only(plant: Plant, command: str) -> Trials:
 
 def interrupt(plant: Plant, command: str) -> Trials:
     for moment in plant.expected(command).moments:
-        for name, number, status, cause in (("Ctrl-C", signal.SIGINT, 130, "Interrupted"), ("kill", 9, -9, "")):
+        for name, number, status, cause in (
+            ("Ctrl-C", signal.SIGINT, 130, "Interrupted"),
+            ("kill", signal.SIGKILL, -signal.SIGKILL, ""),
+        ):
             ended = plant.run(command, folder := plant.laid_out(), (number, moment))
             fault = "it went on" if ended.status == 0 else _judged(plant, command, folder, ended, (status,), cause)
             yield f"{name} at {moment}", fault

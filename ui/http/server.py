@@ -17,6 +17,7 @@ import uvicorn
 from recommender import InputError
 from ui.access import Gate
 from ui.http.api import PREFIX, create_api
+from ui.http.memory import trimmed
 from ui.http.mounting import mount_app
 
 logger = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def run(
         logger.info("Serving %sthe API at %s. Ctrl+C stops it.", f"the app at {url} and " * app, url + PREFIX)
         if open_browser:  # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), trimmed():
             uvicorn.Server(config).run([listener])
 
 
