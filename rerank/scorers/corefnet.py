@@ -77,8 +77,8 @@ class CorefNet(nn.Module):
         attention = nn.functional.scaled_dot_product_attention
         (queries, keys, values), others = self.across(states).chunk(3, dim=2), pairs.flip(1)
         crossed = attention(_of(queries, pairs), _of(keys, others), _of(values, others), given.flip(1)[:, :, None])  # 3
-        joined = crossed.flatten(1, 2)[:, None]  # 4
-        return attention(*self.within(joined).chunk(3, dim=3), given.flatten(1)[:, None, None]).view_as(crossed)  # 5
+        queries, keys, values = self.within(crossed.flatten(1, 2)[:, None]).chunk(3, dim=3)  # 4
+        return attention(queries, keys, values, given.flatten(1)[:, None, None]).view_as(crossed)  # 5
 
     def _embed(self, rows: Sequence[Sequence[str]]) -> Tensor:
         """A vector for each text of each row: of a variance of 1, or zero for a blank."""

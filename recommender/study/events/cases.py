@@ -59,6 +59,10 @@ class Part:
         mentions = np.array([(at, each.chain) for at, document in enumerate(documents) for each in document.events])
         return cls(cases, *joined(cases), np.unique(mentions, axis=0, return_inverse=True)[1], mentions[:, 0])
 
+    @property
+    def same_lemma(self) -> np.ndarray:
+        return np.concatenate([case.same_lemma for case in self.cases])
+
     def graph(self, scores: np.ndarray) -> Graph:
         return Graph(len(self.chains), self.first, self.second, scores)
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
 import pandas as pd
 
 from index.cache import locate
@@ -30,7 +29,7 @@ def study_events(folder: Path, settings: Settings, progress: Progress = silent, 
         ModelError: The base cannot be found, or does not suit.
     """
     train, dev, test = (_read(folder, name) for name in get_args(ecb.Part))
-    lemma = Run(*(np.concatenate([case.same_lemma for case in part.cases]) for part in (dev, test)))
+    lemma = Run(dev.same_lemma, test.same_lemma)
     marker = Marker(dev, test, test.graph(lemma.test).cut(1))
     rows = [
         marker.mark("no-links", "No links", Run(0 * lemma.dev, 0 * lemma.test), ["single"], [1]),
