@@ -13,6 +13,8 @@ from recommender.logs.vocabulary import TITLES, find_title, key, type_words
 STAND_IN = "normalised_"
 """Goes before a field's name in an output where a column of the user's has that name."""
 
+_LISTED = 10
+
 
 class Search:
     """Hands out each column to at most one field. A field that the user says has no column maps to ''."""
@@ -98,7 +100,7 @@ class Search:
             titles = [] if "text" in self.found else self._free(known)
             if titles:
                 self.found["text"] = max(titles, key=self._richness) if titles[1:] else titles[0]
-            if others := ", ".join(repr(title) for title in titles if title != self.found["text"]):
+            if others := ", ".join(repr(title) for title in titles[:_LISTED] if title != self.found["text"]):
                 self.doubts.append(
                     f"the text is taken from {self.found['text']!r}, not {others}. --column text=TITLE changes that."
                 )

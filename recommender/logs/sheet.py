@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from recommender.logs.cells import as_text, contains, unique_titles
 from recommender.logs.formats import Grid
@@ -38,6 +39,7 @@ class Sheet:
 
 def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     """The table in a grid. `expected` are titles that the user named, which help to find the header."""
+    pa.default_memory_pool().release_unused()  # Arrow would keep what making the grid took.
     if grid.titled or grid.cells.empty:
         return Sheet(file, grid, *_titled(grid.cells, list(grid.cells.columns)))
     text = pd.DataFrame({place: as_text(column) for place, column in grid.cells.items()})

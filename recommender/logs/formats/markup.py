@@ -77,11 +77,15 @@ class _Tables:
         self.spans = (1, 1)
         self.from_above: dict[int, tuple[int, str]] = {}
         self.inner_tables = self.repeated = 0
+        self.rowless = 0
+        """The inner tables that have no row yet. If the cell ends first, they were only its text."""
 
     def start(self, tag: str, attributes: str) -> None:
         if tag == "table" and self.cell is not None and any(self.rows[-1]):
             self.inner_tables += 1
+            self.rowless += 1
         elif self.cell is not None and (tag in _BREAKS or self.inner_tables):
+            self.rowless = 0 if tag in _ROWS + _CELLS else self.rowless
             self.cell.append("\v" if tag in _BREAKS else " ")
         elif tag == "worksheet":
             self._end_cell()
@@ -96,8 +100,11 @@ class _Tables:
                 self._end_cell()
 
     def end(self, tag: str) -> None:
+        if tag in _CELLS:
+            self.inner_tables, self.rowless = self.inner_tables - self.rowless, 0
         if self.inner_tables:
-            self.inner_tables -= tag == "table"
+            if tag == "table":
+                self.inner_tables, self.rowless = self.inner_tables - 1, max(self.rowless - 1, 0)
         elif tag in (*_CELLS, *_ROWS, "table", "body"):
             self._end_cell()
 

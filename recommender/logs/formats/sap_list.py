@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from operator import itemgetter
 
 from recommender.logs.formats.grid import Grid, check_shape, text_cells
 from recommender.logs.log import Dialect
@@ -24,7 +25,7 @@ def read_sap_list(text: str, encoding: str) -> Grid:
     header = max(lines[:_SEARCHED_LINES], key=lambda line: (count_titles(line.split("|")), line.count("|")))
     pipes = [place for place, character in enumerate(header) if character == "|"]
     check_shape(len(lines), len(pipes) - 1)
-    cells = text_cells(_cut(line, pipes) for line in lines)
+    cells = text_cells(_cut(line, pipes) if line else [] for line in lines)
     return Grid(f"SAP list, {encoding}", cells, dialect=Dialect(",", encoding))
 
 
@@ -39,22 +40,23 @@ def _is_row(line: str) -> bool:
 
 def _rows(lines: list[str]) -> list[str]:
     """The row that starts in each line, or a blank. One whose frame is still open goes on in the next line."""
-    rows: list[list[str]] = [[] for _ in lines]
+    rows: dict[int, list[str]] = {}
     unclosed: list[str] = []
-    for row, line in zip(rows, lines, strict=True):
-        if _is_rule(line) and "--" in line:
+    for number, line in filter(itemgetter(1), enumerate(lines)):
+        opens = line.lstrip().startswith("|")
+        if "--" in line and _is_rule(line):
             unclosed = []
-        elif unclosed and not line.lstrip().startswith("|"):
+        elif unclosed and not opens:
             unclosed.append(line)
-        elif line.count("|") > 1 or line.lstrip().startswith("|"):
-            row.append(line)
-            unclosed = row if line.lstrip().startswith("|") else []
+        elif opens or line.count("|") > 1:
+            rows[number] = [line]
+            unclosed = rows[number] if opens else []
         if line.rstrip().endswith("|"):
             unclosed = []
-    return ["\n".join(row).rstrip() for row in rows]
+    return ["\n".join(rows.get(number, ())).rstrip() for number in range(len(lines))]
 
 
 def _cut(line: str, pipes: list[int]) -> list[str]:
     if pipes and len(line) == pipes[-1] + 1 and all(line[place] == "|" for place in pipes):
         return [line[left + 1 : right].strip() for left, right in pairwise(pipes)]
-    return [cell.strip() for cell in line.lstrip().removeprefix("|").removesuffix("|").split("|")] if line else []
+    return [cell.strip() for cell in line.lstrip().removeprefix("|").removesuffix("|").split("|")]

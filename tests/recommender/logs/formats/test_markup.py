@@ -70,3 +70,8 @@ def test_a_merged_cell_does_not_reach_into_the_next_sheet():
     first, second = '<Row><Cell ss:MergeDown="1">a</Cell></Row><Row/>', "<Row><Cell>b</Cell></Row>"
     grids = read_markup(f'<Worksheet ss:Name="1">{first}</Worksheet><Worksheet ss:Name="2">{second}</Worksheet>')
     assert [grid.cells.to_numpy().tolist() for grid in grids] == [[["a"], ["a"]], [["b"]]]
+
+
+def test_a_table_tag_in_a_text_swallows_no_rows():
+    (grid,) = read_markup("<table><tr><td>1</td><td><table></td></tr><tr><td>2</td><td>b</table></td></tr></table>")
+    assert grid.cells[0].tolist() == ["1", "2"]
