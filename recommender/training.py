@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
-from index.cache import locate
 from index.devices import Device, using
 from index.encoders import load_encoder
+from index.models import locate
 from index.progress import Progress, silent
 from recommender import entries, options
 from recommender.errors import InputError

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from index.cache import first_line
-from index.errors import ModelError
+from index.errors import ModelError, first_line
 from index.export import quietly
 from index.progress import Progress, silent
 from index.runtime import batches, padded

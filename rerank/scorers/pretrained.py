@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from index.cache import exported, first_line, locate
+from index.cache import exported
 from index.defaults import CROSS_ENCODER
 from index.devices import on_gpu
 from index.encoders import REFERENCE_BATCH
-from index.errors import ModelError
+from index.errors import ModelError, first_line
+from index.models import locate
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from index.cache import locate
 from index.devices import on_gpu
+from index.models import locate
 from index.runtime import batches, padded
 from rerank.scorers.networks import load_transformer
 from rerank.scorers.sequences import MAX_TOKENS

@@ -7,8 +7,8 @@ from typing import get_args
 
 import pandas as pd
 
-from index.cache import locate
 from index.devices import Device, on_gpu, using
+from index.models import locate
 from index.progress import Progress, silent
 from recommender.errors import InputError
 from recommender.study import ecb

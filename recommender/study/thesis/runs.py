@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from index.cache import locate
 from index.devices import on_gpu
+from index.models import locate
 from index.progress import Progress
 from index.runtime import Network
 from recommender import options

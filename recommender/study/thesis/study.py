@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from index.cache import locate
 from index.devices import Device, using
 from index.encoders import load_encoder
+from index.models import locate
 from index.progress import Progress, silent
 from recommender import entries
 from recommender.errors import InputError
