@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import UTC, date, datetime, timedelta
+from numbers import Real
 from typing import Literal, get_args
 
 from index import defaults
@@ -60,8 +61,8 @@ def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None,
 
 
 def check_threshold(threshold: float) -> None:
-    if not 0 <= threshold <= 1:
-        raise InputError(f"The threshold {threshold} is no probability. Give a number from 0 to 1, such as 0.9.")
+    if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
+        raise InputError(f"The threshold {threshold!r} is no probability. Give a number from 0 to 1, such as 0.9.")
 
 
 def check_limits(max_minutes: float, seed: int) -> None:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from recommender.entries.cuts import divide
 from recommender.logs.cells import as_text
+from recommender.logs.claims import STAND_IN
 from recommender.logs.keys import keys
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, Log
 from recommender.logs.roundtrip import FIELDS, plan_output
-from recommender.logs.search import STAND_IN
 
 logger = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -23,19 +23,23 @@ from recommender.procedures.steps import step_columns
 STATUSES = ("known", "linked", "review", "unlinked")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Linking:
     """A linked log."""
 
     threshold: float
     seconds: Mapping[str, float]
     """The time that each stage took."""
-    _log: Log = field(repr=False)
-    _labels: Labels = field(repr=False)
-    _proposals: pd.DataFrame = field(repr=False)
-    _duplicates: Duplicates | None = field(repr=False)
-    _index: pd.Index | None = field(repr=False)
-    _inputs: tuple[str | os.PathLike[str], ...] = field(repr=False)
+    _log: Log
+    _labels: Labels
+    _proposals: pd.DataFrame
+    _duplicates: Duplicates | None
+    _index: pd.Index | None
+    _inputs: tuple[str | os.PathLike[str], ...]
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count:,} {status}" for status, count in self.counts.items())
+        return f"<Linking at threshold {self.threshold}: {counts}>"
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -45,7 +49,10 @@ class Linking:
             frame[REJECTED_COLUMN] = self._links[REJECTED_COLUMN]
         chained = self._log.records.assign(**{name: self._links[name] for name in ("chain_id", REJECTED_COLUMN)})
         frame = with_steps(frame, step_columns(chained))
-        return frame.set_axis(self._index) if self._index is not None and len(self._index) == len(frame) else frame
+        if self._index is None or len(self._index) != len(frame):
+            return frame
+        # pandas cannot sort or group by a name that both a column and the index have.
+        return frame.set_axis(self._index.set_names([None if name in frame else name for name in self._index.names]))
 
     @property
     def changes(self) -> pd.DataFrame:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from recommender.logs import vocabulary as words
 from recommender.logs.cells import as_text
+from recommender.logs.claims import STAND_IN, Claims
 from recommender.logs.log import PROBLEM, SOLUTION, TYPING_COLUMNS
 from recommender.logs.profile import Profile
-from recommender.logs.search import STAND_IN, Search
 from recommender.logs.vocabulary import TITLES, fold
 
 NATIVE = ("record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path", "shift_id")
@@ -34,42 +34,42 @@ class Layout:
 
 def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) -> Layout:
     """The layout of a table. In an earlier output the native columns outrank the profile, which made them."""
-    search = Search(table, profile)
-    is_output = as_output or search.has_links()
+    claims = Claims(table, profile)
+    is_output = as_output or claims.has_links()
     if is_output:
-        search.take_native(NATIVE + OUTPUT)
-    if is_output and "linked_to" in search.found:
-        search.take_native(("confidence", "reason"))
-    search.take_given(skip=SHAPING if is_output else ())
-    search.take_native((*NATIVE, "original_chain_id"))
+        claims.take_native(NATIVE + OUTPUT)
+    if is_output and "linked_to" in claims.found:
+        claims.take_native(("confidence", "reason"))
+    claims.take_given(skip=SHAPING if is_output else ())
+    claims.take_native((*NATIVE, "original_chain_id"))
     if is_output or ("type_source" in table and as_text(table["type_source"]).isin(["given", "inferred", ""]).all()):
-        search.take_native(TYPING_COLUMNS)
-    native = {field for field, title in search.found.items() if title in (field, STAND_IN + field)}
+        claims.take_native(TYPING_COLUMNS)
+    native = {field for field, title in claims.found.items() if title in (field, STAND_IN + field)}
     for field in ("tenant_id", "chain_id", "funcloc", "shift_id"):
-        search.take(field, TITLES[field])
-    search.take_type()
-    kind, counterpart = search.take_id()
-    search.take_times("datetime", "time")
-    search.take_text()
+        claims.take(field, TITLES[field])
+    claims.take_type()
+    kind, counterpart = claims.take_id()
+    claims.take_times("datetime", "time")
+    claims.take_text()
     if "text" not in native:
-        search.take_long_text()
+        claims.take_long_text()
     if not is_output:
-        _take_shape(search, native)
-    columns = {field: title for field, title in search.found.items() if title}
+        _take_shape(claims, native)
+    columns = {field: title for field, title in claims.found.items() if title}
     for field, companion in (("datetime", "time"), ("text", "long_text")):
         if is_output and field in native:
             columns.pop(companion, None)
     implied = _settle_lone_columns(columns)
-    return Layout(columns, is_output, implied, kind, counterpart, tuple(search.doubts))
+    return Layout(columns, is_output, implied, kind, counterpart, tuple(claims.doubts))
 
 
-def _take_shape(search: Search, native: set[str]) -> None:
+def _take_shape(claims: Claims, native: set[str]) -> None:
     """In the native layout a column called `action` or `closed` is only a remark."""
-    search.take("reference", TITLES["reference"])
+    claims.take("reference", TITLES["reference"])
     if not {"type", "text"} <= native:
-        search.take("action", TITLES["action"], search.contents.are_words)
-    if "datetime" not in native or search.found.get("action"):
-        search.take_times("action_datetime", "action_time")
+        claims.take("action", TITLES["action"], claims.contents.are_words)
+    if "datetime" not in native or claims.found.get("action"):
+        claims.take_times("action_datetime", "action_time")
 
 
 def _settle_lone_columns(columns: dict[str, str]) -> str:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from recommender.errors import InputError
 from recommender.logs.cells import as_text
 from recommender.logs.chains import known_chains
+from recommender.logs.claims import STAND_IN
 from recommender.logs.findings import Findings
 from recommender.logs.funclocs import bounded, funcloc_paths
 from recommender.logs.ids import assign_ids, unify_tenants
@@ -17,7 +18,6 @@ from recommender.logs.log import ACCEPTED_REASON, LINK_STATUSES, TYPES, Dialect,
 from recommender.logs.output import WRITTEN_LEVEL
 from recommender.logs.profile import Profile
 from recommender.logs.roundtrip import plan_output
-from recommender.logs.search import STAND_IN
 from recommender.logs.shapes import one_record_a_row, pair_lists
 from recommender.logs.timeline import read_times
 from rerank.records import LEVEL

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import pandas as pd
 
 from recommender.logs.cells import as_text
+from recommender.logs.claims import STAND_IN
 from recommender.logs.columns import recognise
 from recommender.logs.dates import AmbiguousDateError, parse_times
 from recommender.logs.fields import read_field
 from recommender.logs.profile import Profile
-from recommender.logs.search import STAND_IN
 from recommender.logs.timeline import as_datetimes
 
 FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id")

@@ -38,5 +38,7 @@ def read_queries(source: str | os.PathLike[str] | pd.DataFrame) -> Iterator[Row]
 
 
 def _table(path: Path) -> pd.DataFrame:
-    grids = read_grids(path, Profile())
-    return to_sheet(str(path), grids[0], COLUMNS).table if grids else pd.DataFrame()
+    tables = [to_sheet(str(path), grid, COLUMNS).table for grid in read_grids(path, Profile())]
+    if len(filled := [table for table in tables if len(table.columns)]) > 1:
+        raise InputError(f"{path} has {len(filled)} tables. Put the queries on one sheet, in a file of their own.")
+    return filled[0] if filled else pd.DataFrame()

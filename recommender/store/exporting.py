@@ -6,10 +6,10 @@ from datetime import MAXYEAR, MINYEAR, datetime
 import pandas as pd
 
 from recommender.logs import Log, Profile, with_links
+from recommender.logs.claims import STAND_IN
 from recommender.logs.funclocs import funcloc_paths
 from recommender.logs.log import REJECTED_COLUMN
 from recommender.logs.output import with_steps
-from recommender.logs.search import STAND_IN
 from recommender.procedures.steps import step_columns
 from recommender.store.decisions import standing
 from recommender.store.results import Info, TenantInfo

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from index.errors import ModelError
 from rerank.context import Context
@@ -68,7 +68,7 @@ class Card(_Entry):
     data: Data
     held_out: HeldOut
     weights: Weights
-    checksums: dict[str, str]
+    checksums: dict[str, str] = Field(repr=False)
 
 
 def network_file(architecture: str) -> str:

@@ -148,3 +148,12 @@ def test_the_funcloc_table_is_not_written_over(encoder, tmp_path):
     linking = recommender.link(log_of(LEAK, SEAL), encoder=encoder, profile=recommender.Profile(funcloc_table=table))
     with pytest.raises(InputError, match="also an input"):
         linking.write(table)
+
+
+def test_a_result_on_an_index_of_ids_can_be_sorted_and_tells_its_counts(encoder):
+    log = log_of(("p", 0, "problem", "Pump P-101A leaks"), ("s", 1, "solution", "Sealed pump P-101A"))
+    linking = recommender.link(log.set_index("record_id"), encoder=encoder)
+    assert linking.frame.sort_values("record_id", ascending=False).index.tolist() == ["s", "p"]
+    assert repr(linking) == "<Linking at threshold 0.4: 0 known, 1 linked, 0 review, 0 unlinked>"
+    with pytest.raises(recommender.InputError, match="no probability"):
+        linking.with_threshold("0.9")

@@ -16,7 +16,7 @@ STAND_IN = "normalised_"
 _LISTED = 10
 
 
-class Search:
+class Claims:
     """Hands out each column to at most one field. A field that the user says has no column maps to ''."""
 
     def __init__(self, table: pd.DataFrame, profile: Profile) -> None:
