@@ -64,7 +64,8 @@ def measure(folder: Path, scored: tuple[str, ...], models: Path | None) -> dict[
         figures[f"{name}: cosine"] = by_cosine(log, encoder, scored, nested=False)
         figures[f"{name}: cosine and funcloc"] = by_cosine(log, encoder, scored, nested=True)
         if returns:
-            back = log["record_id"][log["record_id"].str.endswith("x") & (log["repeats"] == "")]
+            added = log[~log["record_id"].isin(whole["record_id"]) & log["part"].isin(scored)]
+            back = added["record_id"][added["repeats"] == ""]
             figures[f"{name}: returns called duplicates"] = 100 * back.isin(named.index).mean()
         elif models:
             figures[f"{name}: `duplicates --model`"] = f1(log, first_reports(log, models / folder.name), scored)

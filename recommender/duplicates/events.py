@@ -14,6 +14,8 @@ THRESHOLD = 0.4
 FIX_WEIGHT = 1.5
 """The power of the probability that nothing was fixed. Above 1, since a fault that is back reads like a duplicate."""
 
+_LEAST_DOUBT = 1e-12  # Of a known link, so that it has a logarithm.
+
 
 @dataclass(frozen=True)
 class Events:
@@ -47,16 +49,39 @@ def gather(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame) -> Ev
     return _decide(suspects, _still_open(suspects, times, fixes, rough.firsts), alone)
 
 
+def gather_apart(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame, apart: pd.DataFrame) -> Events:
+    """Keeps the rows `ours` and `theirs` of each pair in `apart` out of one event.
+
+    They can meet by way of a third report. So one of them leaves the event, and all is decided again.
+    """
+    while True:
+        events = gather(suspects, records, links)
+        firsts = events.firsts
+        ours, theirs = apart[firsts[apart["ours"]] == firsts[apart["theirs"]]].to_numpy().T
+        if not len(ours):
+            return events
+        leaving = np.isin(suspects.later, np.where(firsts[ours] == ours, theirs, ours))
+        suspects = suspects[~(leaving & (firsts[suspects.later] == firsts[suspects.earlier]))]
+
+
 def _still_open(suspects: Suspects, times: np.ndarray, fixes: pd.DataFrame, firsts: np.ndarray) -> np.ndarray:
     """The probability that the earlier problem's event had no fix when the later one was logged."""
-    pairs = pd.DataFrame({"pair": np.arange(len(suspects)), "event": firsts[suspects.earlier]})
-    fixed = pairs.merge(fixes.assign(event=firsts[fixes["problem"]]))
-    logged, earlier, later = times[fixed["solution"]], suspects.earlier[fixed["pair"]], suspects.later[fixed["pair"]]
+    moments = pd.factorize(times, sort=True)[0]
+    problems, logged = fixes["problem"].to_numpy(int), moments[fixes["solution"].to_numpy(int)]
+    doubts = np.log(np.fmax(1 - fixes["confidence"].to_numpy(float), _LEAST_DOUBT))
+
+    def summed(owners: np.ndarray, start: np.ndarray | int, stop: np.ndarray) -> np.ndarray:
+        """By running sums, since an event in a flood has thousands of both pairs and fixes."""
+        keys, asked = owners[problems] * len(times) + logged, owners[suspects.earlier] * len(times)
+        order = np.argsort(keys)
+        first, last = (np.searchsorted(keys[order], asked + moment) for moment in (start, stop))
+        sums = np.r_[0, np.cumsum(doubts[order])]
+        return sums[last] - sums[first]
+
+    later = moments[suspects.later]
+    earlier = np.minimum(moments[suspects.earlier], later)
     # A problem's own fix may be saved before it.
-    fixed = fixed[((fixed["problem"] == earlier) | (logged >= times[earlier])) & (logged < times[later])]
-    chances = np.ones(len(suspects))
-    np.multiply.at(chances, fixed["pair"].to_numpy(), 1 - fixed["confidence"].to_numpy(float))
-    return chances
+    return np.exp(summed(firsts, earlier, later) + summed(np.arange(len(times)), 0, earlier))
 
 
 def _decide(suspects: Suspects, still_open: np.ndarray, alone: np.ndarray) -> Events:

@@ -56,7 +56,8 @@ def weigh(records: pd.DataFrame, block: Block, vectors: np.ndarray) -> Suspects:
         + _codes(problems, terms, pairs)
     )
     foils = np.where(near.all(axis=1), -1, chance_likeness.argmax(axis=1))[later]
-    kept = (log_odds > SUSPECT) & (chances <= COMMONEST)
+    worded = np.array([any(map(str.isalnum, text)) for text in problems.texts])
+    kept = (log_odds > SUSPECT) & (chances <= COMMONEST) & worded[later] & worded[earlier]
     return Suspects(later, earlier, log_odds, relations, foils)[kept].renamed(block.rows[problems.rows])
 
 

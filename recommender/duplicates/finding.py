@@ -7,7 +7,7 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress
-from recommender.duplicates.events import Events, gather
+from recommender.duplicates.events import Events, gather_apart
 from recommender.duplicates.evidence import weigh
 from recommender.duplicates.opinion import second_opinion
 from recommender.duplicates.results import Duplicates
@@ -45,11 +45,11 @@ def find_duplicates(
         suspects = _read_by(model, suspects, records, encoder, progress)
 
     links = _links(records, labels, proposals)
-    events = gather(_allowed(suspects, labels, links), records, links)
+    events = gather_apart(suspects, records, links, _apart(records, labels, links))
     later, confidences = events.reports.later, events.confidences.round(3).clip(max=MAX_CONFIDENCE)
-    reasons = _reasons(records, events.reports, clock(problems["datetime"])[1], problems.index)
+    dated = problems.groupby("tenant_id")["datetime"].transform(lambda times: clock(times)[1] == DAY)
     found = pd.DataFrame({"first": events.firsts[later], "confidence": confidences}, later)
-    found["reason"] = pd.array(reasons, "str")
+    found["reason"] = pd.array(_reasons(records, events.reports, dated[later].tolist()), "str")
     return Duplicates(found, _moves(records, labels, events, found))
 
 
@@ -62,8 +62,9 @@ def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: En
         by_time = as_records(entries, encoder.encode(entries["text"].tolist(), progress))
         return by_time[np.argsort(by_time.rows)]
 
-    sides = map(read, (suspects.earlier, suspects.later, np.where(suspects.foils < 0, suspects.later, suspects.foils)))
-    return second_opinion(suspects, *sides, load_scorers(model, card), progress)
+    earlier, later = read(suspects.earlier), read(suspects.later)
+    foils = read(np.where(suspects.foils < 0, suspects.later, suspects.foils))
+    return second_opinion(suspects, earlier, later, foils, load_scorers(model, card), progress)
 
 
 def _links(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame) -> pd.DataFrame:
@@ -74,12 +75,15 @@ def _links(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame) -> pd
     return links.reset_index(names="solution")
 
 
-def _allowed(suspects: Suspects, labels: Labels, links: pd.DataFrame) -> Suspects:
-    """Without the pairs that a person has rejected, and those that would undo the rejection of a link."""
+def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:
+    """The problems, `ours` and `theirs`, whose merge would undo the rejection of a duplicate or of a link."""
     rejected = labels.rejected[labels.rejected["problem"] != NONE]
     ours = rejected["solution"].map(links.set_index("solution")["problem"]).fillna(rejected["solution"]).astype(int)
-    apart = [*zip(ours, rejected["problem"], strict=True), *zip(rejected["problem"], ours, strict=True)]
-    return suspects[~pd.MultiIndex.from_arrays([suspects.later, suspects.earlier]).isin(apart)] if apart else suspects
+    chains = pd.DataFrame({"one": labels.groups[ours], "other": labels.groups[rejected["problem"]]})
+    chains = chains[chains["one"] != chains["other"]].drop_duplicates()
+    rows = np.flatnonzero(records["type"] == PROBLEM)
+    chains = chains.merge(pd.DataFrame({"one": labels.groups[rows], "ours": rows}))
+    return chains.merge(pd.DataFrame({"other": labels.groups[rows], "theirs": rows}))[["ours", "theirs"]]
 
 
 def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.DataFrame) -> pd.DataFrame:
@@ -87,15 +91,17 @@ def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.Data
     sizes = np.bincount(labels.groups, records["type"].isin([PROBLEM, SOLUTION]))
     hosts = events.hosts(settled=sizes[labels.groups] > 1)
     movers = np.flatnonzero(hosts != records.index)
-    told = found.loc[np.where(np.isin(movers, found.index), movers, hosts[movers]), ["confidence", "reason"]]
-    return told.set_axis(movers).assign(problem=hosts[movers])
+    again = np.isin(movers, found.index)
+    told = found.loc[np.where(again, movers, hosts[movers]), ["confidence", "reason"]].set_axis(movers)
+    # A first report that moves borrows its host's reason.
+    hosted = records["record_id"].take(hosts[movers]).set_axis(movers) + " was " + told["reason"]
+    return told.assign(reason=told["reason"].where(again, hosted), problem=hosts[movers])
 
 
-def _reasons(records: pd.DataFrame, reports: Suspects, ticks: np.ndarray, rows: pd.Index) -> list[str]:
+def _reasons(records: pd.DataFrame, reports: Suspects, dated: list[bool]) -> list[str]:
     """Such as "reported again after 4711; same location; 3 h later; both mention P-101A"."""
     later, earlier = records.take(reports.later), records.take(reports.earlier)
     hours = (later["datetime"].to_numpy() - earlier["datetime"].to_numpy()) / np.timedelta64(1, "h")
-    dated = ticks[rows.get_indexer(later.index)] == DAY
     tags = map(shared_tag, later["text"], earlier["text"])
     parts = zip(
         ("reported again after " + earlier["record_id"]).tolist(),

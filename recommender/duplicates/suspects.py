@@ -26,8 +26,8 @@ class Suspects:
 
     @classmethod
     def joined(cls, some: Iterable["Suspects"]) -> Self:
-        none = cls(*np.zeros((2, 0), int), np.zeros(0), *np.zeros((2, 0), int))
-        parts = [none, *some]
+        none = np.zeros(0, int)
+        parts = [cls(none, none, np.zeros(0), none, none), *some]
         return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     def __len__(self) -> int:

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import recommender
 from index.encoders import Remembering
+from recommender.duplicates.events import gather
 from recommender.duplicates.opinion import second_opinion
 from recommender.duplicates.suspects import Suspects
 from tests.builders import log_of, records_of
@@ -81,6 +83,7 @@ def test_known_chains_keep_their_ids(merged):
     second = ("second", 7, "problem", AGAIN, HERE | {"chain_id": "c2"})
     frame = merged([REPORTS[0], second, fix(9, chain_id="c2")]).frame
     assert frame[["chain_id", "link_status"]].to_numpy().tolist() == [["c2", "duplicate"], ["c2", ""], ["c2", "known"]]
+    assert frame["reason"][0].startswith("second was reported again after first; ")
 
     first, own = ("first", 0, "problem", LEAK, HERE | {"chain_id": "c1"}), fix(8, chain_id="c1")[1:]
     linking = merged([first, second, ("own", *own), fix(9, chain_id="c2")])
@@ -103,6 +106,35 @@ def test_a_merge_is_a_guess_until_a_person_accepts_or_rejects_it(merged, own_cha
 def test_a_merge_does_not_undo_a_rejected_link(merged):
     linking = merged([*REPORTS, fix(9, link_status="rejected", linked_to="first")])
     assert chains(linking) == [["first"], ["fix", "second"]]
+
+
+def test_a_third_report_does_not_undo_a_rejection(merged):
+    third = ("third", 9, "problem", AGAIN, HERE | {"link_status": "rejected", "linked_to": "first"})
+    assert chains(merged([*REPORTS, third])) == [["first", "second"], ["third"]]
+
+
+def test_a_rejection_keeps_a_problem_out_of_the_whole_chain(merged):
+    known = [("first", 0, "problem", LEAK, HERE | {"chain_id": "c"}), ("lamp", 1, "problem", "Dark", {"chain_id": "c"})]
+    second = ("second", 7, "problem", AGAIN, HERE | {"link_status": "rejected", "linked_to": "lamp"})
+    assert chains(merged([*known, second])) == [["first", "lamp"], ["second"]]
+
+
+def test_problems_without_words_are_not_alike(merged):
+    assert pairs(merged([(f"r{n}", n, "problem", text, HERE) for n, text in enumerate(["", "", "-", "-"])])) == {}
+
+
+def test_a_long_event_with_many_doubtful_fixes_takes_little_memory():
+    rows = np.arange(count := 1000)
+    records = pd.DataFrame({"datetime": np.r_[rows, rows].astype("datetime64[h]"), "text": "Replaced the seal"})
+    suspects = Suspects(rows[1:], rows[:-1], np.full(count - 1, 3.0), rows[1:], rows[1:])
+    links = pd.DataFrame({"solution": count + rows, "problem": rows, "confidence": np.where(rows == 600, 1, 0.1)})
+    gather(suspects[:1], records, links)  # Fits the roles.
+    tracemalloc.start()
+    firsts = gather(suspects, records, links).firsts
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert set(firsts[:count]) == {0, 601}
+    assert peak < 10_000_000
 
 
 def test_duplicates_must_be_asked_for(merged):
