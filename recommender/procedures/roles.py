@@ -35,7 +35,8 @@ _CHUNK = 5000
 def find_roles(texts: Collection[str]) -> np.ndarray:
     """For each text, its role's place in `ROLES`."""
     positions, distinct = pd.factorize(pd.Series(texts, dtype="str").str.slice(stop=LONGEST_TEXT))
-    chunks = (_model().judge(plain(distinct[start : start + _CHUNK])) for start in range(0, len(distinct), _CHUNK))
+    lower = plain(distinct.tolist())
+    chunks = (_model().judge(lower[start : start + _CHUNK]) for start in range(0, len(lower), _CHUNK))
     return np.concatenate([np.zeros(0, np.int8), *chunks])[positions]
 
 
@@ -63,7 +64,9 @@ class _Model:
 def _model() -> _Model:
     folder = resources.files("recommender.procedures") / "examples"
     examples = [(folder / f"{role}.txt").read_text("utf-8").splitlines() for role in ROLES]
-    return _Model.fit(plain(np.concatenate(examples)), np.repeat(range(len(ROLES)), list(map(len, examples))))
+    return _Model.fit(
+        plain([text for some in examples for text in some]), np.repeat(range(len(ROLES)), list(map(len, examples)))
+    )
 
 
 def _features(texts: pd.Series, rarities: np.ndarray) -> sparse.csr_array:
