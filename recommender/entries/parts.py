@@ -10,7 +10,7 @@ from recommender.entries.cuts import divide
 from recommender.logs.cells import as_text
 from recommender.logs.claims import STAND_IN
 from recommender.logs.keys import keys
-from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, Log
+from recommender.logs.log import GUESSED, INFORMATION, PROBLEM, SOLUTION, Log
 from recommender.logs.roundtrip import FIELDS, plan_output
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def _may_split(log: Log) -> pd.Series:
 
 def _own_chain(records: pd.DataFrame) -> pd.Series:
     """The chain ids without the guesses of an earlier run."""
-    return records["chain_id"].mask(records["link_status"] == "linked", records["original_chain_id"])
+    return records["chain_id"].mask(records["link_status"].isin(GUESSED), records["original_chain_id"])
 
 
 def _part(entries: pd.DataFrame, kind: str, texts: list[str]) -> pd.DataFrame:

@@ -56,8 +56,8 @@ class Linking:
 
     @property
     def changes(self) -> pd.DataFrame:
-        """Only the new links, by the ids that the logbook knows."""
-        return changes(self._log, self._links)
+        """Only the new links, by the ids that the logbook knows. Merged duplicates are not among them."""
+        return changes(self._log, form_chains(self._log.records, self._labels, self._proposals, self.threshold))
 
     @property
     def counts(self) -> dict[str, int]:

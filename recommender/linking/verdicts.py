@@ -13,7 +13,7 @@ import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, unpadded
-from recommender.logs.log import PROBLEM, REJECTED_COLUMN, SOLUTION, Log, named_problems
+from recommender.logs.log import GUESSED, PROBLEM, REJECTED_COLUMN, SOLUTION, Log, named_problems
 
 logger = logging.getLogger(__name__)
 
@@ -26,9 +26,7 @@ def guesses(log: Log) -> np.ndarray:
     """The rows whose `chain_id` is ours. A guess whose status was edited still shows by its confidence."""
     records = log.records
     status = records["link_status"]
-    guessed = status.isin(["linked", "duplicate"]) | (
-        ~status.isin(["known", ""]) & (records["original_chain_id"] != "")
-    )
+    guessed = status.isin(GUESSED) | (~status.isin(["known", ""]) & (records["original_chain_id"] != ""))
     if "confidence" in log.table:
         unsure = as_text(log.table["confidence"]).str.strip().str.startswith(("0", ".", ","))
         guessed |= unsure & (records["candidate_id"] == "") & ~status.isin(["known", "accepted"])

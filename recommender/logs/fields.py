@@ -6,6 +6,7 @@ import pandas as pd
 
 from recommender.logs.cells import as_text, blank, identifiers, map_distinct, prose, tidy, without_placeholders
 from recommender.logs.dates import date_text
+from recommender.logs.log import PROBLEM
 from recommender.logs.profile import Profile
 from recommender.logs.vocabulary import fold, type_words
 
@@ -29,7 +30,10 @@ def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, prof
             return date_text(text)
         case "type":
             inferred = read_field(table, columns, "type_source", profile) == "inferred"
-            return _types(without_placeholders(tidy(text)), profile).mask(inferred, "")
+            types = _types(without_placeholders(tidy(text)), profile)
+            if inferred.any():
+                return types.mask(inferred & ~_ruled_duplicates(table, columns, types, profile), "")
+            return types
         case "type_source" | "link_status":
             return tidy(text).str.lower()
         case "time" | "action_time" | "funcloc_path":
@@ -39,6 +43,12 @@ def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, prof
         case "skip_reason":
             return text.str.strip()
     return identifiers(text)
+
+
+def _ruled_duplicates(table: pd.DataFrame, columns: Mapping[str, str], types: pd.Series, profile: Profile) -> pd.Series:
+    """A verdict on a duplicate confirms that it is a problem. No other problem has a confidence."""
+    status, confidence = (read_field(table, columns, field, profile) for field in ("link_status", "confidence"))
+    return (types == PROBLEM) & status.isin(["accepted", "rejected"]) & (confidence != "")
 
 
 def _joined(short: pd.Series, long: pd.Series) -> pd.Series:

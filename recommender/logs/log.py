@@ -8,6 +8,8 @@ import pandas as pd
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
 LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected", "duplicate")
+GUESSED = ("linked", "duplicate")
+"""The statuses of the rows that stand in a chain only because we put them there."""
 ACCEPTED_REASON = "accepted by a person"
 """Marks the known links that the logbook does not have. They are read back as `accepted`."""
 REJECTED_COLUMN = "rejected_ids"

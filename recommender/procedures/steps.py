@@ -23,7 +23,7 @@ def step_columns(records: pd.DataFrame, log: pd.DataFrame | None = None) -> pd.D
 
 
 def roles_of(texts: pd.Series) -> pd.Series:
-    return pd.Series(np.array(ROLES, object)[find_roles(texts)], texts.index, "str")
+    return pd.Series(np.array(ROLES, object)[find_roles(texts)], texts.index, "str").mask(texts == "", "")
 
 
 def _also_closes(solutions: pd.DataFrame, problems: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,6 @@
 """From a store's tables to the arrays that are searched. Only new and changed records are read word by word."""
 
+import json
 from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from recommender.duplicates.events import gather
 from recommender.duplicates.evidence import weigh
 from recommender.duplicates.suspects import Block, Suspects, blocks
 from recommender.logs.keys import keys
+from recommender.logs.log import REJECTED_COLUMN
 from recommender.procedures.roles import find_roles
 from recommender.search.corpus import (
     INFERRED,
@@ -105,7 +107,7 @@ class Builder:
         links = pd.DataFrame({"problem": problems, "confidence": confidences}).iloc[solutions]
         events = gather(corpus.suspects, history, links.reset_index(names="solution"))
         numbers, names = pd.factorize(_keys(history["tenant_id"], history["chain_id"]))
-        numbers = numbers[events.hosts(settled=np.isin(numbers, numbers[solutions]))]
+        numbers = numbers[events.hosts(settled=np.isin(numbers, numbers[solutions]) | self._rejected())]
         solutions = solutions[np.argsort(numbers[solutions], kind="stable")]
         starts = np.searchsorted(numbers[solutions], np.arange(len(names) + 1))
         kinds = np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8)
@@ -124,6 +126,12 @@ class Builder:
         rows, named = np.full(len(self._history), -1), self._history[column].fillna("") != ""
         rows[named] = self._keys.get_indexer(_keys(self._history["tenant_id"][named], self._history[column][named]))
         return rows
+
+    def _rejected(self) -> np.ndarray:
+        """Which problems a person has rejected for some solution."""
+        said = self._history.loc[self._history[REJECTED_COLUMN] != "", ["tenant_id", REJECTED_COLUMN]]
+        ids = said[REJECTED_COLUMN].map(json.loads).explode()
+        return self._keys.isin(_keys(said["tenant_id"][ids.index], ids))
 
     def _unchanged(self, old: Corpus) -> np.ndarray:
         """Each record's row in the old corpus, or -1 if it is new or has changed."""

@@ -183,3 +183,15 @@ def test_the_command_lists_duplicates_as_text_json_or_a_file(tmp_path):
     assert [(row["duplicate_of"], row["first_text"], row["text"]) for row in found] == [("first", LEAK, AGAIN)]
     assert pd.read_csv(tmp_path / "out.csv")["record_id"].tolist() == ["second"]
     assert run_here("duplicates", log, "-o", log).returncode == 2
+
+
+def test_a_verdict_on_a_duplicate_whose_type_was_inferred_makes_no_link(merged):
+    output = merged(REPORTS).frame.assign(type_source="inferred").replace({"link_status": {"duplicate": "accepted"}})
+    again = merged(output, merge=False)
+    assert (again.frame["type"].tolist(), chains(again)) == (["problem", "problem"], [["first", "second"]])
+
+
+def test_changes_name_the_chain_of_the_problem_that_they_name(merged):
+    rows = [(*row[:4], HERE | {"chain_id": row[0]}) for row in REPORTS]
+    changes = merged([*rows, fix(7.2)]).changes
+    assert changes[["problem_id", "chain_id"]].to_numpy().tolist() == [["second", "second"]]

@@ -45,3 +45,11 @@ def test_a_growing_store_finds_what_a_new_one_does(repeated, tmp_path, monkeypat
         store.ingest(rows)
         report = store.report(tenant="west")
     assert report.open.drop(columns="tenant_id").equals(repeated.report().open.drop(columns="tenant_id"))
+
+
+def test_a_report_for_which_the_fix_was_rejected_does_not_lead_to_it(tmp_path):
+    store = Store.open(tmp_path, create=True)
+    store.ingest(LOG[LOG["record_id"].isin(["leak", "leak-2", "seal-2"])])
+    assert store.report().open.empty
+    store.decide("seal-2", "rejected", "leak")
+    assert store.search(LEAK).results[0].sources[0].problem.record_id == "leak-2"
