@@ -68,7 +68,9 @@ def measure(folder: Path, scored: tuple[str, ...], models: Path | None) -> dict[
             back = added["record_id"][added["repeats"] == ""]
             figures[f"{name}: returns called duplicates"] = 100 * back.isin(named.index).mean()
         elif models:
-            figures[f"{name}: `duplicates --model`"] = f1(log, first_reports(log, models / folder.name), scored)
+            figures[f"{name}: `duplicates --model`"] = f1(
+                log, first_reports(log, models / f"{folder.name}-{scored[-1]}"), scored
+            )
     return figures
 
 
@@ -76,7 +78,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--part", nargs="+", choices=logs.PARTS, default=["test"])
-    parser.add_argument("--models", type=Path, help="a folder with a trained model for each log, under its name")
+    parser.add_argument("--models", type=Path, help="holds a model for each log, as training.py leaves it")
     given = parser.parse_args()
     logging.disable(logging.WARNING)
     print(logs.table({each.name: measure(each, tuple(given.part), given.models) for each in given.folders}, "F1"))
