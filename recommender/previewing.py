@@ -14,6 +14,8 @@ from recommender.logs import Profile, describe, read_log
 from recommender.logs.inputs import open_files
 from recommender.logs.profile import Field
 
+SHOWN = 5
+"""Records. Enough to see whether each column is the right one."""
 FIELDS: tuple[str, ...] = get_args(Field)
 
 
@@ -42,7 +44,7 @@ class Preview:
     doubts: tuple[str, ...] = ()
 
 
-def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None = None, rows: int = 5) -> Preview:
+def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None = None) -> Preview:
     """Read files as `link` would. What is wrong with them is returned, with the columns that may put it right."""
     profile = profile or Profile()
     try:
@@ -52,7 +54,7 @@ def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None 
     facts, times = describe(log, rows=0), log.records["datetime"].dropna()
     return Preview(
         tuple(_table(each.name, [*each.columns.values(), *each.other_columns], each.columns) for each in log.sources),
-        records=log.records.head(rows),
+        records=log.records.head(SHOWN),
         types=facts["types"],
         known_links=facts["known_links"],
         span=(times.min(), times.max()) if len(times) else None,

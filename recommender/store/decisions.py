@@ -11,7 +11,7 @@ from recommender.store.tables import Tables
 from recommender.store.writing import Transaction
 
 ACCEPTED, REJECTED = "accepted", "rejected"
-HELPED, DISCOURAGED, CLEARED = "helped", "discouraged", "cleared"
+HELPED, DISCOURAGED = "helped", "discouraged"
 
 
 def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "") -> str:

@@ -4,8 +4,8 @@ from recommender import Profile, preview
 
 
 def test_a_preview_has_the_first_records_and_the_mapping(sample_path):
-    seen = preview([sample_path], rows=3)
-    assert seen.records["record_id"].tolist() == ["820403", "470102", "470103"]
+    seen = preview([sample_path])
+    assert (len(seen.records), seen.records["record_id"].tolist()[:3]) == (5, ["820403", "470102", "470103"])
     assert (seen.error, seen.tables[0].columns["text"], seen.tables[0].columns["action"]) == ("", "text", "")
 
 

@@ -33,7 +33,7 @@ HEADER = """\
 # A call's first line has all that it needs. Each option, choice and field has a line of its own.
 # To record additions: python -m tests.release.interface
 """
-NOT_PROMISED = re.compile(r"cli +recommender study\b|python +(link\(deliver=|\w*Score\.of\()")
+NOT_PROMISED = re.compile(r"cli +recommender study\b|python +\w*Score\.of\(")
 
 
 def recorded():
