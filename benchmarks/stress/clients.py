@@ -26,7 +26,7 @@ CLIENTS, SHIFT = 16, 20
 SHIFT_PAUSE, BACKUP_PAUSE, SAMPLE_PAUSE = 1.0, 30.0, 1.0
 """Seconds."""
 FLAT = 1.1
-"""The most by which memory and open files may grow from the second quarter to the last. The first is the warm-up."""
+"""The most by which memory may grow from the second quarter to the last. The first is the warm-up."""
 
 
 @dataclass
@@ -156,5 +156,8 @@ def _reported(load: Load, records: int) -> Iterator[str]:
     quarters = np.array([np.median(part, axis=0) for part in np.array_split(np.array(load.samples), 4)]).T
     for name, figures in zip(("Memory, MB", "Open files", "Store, MB"), quarters, strict=True):
         print(f"{name}, by quarter: {', '.join(f'{figure:.0f}' for figure in figures)}")
-        if name != "Store, MB" and figures[3] > FLAT * figures[1]:
-            yield f"{name}: from {figures[1]:.0f} to {figures[3]:.0f}."
+    memory, files, _ = quarters
+    if memory[3] > FLAT * memory[1]:
+        yield f"Memory grew from {memory[1]:.0f} to {memory[3]:.0f} MB."
+    if files[3] > files[1] + CLIENTS:  # Each client's connection comes and goes.
+        yield f"Open files grew from {files[1]:.0f} to {files[3]:.0f}."
