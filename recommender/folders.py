@@ -5,13 +5,15 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from index.errors import first_line
 from recommender.errors import BusyError, InputError, ModelError, StorageError
+
+TRAINING_LOCK = ".lock"
 
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _FROM_RUST = re.compile(r"([A-Z][^:\"]*?) \(os error (\d+)\)")
@@ -38,6 +40,22 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
         raise StorageError(f"Cannot write to {folder}: {cause(error)}. Make room, and run the {job} again.") from error
     finally:
         lock.release()
+
+
+@contextmanager
+def held_for_training(folder: Path) -> Iterator[None]:
+    """The lock goes afterwards, and so does a folder that was made for nothing."""
+    is_new = not folder.exists()
+    with ExitStack() as afterwards, held(folder, folder / TRAINING_LOCK, "training"):
+        afterwards.callback(_leave, folder, is_new)
+        yield
+
+
+def _leave(folder: Path, is_new: bool) -> None:
+    with suppress(OSError):
+        (folder / TRAINING_LOCK).unlink(missing_ok=True)
+        if is_new:
+            folder.rmdir()
 
 
 def flush(path: Path) -> None:

@@ -3,8 +3,7 @@
 import logging
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from index.models import locate
 from index.progress import Progress, silent
 from recommender import entries, options
 from recommender.errors import InputError
-from recommender.folders import held
+from recommender.folders import TRAINING_LOCK, held_for_training
 from recommender.linking.labels import read_labels
 from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
@@ -30,7 +29,6 @@ from rerank.training.trainer import Recipe, train_model
 logger = logging.getLogger(__name__)
 
 MIN_LINKS, MIN_HELD_OUT = 50, 5
-_LOCK_FILE = ".lock"
 
 
 def train(
@@ -108,19 +106,10 @@ def _check_size(course: Course) -> None:
     logger.info("Training on %s links, with %s held out.", f"{training:,}", f"{held_out:,}")
 
 
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Hold a folder that is new, empty or a model's. One that was made for nothing is removed again."""
-    if folder.is_file() or (not is_model_folder(folder) and any(path.name != _LOCK_FILE for path in folder.glob("*"))):
+def _claimed(folder: Path) -> AbstractContextManager[None]:
+    """Hold a folder that is new, empty or a model's."""
+    if folder.is_file() or (
+        not is_model_folder(folder) and any(path.name != TRAINING_LOCK for path in folder.glob("*"))
+    ):
         raise InputError(f"{folder} exists and holds no model. Give a new or empty folder.")
-    is_new = not folder.exists()
-    with ExitStack() as afterwards, held(folder, folder / _LOCK_FILE, "training"):
-        afterwards.callback(_leave, folder, is_new)
-        yield
-
-
-def _leave(folder: Path, is_new: bool) -> None:
-    with suppress(OSError):
-        (folder / _LOCK_FILE).unlink(missing_ok=True)
-        if is_new:
-            folder.rmdir()
+    return held_for_training(folder)

@@ -1,8 +1,7 @@
 """Trains a span model on a corpus, into a folder."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from index.devices import Device, using
 from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError
-from recommender.folders import held
+from recommender.folders import TRAINING_LOCK, held_for_training
 from recommender.study.anaphora.corpus import has_part, read_corpus
 from recommender.study.ecb import Part
 from rerank.spans.documents import Document, Link
@@ -25,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 HELD_OUT = 6
 """Without a dev part, one document in so many becomes it."""
-_LOCK_FILE = ".lock"
 
 
 def train(
@@ -93,20 +91,9 @@ def _is_learnable(link: Link) -> bool:
     return link.antecedent.end < link.anaphor.start and widest <= MAX_WIDTH
 
 
-@contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
-    """Hold a folder that is new, empty or a span model's. One that was made for nothing is removed again."""
-    others = [path for path in folder.glob("*") if path.name != _LOCK_FILE and not OWN_FILES.fullmatch(path.name)]
+def _claimed(folder: Path) -> AbstractContextManager[None]:
+    """Hold a folder that is new, empty or a span model's."""
+    others = [path for path in folder.glob("*") if path.name != TRAINING_LOCK and not OWN_FILES.fullmatch(path.name)]
     if folder.is_file() or (others and not (folder / CARD_FILE).is_file()):
         raise InputError(f"{folder} exists and holds no span model. Give a new or empty folder.")
-    is_new = not folder.exists()
-    with ExitStack() as afterwards, held(folder, folder / _LOCK_FILE, "training"):
-        afterwards.callback(_leave, folder, is_new)
-        yield
-
-
-def _leave(folder: Path, is_new: bool) -> None:
-    with suppress(OSError):
-        (folder / _LOCK_FILE).unlink(missing_ok=True)
-        if is_new:
-            folder.rmdir()
+    return held_for_training(folder)
