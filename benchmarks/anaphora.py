@@ -9,8 +9,10 @@ import argparse
 import sys
 import time
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,7 @@ import numpy as np
 from recommender import options
 from recommender.study.anaphora.corpus import read_corpus
 from recommender.study.anaphora.training import read_parts
-from rerank.spans.decoding import decide
+from rerank.spans.decoding import THRESHOLDS, decide
 from rerank.spans.documents import BRIDGING, COREFERENCE, Document, Link, Links, Span, mentions_of
 from rerank.spans.model import CARD_FILE, SpanModel
 from rerank.spans.recipe import Recipe
@@ -96,6 +98,11 @@ def interval(true: list[Links], found: list[Links]) -> str:
     return "{:.1f} to {:.1f}".format(*np.percentile(100 * sums[:, 0] / sums[:, 1], [2.5, 97.5]))
 
 
+def joined(odds: list[list[Mapping[Link, float]]], thresholds: Sequence[float]) -> list[Links]:
+    """For each document, the links of all its models."""
+    return [frozenset().union(*map(decide, each, thresholds)) for each in odds]
+
+
 def figures(scores: Scores) -> dict[str, str]:
     groups = {"Surface": scores.surface, "Atom": scores.atom, "Bridging": scores.bridging, "Overall": scores.overall}
     both = {name: f"{100 * each.anaphor.f1:.1f} / {100 * each.relation.f1:.1f}" for name, each in groups.items()}
@@ -123,6 +130,7 @@ def main() -> None:
     given = parser.parse_args()
 
     embedder, documents = Embedder.load(given.encoder), read_corpus(given.recipes, given.part)
+    dev = read_corpus(given.recipes, "dev")
     embedder.embed = cache(embedder.embed)
     models = given.models / f"steps-{given.steps}-seed-{given.seed}"
     two_way = Recipe("2-way", steps=given.steps, max_minutes=24 * 60, seed=given.seed)
@@ -133,15 +141,15 @@ def main() -> None:
         return figures(score(true, found)) | {"95% interval": interval(true, found), "At even odds": untuned}
 
     def measure(recipe: Recipe, tasks: list[str], start: SpanModel | None = None) -> dict[str, str]:
-        tuned, even = [frozenset()] * len(documents), [frozenset()] * len(documents)
-        for task in tasks:
-            folder = models / f"{recipe.setting}-{task}{'-transfer' if start else ''}"
-            model = trained(folder, given.recipes, replace(recipe, task=task), embedder, start)
-            for at, document in enumerate(documents):
-                odds = model.weigh(document, embedder)
-                tuned[at] |= decide(odds, model.card.threshold)
-                even[at] |= decide(odds, 0)
-        return row(recipe, tuned, even)
+        """Separate models get the thresholds that are best on dev for their joined links, as a joint model does."""
+        folders = (models / f"{recipe.setting}-{task}{'-transfer' if start else ''}" for task in tasks)
+        recipes = (replace(recipe, task=task) for task in tasks)
+        some = [trained(at, given.recipes, how, embedder, start) for at, how in zip(folders, recipes, strict=True)]
+        dev_odds, odds = ([[m.weigh(each, embedder) for m in some] for each in part] for part in (dev, documents))
+        true = [document.seen_as(recipe.setting).links for document in dev]
+        tried = product(THRESHOLDS, repeat=len(some))
+        best = max(tried, key=lambda thresholds: score(true, joined(dev_odds, thresholds)).overall.relation.f1)
+        return row(recipe, joined(odds, best), joined(odds, [0] * len(some)))
 
     rule = best_rule(*read_parts(given.recipes, None, two_way))
     news = trained(models / "ecbplus", given.news, two_way, embedder, None)

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -31,7 +32,8 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
     except Timeout:
         raise BusyError(f"Another {job} is writing {folder}. Wait for it, or give another folder.") from None
     except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
+        kind = StorageError if is_full(error) else InputError
+        raise kind(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
     try:
         yield
     except Exception as error:
@@ -56,6 +58,18 @@ def _leave(folder: Path, is_new: bool) -> None:
         (folder / TRAINING_LOCK).unlink(missing_ok=True)
         if is_new:
             folder.rmdir()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write. It takes the file's place, and its permissions, all at once or not at all."""
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
+        yield (draft := Path(folder, path.name))
+        flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 def flush(path: Path) -> None:

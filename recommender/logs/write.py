@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -13,7 +12,8 @@ import pyarrow as pa
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from recommender.errors import InputError
+from recommender.errors import InputError, StorageError
+from recommender.folders import is_full, replacing
 from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import Dialect, Log
@@ -51,30 +51,27 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: boo
         if path.exists():
             path.open("r+b").close()
     except OSError as error:
-        raise InputError(_unwritable(path, error)) from None
+        raise _unwritable(path, error) from None
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
     """Write in the format that the extension names. A CSV follows the dialect of the log's input."""
     path = Path(path)
-    write, target = _writer(path), path.resolve()
+    write = _writer(path)
     try:
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
-            draft = Path(folder) / path.name
+        with replacing(path) as draft:
             write(frame, draft, log.dialect if log else Dialect())
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
     except OSError as error:
-        raise InputError(_unwritable(path, error)) from None
+        raise _unwritable(path, error) from None
     except FileCreateError as error:
-        raise InputError(_unwritable(path, error.args[0])) from None
+        raise _unwritable(path, error.args[0]) from None
 
 
-def _unwritable(path: Path, error: OSError) -> str:
-    return f"Cannot write {path}: {error.strerror}. Close it if it is open in Excel, or choose another place."
+def _unwritable(path: Path, error: OSError) -> InputError:
+    failure = f"Cannot write {path}: {error.strerror}."
+    if is_full(error):
+        return StorageError(f"{failure} Make room there, or choose another place.")
+    return InputError(f"{failure} Close it if it is open in Excel, or choose another place.")
 
 
 def _writer(path: Path) -> Callable[[pd.DataFrame, Path, Dialect], None]:

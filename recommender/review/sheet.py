@@ -9,6 +9,7 @@ import xlsxwriter
 
 from recommender import options
 from recommender.errors import InputError
+from recommender.folders import replacing
 from recommender.logs.cells import as_text, tidy
 from recommender.logs.formats import read_grids
 from recommender.logs.profile import Profile
@@ -56,14 +57,13 @@ def check_sheet(path: PathLike, overwrite: bool) -> None:
 def write_sheet(audit: Audit, path: PathLike, language: Language, overwrite: bool) -> None:
     options.check_choice("language", language, Language)
     check_sheet(path, overwrite)
-    content, draft = io.BytesIO(), Path(path).with_name(f".writing-{Path(path).name}")
+    content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         _fill(book, audit, language)
     try:
-        draft.write_bytes(content.getvalue())
-        draft.replace(path)
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(content.getvalue())
     except OSError as error:
-        draft.unlink(missing_ok=True)
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Close it in Excel, or choose another place."
         ) from None

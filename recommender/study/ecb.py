@@ -132,6 +132,8 @@ def _read_events(file: Path, texts: dict[str, _Sentences]) -> dict[str, list[_Sp
         if first < 0 or last >= length:
             raise _fault(file, line, f"tokens {first} to {last} are out of range, as {where} has 0 to {length - 1}")
         offset = sum(map(len, list(sentences.values())[: list(sentences).index(event.sent_id)]))
+        if any(span[:2] == (offset + first, offset + last) for span in events[event.doc_id]):
+            raise _fault(file, line, f"tokens {first} to {last} of {where} are a mention twice")
         events[event.doc_id].append((offset + first, offset + last, event.coref_chain))
     return events
 
@@ -143,6 +145,8 @@ def _items(file: Path) -> Iterator[tuple[int, object]]:
         items = json.loads(text)
     except json.JSONDecodeError as error:
         raise _fault(file, error.lineno, f"this is not JSON ({error.msg})") from None
+    except (ValueError, RecursionError):
+        raise _fault(file, 1, "this JSON holds a number that is too long, or is nested too deeply") from None
     if not isinstance(items, list):
         raise _fault(file, 1, "expected a list of mentions")
     decoder, line, start, end = json.JSONDecoder(), 1, 0, text.index("[") + 1

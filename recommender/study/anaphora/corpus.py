@@ -50,6 +50,12 @@ def read_corpus(path: Path, part: ecb.Part) -> list[Document]:
     return _read_file(files[0])
 
 
+def listed_kinds(path: Path) -> set[str]:
+    """The types of link that a file has a list for, though it may be empty."""
+    lines = () if path.is_dir() else (_parse(content) for _, content in _lines(path))
+    return {kind for line in lines for kind, value in (line.model_extra or {}).items() if isinstance(value, list)}
+
+
 def has_part(path: Path, part: ecb.Part) -> bool:
     return path.is_dir() and (_is_ecb(path) or bool(_files(path, part)))
 
@@ -86,13 +92,19 @@ def _chained(document: ecb.Document) -> Document:
     return Document(document.name, document.sentences, frozenset(links))
 
 
+def _lines(file: Path) -> Iterator[tuple[int, bytes]]:
+    numbered = enumerate(read_bytes(file).removeprefix(codecs.BOM_UTF8).splitlines(), 1)
+    return ((number, content) for number, content in numbered if content.strip())
+
+
 def _read_file(file: Path) -> list[Document]:
-    documents, lines, left_out = [], dict[str, int](), Counter[int]()
-    for number, content in enumerate(read_bytes(file).removeprefix(codecs.BOM_UTF8).splitlines(), 1):
-        if not content.strip():
-            continue
+    documents, lines, left_out, lists = [], dict[str, int](), Counter[int](), dict[str, bool]()
+    for number, content in _lines(file):
         try:
             line = _parse(content)
+            for key, value in (line.model_extra or {}).items():
+                if lists.setdefault(key, isinstance(value, list)) != isinstance(value, list):
+                    raise InputError(f"{key!r} is a list on some lines only. Give a list of links, or [], on each")
             links = list(_links(line.model_extra or {}, sum(map(len, line.sentences))))
             if (first := lines.setdefault(line.doc_key, number)) != number:
                 raise InputError(f"line {first} has the doc_key {line.doc_key!r} too. Give each document its own")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recommender.errors import InputError
-from recommender.study.anaphora.corpus import read_corpus
+from recommender.study.anaphora.corpus import listed_kinds, read_corpus
 from rerank.spans.documents import BRIDGING, Document, Setting, kinds_of
 from rerank.spans.scores import LinkScores as LinkScores
 from rerank.spans.scores import Scores as Scores
@@ -24,7 +24,11 @@ def evaluate(gold: Path, predicted: Path, setting: Setting | None = None) -> tup
     if len(found) > len(true):
         logger.info("%d documents of %s are not in %s, and are not scored.", len(found) - len(true), predicted, gold)
     if setting is None:
-        setting = "2-way" if BRIDGING in set(kinds_of(found.values())) - set(kinds_of(true)) else "4-way"
+        setting = (
+            "2-way"
+            if BRIDGING in {*kinds_of(found.values()), *listed_kinds(predicted)} - set(kinds_of(true))
+            else "4-way"
+        )
     return setting, compare(true, [found[document.name] for document in true], setting)
 
 

@@ -1,6 +1,5 @@
 """Finds the typed links of corpora and plain texts."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from index.devices import Device, using
 from index.progress import Progress, silent, tracked
 from recommender.errors import InputError
-from recommender.folders import flush
+from recommender.folders import replacing
 from recommender.study.anaphora.corpus import SUFFIXES, as_line, read_corpus
 from recommender.study.anaphora.drawing import render
 from recommender.study.anaphora.text import read_text
@@ -72,9 +71,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
 def write(path: Path, content: str) -> None:
     """All at once or not at all."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.resolve().parent) as folder:
-            (draft := Path(folder, path.name)).write_text(content, encoding="utf-8", errors="replace")
-            flush(draft)
-            draft.replace(path.resolve())
+        with replacing(path) as draft:
+            draft.write_text(content, encoding="utf-8", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -38,6 +39,7 @@ def test_mentions_are_counted_over_the_document_and_no_chain_id_comes_through(tm
         (1, b"[2]", b"[-1]", 2, "out of range"),
         (1, b"[1]", b"[]", 3, "no valid tokens_number"),
         (1, b'"sent_id": 2', b'"sent_id": 1', 3, "no sentence 1 of d0"),
+        (1, b"[1]", b"[" + b"1" * 5000 + b"]", 1, "too long"),
         (1, b"[1]", b"[1", 3, "not JSON"),
         (1, b"\n]", b",\n\n[7]]", 5, "no valid fields"),
     ],
@@ -52,3 +54,10 @@ def test_a_fault_is_named_by_file_and_line(file, old, new, line, cause, tmp_path
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"Cannot read .*ECB_Test_corpus\.txt"):
         read_ecb(tmp_path, "test")
+
+
+def test_a_mention_that_is_listed_twice_is_refused(tmp_path):
+    path = write_part(tmp_path, "train", [DOCUMENT])[1]
+    path.write_text(json.dumps(json.loads(path.read_text()) * 2))
+    with pytest.raises(InputError, match="a mention twice"):
+        read_ecb(tmp_path, "train")

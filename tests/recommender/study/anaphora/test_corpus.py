@@ -5,6 +5,7 @@ import pytest
 
 from recommender import InputError
 from recommender.study.anaphora.corpus import as_line, read_corpus
+from recommender.study.anaphora.evaluation import evaluate
 from recommender.study.anaphora.text import read_text
 from rerank.spans.documents import COREFERENCE, Link, Span
 from tests.rerank.spans.planted import PATTERNS, planted
@@ -85,3 +86,15 @@ def test_a_file_without_text_is_refused(content, message, tmp_path):
     (tmp_path / "job.docx").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_text(tmp_path / "job.docx")
+
+
+def test_a_type_of_link_that_is_no_list_on_one_line_is_refused(tmp_path):
+    file = corpus(tmp_path, GOOD | {"Made_from": [LINK]}, GOOD | {"doc_key": "b", "Made_from": "oops"})
+    with pytest.raises(InputError, match="line 2: 'Made_from' is a list on some lines only"):
+        read_corpus(file, "train")
+
+
+def test_predictions_are_two_way_even_if_they_have_found_no_bridging(tmp_path):
+    gold = corpus(tmp_path, GOOD | {"Transformed": [LINK]}).rename(tmp_path / "gold.jsonl")
+    setting, scores = evaluate(gold, corpus(tmp_path, GOOD | {"Coreference": [LINK], "Bridging": []}))
+    assert (setting, scores.overall.relation.f1) == ("2-way", 1)
