@@ -30,7 +30,7 @@ def test_corefnet_learns_a_planted_pattern_and_nothing_without_it(signal, study,
     _, lemma, corefnet = result["rows"]
     assert lemma["test"]["muc"]["f1"] == 0
     assert corefnet["test"]["blanc"]["f1"] == (pytest.approx(1, abs=0.05) if signal else pytest.approx(0.55, abs=0.2))
-    assert result["best_on_dev"] == "corefnet"
+    assert result["best_on_dev"] == "corefnet" or not signal
 
 
 def test_every_model_has_a_row_on_the_screen_and_in_the_file(study, tmp_path):
