@@ -54,7 +54,7 @@ def _records_among(text: pd.DataFrame, rows: pd.Index, header: int) -> pd.Index:
     if rows.empty:
         return rows
     titles = text.iloc[max(header, 0)].map(key)
-    dates, texts = (text.loc[rows, titles.isin(TITLES[field])].to_numpy() for field in ("datetime", "text"))
+    dates, texts = (text.loc[rows, titles.isin([field, *TITLES[field]])].to_numpy() for field in ("datetime", "text"))
     return rows[[any(map(DATE.match, date)) and any(words) for date, words in zip(dates, texts, strict=True)]]
 
 

@@ -57,3 +57,8 @@ def test_records_pasted_below_with_another_separator_are_bad_rows(read):
 def test_records_above_the_header_are_a_doubt_and_titles_are_not(read):
     log = read("".join(["Stand:;05.03.2024;Werk:;Nord\n", ROWS[0], HEADER, ROWS[1]]), again=False)
     assert [doubt.partition(": ")[2][:18] for doubt in log.doubts] == ["row 2 was left out"]
+
+
+def test_records_above_a_native_header_are_a_doubt_too(read):
+    log = read("2024-03-01,problem,Leck\ndatetime,type,text\n2024-03-02,solution,Dichtung neu\n", again=False)
+    assert [doubt.partition(": ")[2][:18] for doubt in log.doubts] == ["row 1 was left out"]
