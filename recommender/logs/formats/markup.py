@@ -11,17 +11,24 @@ from recommender.logs.formats.grid import Grid, check_shape, check_size, text_ce
 _ROWS, _CELLS = ("tr", "row"), ("td", "th", "cell")
 _BREAKS = ("br", "p", "div", "li")
 _SAVE_AGAIN = "Open it in Excel and save it as .xlsx, or export CSV."
+_WIDEST_SPAN = 1000
+"""As in a browser. Pages give a title a span such as 9999 to have it fill its row."""
 
 # `html.parser` takes quadratic time on what is left open, and drops the rows after it. Here nothing reaches past the
-# next opening of its kind, and what is not closed by then is text.
+# next opening of its kind, and what is not closed by then is text. So only the attributes of a row or cell may hold
+# tags, as a tooltip does.
 _TOKEN = re.compile(
     r"""<(?:
         !--(?:(?!-->|<!--).)*+-->
       | !\[CDATA\[(?P<literal>(?:(?!]]>|<!\[CDATA\[).)*+)]]>
       | (?:ss:)?(?P<unseen>style|script|comment)\b(?:(?!</?(?:ss:)?(?P=unseen)\b).)*+</(?:ss:)?(?P=unseen)\s*+>
       | [!?][^<>]*+>
-      | (?P<end>/?)(?:ss:)?(?P<tag>[a-z][\w:.-]*+)
-        (?P<attributes>(?:="(?:[^"<]|<(?![a-z/]))*+"|='(?:[^'<]|<(?![a-z/]))*+'|[^<>])*+)>
+      | (?P<end>/?)(?:ss:)?(?P<tag>(?P<tabular>t[rdh](?=\s))|[a-z][\w:.-]*+)
+        (?P<attributes>(?:
+            ="(?:[^"<]|<(?!(?(tabular)/?t[rdh]\b|[a-z/])))*+"
+          | ='(?:[^'<]|<(?!(?(tabular)/?t[rdh]\b|[a-z/])))*+'
+          | [^<>]
+        )*+)>
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
@@ -105,7 +112,7 @@ class _Tables:
         if self.inner_tables:
             if tag == "table":
                 self.inner_tables, self.rowless = self.inner_tables - 1, max(self.rowless - 1, 0)
-        elif tag in (*_CELLS, *_ROWS, "table", "body"):
+        elif tag in (*_CELLS, *_ROWS, "table", "body", "html"):
             self._end_cell()
 
     def _start_cell(self, given: dict[str, str]) -> None:
@@ -124,7 +131,7 @@ class _Tables:
         (down, across), row = self.spans, self.rows[-1]
         if down > 1:
             self.from_above[len(row)] = len(self.rows) + down - 1, text
-        row += [text] + [""] * (across - 1)
+        row += [text] + [""] * (min(across, _WIDEST_SPAN) - 1)
         self.cell = None
         self._take_from_above()
 

@@ -75,3 +75,15 @@ def test_a_merged_cell_does_not_reach_into_the_next_sheet():
 def test_a_table_tag_in_a_text_swallows_no_rows():
     (grid,) = read_markup("<table><tr><td>1</td><td><table></td></tr><tr><td>2</td><td>b</table></td></tr></table>")
     assert grid.cells[0].tolist() == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<table><tr><td colspan=9999>Log<tr><td>1<td>Leck</table>",
+        '<table><tr title="<i>"><td title="<b>p</b>">1<td title=\'p<soll\'>Leck</table>',
+        "<html><table><tr><td>1<td>Leck</html>",
+    ],
+)
+def test_a_row_is_read_as_a_browser_shows_it(page):
+    assert read_markup(page)[0].cells.iloc[-1, :2].tolist() == ["1", "Leck"]
