@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from recommender.errors import InputError
+from recommender.errors import InputError, StorageError
 from recommender.folders import flush, held
 from recommender.store.manifest import MANIFEST_FILE, Manifest, read_manifest, write_manifest
 from recommender.store.tables import OutdatedError, Tables
@@ -57,6 +57,10 @@ def _copy_files(folder: Path, manifest: Manifest, draft: Path) -> None:
         now = read_manifest(folder)
         if (now.evidence, now.model) != (manifest.evidence, manifest.model):
             raise OutdatedError(folder)
+    if lost := [name for name in (manifest.evidence, manifest.model) if not (draft / name).exists()]:
+        raise StorageError(
+            f"{folder / lost[0]} is missing or unreadable. Check its permissions, or restore the store from a backup."
+        )
     for path in draft.rglob("*"):
         flush(path)
 

@@ -46,6 +46,13 @@ def test_a_damaged_store_is_not_passed_off_as_a_backup(linked, tmp_path):
     assert list(tmp_path.glob("copy*")) == []
 
 
+def test_a_store_that_has_lost_its_model_is_not_passed_off_as_a_backup(linked, tmp_path):
+    next(linked.folder.glob("evidence-*")).unlink()
+    with pytest.raises(StorageError, match=r"evidence-.* is missing"):
+        linked.backup(tmp_path / "copy")
+    assert list(tmp_path.glob("copy*")) == []
+
+
 def test_a_backup_replaces_nothing_and_needs_every_tenant(store, tmp_path):
     with pytest.raises(InputError, match="exists"):
         store.backup(tmp_path)
