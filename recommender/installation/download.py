@@ -13,7 +13,7 @@ from index import hub
 from index.checksums import SHA256
 from index.defaults import MODELS
 from index.models import place_in
-from recommender.errors import InputError
+from recommender.errors import InputError, StorageError
 from recommender.folders import held
 
 logger = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
 def _provide(name: str, folder: Path) -> Path:
     if not (damage := SHA256.damage(folder)):
         return folder
+    if any(folder.glob("*")) and not (folder / SHA256.file).exists():
+        raise InputError(f"{folder} has no {SHA256.file}, so it may be no download. Move it away, and run this again.")
     if folder.exists():
         logger.warning("%s is damaged (%s), and is replaced.", folder, damage)
     source, draft = hub.fetch(name), folder.with_name(_DRAFT_FOLDER)
@@ -45,7 +47,7 @@ def _provide(name: str, folder: Path) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         return draft.rename(folder)
     except OSError as error:
-        raise InputError(
+        raise StorageError(
             f"Cannot write to {folder.parent}: {error.strerror}. Make room there, or choose another place."
         ) from None
     finally:

@@ -62,3 +62,12 @@ def test_a_damaged_model_is_refused_until_another_download_replaces_it_alone(mod
 def test_a_path_is_no_name(name, requests, tmp_path):
     with pytest.raises(InputError, match="is no name on huggingface"):
         download_models(tmp_path / "models", [name])
+
+
+def test_a_folder_that_was_not_downloaded_is_never_replaced(models):
+    own = locate(ENCODER) / "model.safetensors"
+    own.with_name("SHA256SUMS").unlink()
+    own.write_text("tuned")
+    with pytest.raises(InputError, match="has no SHA256SUMS"):
+        download_models(models)
+    assert own.read_text() == "tuned"
