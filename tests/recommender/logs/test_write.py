@@ -1,6 +1,8 @@
 import csv
 import datetime as dt
+import errno
 import io
+import os
 import zipfile
 
 import pandas as pd
@@ -9,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from recommender import InputError
+from recommender import InputError, StorageError
 from recommender.logs import check_output, read_log, write_table
 
 FRAME = pd.DataFrame({"Datum": ["01.03.2024"], "Text": ["Lüfter; laut"], "Wert": [0.5]})
@@ -95,3 +97,13 @@ def test_a_column_of_any_type_can_be_written(tmp_path, name):
     frame = pd.DataFrame({"datetime": "2024-03-01", "text": "x", "huge": pd.Series([10**400], dtype=object), **odd})
     write_table(frame, tmp_path / name)
     assert read_log(tmp_path / name).table.loc[0, ["complex", "pairs"]].tolist() == ["1j", "{(1, 2): 3}"]
+
+
+def test_a_full_disk_is_no_fault_of_the_input(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(StorageError, match=r"No space left on device\. Make room"):
+        write_table(pd.DataFrame({"text": ["Leck"]}), tmp_path / "out.csv")
+    assert list(tmp_path.iterdir()) == []
