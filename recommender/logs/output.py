@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from recommender.logs.cells import as_text, blank, tidy
+from recommender.logs.cells import as_text, blank, tidy, unique_titles
 from recommender.logs.claims import STAND_IN
 from recommender.logs.log import ACCEPTED_REASON, LINK_COLUMNS, ROLE_COLUMN, STEP_COLUMNS, Log
-from recommender.logs.sheet import unique_titles
 from recommender.procedures import ROLES
 from rerank.records import LEVEL
 
