@@ -53,7 +53,8 @@ class Timelines(Access):
         until: options.Moment | None = None,
     ) -> Timeline:
         """The problems of a period with their solutions, at a funcloc and below it or everywhere."""
-        from recommender.store.schema import among, keys
+        from recommender.logs.keys import keys
+        from recommender.store.schema import among
 
         snapshot, (first, last) = self._snapshot(), options.period(since, until)
         history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))

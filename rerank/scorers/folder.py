@@ -13,9 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from index.errors import ModelError
+from rerank.cards import damaged, load_card
 from rerank.context import Context
 from rerank.scorers.architectures import DEFAULT, Architecture
 
@@ -90,32 +91,16 @@ def is_model_folder(folder: Path) -> bool:
 
 def read_card(folder: Path) -> Card:
     """The card of a folder that is whole."""
-    if not (folder / CARD_FILE).is_file():
-        if (folder / UNFINISHED_MARK).exists():
-            raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
-        cause = f"has no {CARD_FILE}" if folder.is_dir() else "is no folder"
-        raise ModelError(f"The model {folder} {cause}. Give a folder that `recommender train` has written.")
-    try:
-        content = json.loads((folder / CARD_FILE).read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
-            raise ModelError(
-                f"The model {folder} has format {content['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade solution-recommender, or train the model again with this release."
-            )
-        card = Card.model_validate(content)
-    except (ValidationError, ValueError, KeyError, TypeError, OSError) as error:
-        raise _damaged(folder, f"{CARD_FILE} cannot be read") from error
+    if not (folder / CARD_FILE).is_file() and (folder / UNFINISHED_MARK).exists():
+        raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
+    card = load_card(Card, folder / CARD_FILE, FORMAT_VERSION, "train")
     needed = {network_file(card.architecture): "", f"{ENCODER_FOLDER}/config.json": ""}
     for name, expected in (needed | card.checksums).items():
         if not (folder / name).is_file():
-            raise _damaged(folder, f"{name} is missing")
+            raise damaged(folder, f"{name} is missing")
         if _checksum(folder / name) != expected:
-            raise _damaged(folder, f"{name} is not as it was written")
+            raise damaged(folder, f"{name} is not as it was written")
     return card
-
-
-def _damaged(folder: Path, cause: str) -> ModelError:
-    return ModelError(f"The model {folder} is damaged: {cause}. Copy it again, or train it again.")
 
 
 def _checksum(file: Path) -> str:

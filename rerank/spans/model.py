@@ -6,7 +6,6 @@ spans-CHECKSUM.safetensors   the network, without the frozen encoder
 The card names its weights and is written last, so an interruption leaves either the old model or the new.
 """
 
-import json
 import os
 import re
 import zlib
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from safetensors.torch import load, save
 
 from index.errors import ModelError
+from rerank.cards import damaged, load_card
 from rerank.spans.decoding import Odds, candidates, decide
 from rerank.spans.documents import Document, Links, Sentences, Setting, Task
 from rerank.spans.network import SpanNetwork
@@ -62,17 +62,17 @@ class SpanModel:
 
     @staticmethod
     def load(folder: Path) -> "SpanModel":
-        card = _read_card(folder)
+        card = load_card(Card, folder / CARD_FILE, FORMAT_VERSION, "study anaphora train")
         try:
             content = (folder / _weights_file(card.checksum)).read_bytes()
         except OSError as error:
-            raise _damaged(folder, f"{_weights_file(card.checksum)} cannot be read") from error
+            raise damaged(folder, f"{_weights_file(card.checksum)} cannot be read") from error
         if _checksum(content) != card.checksum:
-            raise _damaged(folder, f"{_weights_file(card.checksum)} is not as it was written")
+            raise damaged(folder, f"{_weights_file(card.checksum)} is not as it was written")
         try:
             (network := SpanNetwork(card.width, card.kinds)).load_state_dict(load(content))
         except RuntimeError as error:
-            raise _damaged(folder, f"{CARD_FILE} does not describe its weights") from error
+            raise damaged(folder, f"{CARD_FILE} does not describe its weights") from error
         return SpanModel(card, network.eval())
 
     def save(self, folder: Path) -> None:
@@ -105,26 +105,6 @@ class SpanModel:
 
 def cased(sentences: Sentences, lowercase: bool) -> Sentences:
     return tuple(tuple(map(str.lower, sentence)) for sentence in sentences) if lowercase else sentences
-
-
-def _read_card(folder: Path) -> Card:
-    if not (folder / CARD_FILE).is_file():
-        cause = f"has no {CARD_FILE}" if folder.is_dir() else "is no folder"
-        raise ModelError(f"The model {folder} {cause}. Give a folder that `recommender study anaphora train` wrote.")
-    try:
-        content = json.loads((folder / CARD_FILE).read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
-            raise ModelError(
-                f"The model {folder} has format {content['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade solution-recommender, or train the model again with this release."
-            )
-        return Card.model_validate(content)
-    except (ValueError, KeyError, TypeError, OSError) as error:
-        raise _damaged(folder, f"{CARD_FILE} cannot be read") from error
-
-
-def _damaged(folder: Path, cause: str) -> ModelError:
-    return ModelError(f"The model {folder} is damaged: {cause}. Copy it again, or train it again.")
 
 
 def _weights_file(checksum: str) -> str:

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Column, Table
 
-from recommender.linking.engines import Device
 from recommender.study.anaphora import Recipe, Setting, Task
 from ui.cli.console import err, out, progress_bars
+from ui.cli.link import OnDevice
 
 if TYPE_CHECKING:
     from recommender.study.anaphora.evaluation import Scores
 
 anaphora = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Find typed links within procedures.")
-
-Where = Annotated[Device, typer.Option(help="Where to run. auto takes a GPU if there is one.")]
 
 
 @anaphora.command()
@@ -32,7 +30,7 @@ def train(
     steps: Annotated[int, typer.Option(metavar="N", help="How many documents to read in all.")] = Recipe.steps,
     max_minutes: Annotated[float, typer.Option(metavar="N", help="The time limit for the steps.")] = Recipe.max_minutes,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = Recipe.seed,
-    device: Where = "auto",
+    device: OnDevice = "auto",
 ) -> None:
     """Train the span model of Fang et al. (2022) on annotated procedures."""
     from recommender.study.anaphora import training
@@ -55,7 +53,7 @@ def predict(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="In place of stdout.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the links on this page.")] = None,
     encoder: Annotated[str | None, typer.Option(metavar="NAME|DIR", help="The model's, if it has moved.")] = None,
-    device: Where = "auto",
+    device: OnDevice = "auto",
 ) -> None:
     """Find the links in texts, and write them as a corpus."""
     from recommender.study.anaphora import predicting

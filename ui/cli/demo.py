@@ -1,6 +1,5 @@
 """`recommender demo`: the app on the bundled sample."""
 
-import signal
 import tempfile
 from importlib import resources
 from pathlib import Path
@@ -21,7 +20,6 @@ def demo(
     from ui.access import Gate
     from ui.http import run
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `kill` too lets the store be deleted.
     with tempfile.TemporaryDirectory(prefix="recommender-demo-") as folder:
         err.print("Linking the sample, a model-written log of two plants.")
         store = Store.open(Path(folder) / "store", create=True)

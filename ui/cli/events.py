@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Column, Table
 
-from recommender.linking.engines import Device
 from recommender.study.events.lineup import MODELS, Settings
 from ui.cli.console import err, out, progress_bars
+from ui.cli.link import OnDevice
 
 if TYPE_CHECKING:
     from recommender.study.events.marking import Row
@@ -27,7 +27,7 @@ def events(
     base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = Settings.base,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = Settings.seed,
     as_json: Annotated[bool, typer.Option("--json", help="Print every score as JSON, as shares from 0 to 1.")] = False,
-    device: Annotated[Device, typer.Option(help="Where to train. auto takes a GPU if there is one.")] = "auto",
+    device: OnDevice = "auto",
 ) -> None:
     """Train and score CorefNet (Fang et al. 2019) on an event corpus with gold mentions."""
     settings = Settings(tuple(models or MODELS), base, epochs, max_minutes, seed)

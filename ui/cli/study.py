@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from recommender import options
-from recommender.linking.engines import Device
 from recommender.study.thesis.grid import MAX_MINUTES, Ablation, Grid, Linkage, Settings, Variant
 from ui.cli.anaphora import anaphora
 from ui.cli.console import err, out, progress_bars
 from ui.cli.events import events
-from ui.cli.link import Encoder, Window
+from ui.cli.link import Encoder, OnDevice, Window
 from ui.cli.reading import Files, with_profile
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def thesis(
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = 0,
     window: Window = options.WINDOW,
     encoder: Encoder = options.ENCODER,
-    device: Annotated[Device, typer.Option(help="Where to train. auto takes a GPU if there is one.")] = "auto",
+    device: OnDevice = "auto",
 ) -> None:
     """Run the study of Ebner (2022) on a log with known links. Finished runs are kept."""
     axes = {

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recommender import options
-from recommender.linking.engines import Device
 from ui.cli.console import err, progress_bars
-from ui.cli.link import Encoder, Split, Window
+from ui.cli.link import Encoder, OnDevice, Split, Window
 from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, needs_files
 
@@ -32,7 +31,7 @@ def train(
     window: Window = options.WINDOW,
     encoder: Encoder = options.ENCODER,
     split: Split = False,
-    device: Annotated[Device, typer.Option(help="Where to train. auto takes a GPU if there is one.")] = "auto",
+    device: OnDevice = "auto",
 ) -> None:
     """Train a reranker on a log's own links. An interrupted run resumes."""
     import recommender
