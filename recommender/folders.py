@@ -64,12 +64,27 @@ def _leave(folder: Path, is_new: bool) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write. It takes the file's place, and its permissions, all at once or not at all."""
     target = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
-        yield (draft := Path(folder, path.name))
-        flush(draft)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
+            yield (draft := Path(folder, path.name))
+            flush(draft)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def unwritable(path: Path, error: OSError) -> InputError:
+    failure = f"Cannot write {path}: {error.strerror}."
+    if is_full(error):
+        return StorageError(f"{failure} Make room there, or choose another place.")
+    return InputError(f"{failure} Close it if it is open in Excel, or choose another place.")
 
 
 def flush(path: Path) -> None:

@@ -1,4 +1,6 @@
+import errno
 import gc
+import os
 import subprocess
 import sys
 from importlib import resources
@@ -69,6 +71,16 @@ def own_cache(tmp_path, monkeypatch):
     """Keeps the exports of throwaway models out of the user's cache."""
     monkeypatch.setenv("RECOMMENDER_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    """From here on, whatever is written finds no room once it is flushed."""
+
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
 
 
 @pytest.fixture(scope="session")

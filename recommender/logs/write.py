@@ -12,8 +12,8 @@ import pyarrow as pa
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from recommender.errors import InputError, StorageError
-from recommender.folders import is_full, replacing
+from recommender.errors import InputError
+from recommender.folders import replacing, unwritable
 from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import Dialect, Log
@@ -51,7 +51,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: boo
         if path.exists():
             path.open("r+b").close()
     except OSError as error:
-        raise _unwritable(path, error) from None
+        raise unwritable(path, error) from None
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
@@ -61,17 +61,8 @@ def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> 
     try:
         with replacing(path) as draft:
             write(frame, draft, log.dialect if log else Dialect())
-    except OSError as error:
-        raise _unwritable(path, error) from None
     except FileCreateError as error:
-        raise _unwritable(path, error.args[0]) from None
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    failure = f"Cannot write {path}: {error.strerror}."
-    if is_full(error):
-        return StorageError(f"{failure} Make room there, or choose another place.")
-    return InputError(f"{failure} Close it if it is open in Excel, or choose another place.")
+        raise unwritable(path, error.args[0]) from None
 
 
 def _writer(path: Path) -> Callable[[pd.DataFrame, Path, Dialect], None]:

@@ -60,13 +60,8 @@ def write_sheet(audit: Audit, path: PathLike, language: Language, overwrite: boo
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         _fill(book, audit, language)
-    try:
-        with replacing(Path(path)) as draft:
-            draft.write_bytes(content.getvalue())
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Close it in Excel, or choose another place."
-        ) from None
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(content.getvalue())
 
 
 def read_sheet(path: PathLike) -> tuple[str, pd.DataFrame]:

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from recommender import StorageError
-from recommender.folders import held
+from recommender.folders import held, write_text
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,13 @@ def test_a_job_that_fills_the_disk_says_so_whichever_library_wrote(tmp_path, err
         held(tmp_path, tmp_path / "l", "job"),
     ):
         raise error
+
+
+def test_a_text_that_finds_no_room_leaves_the_old_one(tmp_path, full_disk):
+    (path := tmp_path / "report.html").write_text("old")
+    with pytest.raises(StorageError, match=r"report\.html: No space left on device\. Make room"):
+        write_text(path, "new")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 
 def test_any_other_fault_of_a_job_is_not_blamed_on_the_disk(tmp_path):

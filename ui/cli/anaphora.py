@@ -56,6 +56,7 @@ def predict(
     device: OnDevice = "auto",
 ) -> None:
     """Find the links in texts, and write them as a corpus."""
+    from recommender.folders import write_text
     from recommender.study.anaphora import predicting
 
     predicting.check_outputs(outputs := [path for path in (output, html) if path], [*files, model])
@@ -63,11 +64,11 @@ def predict(
     with progress_bars() as progress:
         predicted = predicting.predict(documents, model, encoder=encoder, progress=progress, device=device)
     if output:
-        predicting.write(output, predicted.lines())
+        write_text(output, predicted.lines())
     else:
         typer.echo(predicted.lines(escaped=True), nl=False)
     if html:
-        predicting.write(html, predicted.page())
+        write_text(html, predicted.page())
     written = f" Wrote {' and '.join(map(str, outputs))}." if outputs else ""
     err.print(f"Links found: {sum(len(document.links) for document in predicted.documents):,}.{written}")
 

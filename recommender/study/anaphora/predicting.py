@@ -7,7 +7,6 @@ from pathlib import Path
 from index.devices import Device, using
 from index.progress import Progress, silent, tracked
 from recommender.errors import InputError
-from recommender.folders import replacing
 from recommender.study.anaphora.corpus import SUFFIXES, as_line, read_corpus
 from recommender.study.anaphora.drawing import render
 from recommender.study.anaphora.text import read_text
@@ -66,12 +65,3 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
             cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
             raise InputError(f"Cannot write {path}: {cause}. Name a file in a folder that exists.")
         taken.add(target)
-
-
-def write(path: Path, content: str) -> None:
-    """All at once or not at all."""
-    try:
-        with replacing(path) as draft:
-            draft.write_text(content, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None

@@ -14,7 +14,7 @@ from index.models import locate
 from index.progress import Progress, silent
 from recommender import entries
 from recommender.errors import InputError
-from recommender.folders import held
+from recommender.folders import held, write_text
 from recommender.logs import Profile, input_files, read_log, write_table
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import INFORMATION
@@ -71,7 +71,7 @@ def study_thesis(
             write_table(table.round(4), folder / TABLE_FILE)
             names = [Path(file).name for file in input_files(source, None)]
             sizes = {variant: corpus.sizes for variant, corpus in corpora.items()}
-            (folder / REPORT_FILE).write_text(render(table, sizes, settings, names, notes), encoding="utf-8")
+            write_text(folder / REPORT_FILE, render(table, sizes, settings, names, notes))
     return Study(table, tuple(notes))
 
 

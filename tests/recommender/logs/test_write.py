@@ -1,8 +1,6 @@
 import csv
 import datetime as dt
-import errno
 import io
-import os
 import zipfile
 
 import pandas as pd
@@ -99,11 +97,7 @@ def test_a_column_of_any_type_can_be_written(tmp_path, name):
     assert read_log(tmp_path / name).table.loc[0, ["complex", "pairs"]].tolist() == ["1j", "{(1, 2): 3}"]
 
 
-def test_a_full_disk_is_no_fault_of_the_input(tmp_path, monkeypatch):
-    def full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
+def test_a_full_disk_is_no_fault_of_the_input(tmp_path, full_disk):
     with pytest.raises(StorageError, match=r"No space left on device\. Make room"):
         write_table(pd.DataFrame({"text": ["Leck"]}), tmp_path / "out.csv")
     assert list(tmp_path.iterdir()) == []

@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
 
-from recommender import InputError
+from recommender import InputError, StorageError
 
 ANSWER, ITEM, AUDIT = 0, -2, -1
 
@@ -31,6 +31,12 @@ def audit(store):
 def rows(audit, tmp_path):
     audit.write(tmp_path / "blank.xlsx")
     return rows_of(tmp_path / "blank.xlsx")
+
+
+def test_a_full_disk_is_no_fault_of_the_input(audit, tmp_path, full_disk):
+    with pytest.raises(StorageError, match=r"No space left on device\. Make room"):
+        audit.write(tmp_path / "audit.xlsx")
+    assert not (tmp_path / "audit.xlsx").exists()
 
 
 def test_the_file_has_a_drop_down_and_users_text_as_text(audit, tmp_path):
