@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from recommender.linking.citations import DISTINCT_DIGITS, MENTION_LENGTH, find_citations
+from recommender.logs.cells import contains
 from recommender.logs.log import source_ids
 
 AHEAD = np.timedelta64(1, "D")
@@ -42,7 +41,7 @@ _AROUND = 60
 
 def closed_problems(solutions: pd.DataFrame, problems: pd.DataFrame) -> pd.DataFrame:
     """The labels of each `solution` and each `problem` of its tenant that it closes, or cites beside another."""
-    worth = pc.match_substring_regex(pa.array(solutions["text"]), _WORTH_READING).to_numpy(zero_copy_only=False)
+    worth = contains(solutions["text"], _WORTH_READING).to_numpy()
     named = [(row, *each) for row, text in solutions["text"][worth].items() for each in _named(text)]
     claims = pd.DataFrame(named, columns=["solution", "id", "said"]).astype({"solution": int, "said": bool})
     claims = claims.join(solutions[["tenant_id", "datetime"]], on="solution")

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from recommender.study.anaphora import Recipe, Setting, Task
 from ui.cli.console import err, out, progress_bars
-from ui.cli.link import OnDevice
+from ui.cli.flags import JsonScores, OnDevice
 
 if TYPE_CHECKING:
     from recommender.study.anaphora.evaluation import Scores
@@ -78,7 +78,7 @@ def evaluate(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="An annotated corpus, or a folder with a test part.")],
     predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="What `predict` made of it.")],
     setting: Annotated[Setting | None, typer.Option(help="By default, that of the predictions.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every score as JSON, as shares from 0 to 1.")] = False,
+    as_json: JsonScores = False,
 ) -> None:
     """Score predicted links against annotated ones."""
     from recommender.study.anaphora import evaluation

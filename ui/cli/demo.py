@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ui.cli.console import err, progress_bars
-from ui.cli.serve import Port
+from ui.cli.flags import Port
 
 
 def demo(

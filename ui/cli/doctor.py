@@ -2,17 +2,17 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
 
 import typer
 
 from recommender.installation.checks import Check
 from ui.cli.console import err, out
+from ui.cli.flags import Json
 
 _STYLES = {"ok": None, "warning": "yellow", "error": "red"}
 
 
-def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def doctor(as_json: Json = False) -> None:
     """Say what is installed, which device is used, and what is missing."""
     from recommender.installation.doctor import examine, is_complete
 

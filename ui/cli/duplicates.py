@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recommender import options
-from ui.cli.console import err, out, progress_bars
-from ui.cli.link import Encoder, Model, OnDevice
+from ui.cli.console import err, one_line, out, progress_bars
+from ui.cli.flags import Encoder, Json, Model, OnDevice
 from ui.cli.reading import Files, with_profile
-from ui.cli.search import Json, one_line
 
 if TYPE_CHECKING:
     import pandas as pd

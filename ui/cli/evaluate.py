@@ -9,6 +9,7 @@ import typer
 from rich.table import Column, Table
 
 from ui.cli.console import out
+from ui.cli.flags import JsonScores
 from ui.cli.reading import with_profile
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def evaluate(
     gold: Annotated[Path, typer.Argument(metavar="GOLD", help="The true chains, of the whole log or a part of it.")],
     predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="The linked log.")],
     profile: "Profile",
-    as_json: Annotated[bool, typer.Option("--json", help="Print every score as JSON, as shares from 0 to 1.")] = False,
+    as_json: JsonScores = False,
 ) -> None:
     """Score a linked log against true chains."""
     import recommender

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from recommender.study.events.lineup import MODELS, Settings
 from ui.cli.console import err, out, progress_bars
-from ui.cli.link import OnDevice
+from ui.cli.flags import JsonScores, OnDevice
 
 if TYPE_CHECKING:
     from recommender.study.events.marking import Row
@@ -26,7 +26,7 @@ def events(
     max_minutes: Annotated[float, typer.Option(metavar="N", help="The limit for each.")] = Settings.max_minutes,
     base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = Settings.base,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = Settings.seed,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every score as JSON, as shares from 0 to 1.")] = False,
+    as_json: JsonScores = False,
     device: OnDevice = "auto",
 ) -> None:
     """Train and score CorefNet (Fang et al. 2019) on an event corpus with gold mentions."""

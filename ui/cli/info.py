@@ -3,14 +3,14 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from ui.cli.console import out
+from ui.cli.flags import Json
 from ui.cli.stores import StoreFolder
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _COUNTS = ("problems", "solutions", "information", "known", "linked", "review", "unlinked", "decisions", "waiting")
 
 
-def info(store: StoreFolder, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def info(store: StoreFolder, as_json: Json = False) -> None:
     """Describe a store, and how fresh each tenant's records are."""
     from recommender import Store
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ui.cli.console import out
+from ui.cli.flags import Json
 from ui.cli.reading import Files, with_profile
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def inspect(
     files: Files,
     profile: "Profile",
     rows: Annotated[int, typer.Option(min=0, metavar="N", help="How many records to show.")] = 5,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show how files are understood: their columns, first records and any doubts."""
     from recommender.logs import describe, read_log

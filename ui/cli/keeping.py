@@ -8,7 +8,7 @@ import typer
 
 from recommender import InputError
 from ui.cli.console import err, out, progress_bars
-from ui.cli.link import Split
+from ui.cli.flags import Split
 from ui.cli.reading import Files, with_profile
 from ui.cli.stores import StoreFolder, Tenant, summarise_run
 

@@ -6,19 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recommender import InputError, options
-from recommender.linking.engines import Device, EngineName
+from recommender.linking.engines import EngineName
 from ui.cli.console import err, progress_bars
+from ui.cli.flags import Encoder, Model, OnDevice, Split, Window
 from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, link_store, needs_files
 
 if TYPE_CHECKING:
     from recommender import Linking, Profile
-
-Window = Annotated[str, typer.Option(metavar="DURATION", help="The longest delay of a solution: 72h, 14d, 4w.")]
-Split = Annotated[bool, typer.Option("--split", help="Split entries that hold a problem and its fix.")]
-Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")]
-OnDevice = Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU if there is one.")]
-Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence encoder.")]
 
 
 @with_profile

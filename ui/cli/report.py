@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ui.cli.console import out
-from ui.cli.search import Json, Since, Until, one_line
+from ui.cli.console import one_line, out
+from ui.cli.flags import Json, Since, Until
 from ui.cli.stores import StoreFolder, Tenant
 
 if TYPE_CHECKING:

@@ -12,17 +12,12 @@ from rich.text import Text
 from recommender import InputError
 from recommender.procedures import ROLES
 from recommender.search.answer import RESULTS, Answer, Fix, Note, Source
-from ui.cli.console import out
+from ui.cli.console import one_line, out
+from ui.cli.flags import Json, Since, Until
 from ui.cli.stores import StoreFolder, Tenant
-
-Since = Annotated[str | None, typer.Option(metavar="WHEN", help="From this date or age on: 2024-05-03, 90d.")]
-Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to this date or age.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 SOURCES_SHOWN = 3
 ROLE_NAMES = {role: role for role in ROLES} | {"temporary": "temporary measure"}
-
-_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
 def search(
@@ -52,11 +47,6 @@ def search(
         if queries:
             out.print(f"Query {one_line(query_id)}", style="bold underline")
         _show(answer)
-
-
-def one_line(text: str) -> str:
-    """A text of the same length that cannot steer a terminal."""
-    return text.translate(_CONTROLS)
 
 
 def _show(answer: Answer) -> None:

@@ -7,9 +7,8 @@ import typer
 
 from recommender import InputError
 from ui.cli.console import err
+from ui.cli.flags import Port
 from ui.cli.stores import StoreFolder
-
-Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]
 
 
 def serve(

@@ -10,7 +10,7 @@ from recommender.study.thesis.grid import MAX_MINUTES, Ablation, Grid, Linkage, 
 from ui.cli.anaphora import anaphora
 from ui.cli.console import err, out, progress_bars
 from ui.cli.events import events
-from ui.cli.link import Encoder, OnDevice, Window
+from ui.cli.flags import Encoder, OnDevice, Window
 from ui.cli.reading import Files, with_profile
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import typer
 
 from recommender import options
 from ui.cli.console import err, progress_bars
-from ui.cli.link import Encoder, OnDevice, Split, Window
+from ui.cli.flags import Encoder, OnDevice, Split, Window
 from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, needs_files
 
