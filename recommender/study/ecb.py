@@ -118,7 +118,7 @@ def _read_tokens(file: Path) -> dict[str, _Sentences]:
 
 
 def _read_events(file: Path, texts: dict[str, _Sentences]) -> dict[str, list[_Span]]:
-    events = defaultdict(list)
+    events: dict[str, list[_Span]] = defaultdict(list)
     for line, item in _items(file):
         try:
             event = _Event.model_validate(item)
