@@ -23,6 +23,7 @@ from ui.app.look import STATIC, theme
 from ui.app.shell import build
 from ui.app.visit import BROWSER_COOKIE
 
+SCRIPTS = ("page.js", "network.js")
 OPEN = re.compile(
     r"/(|config|login|logout|theme\.css|favicon\.ico|manifest\.json|pwa_icon|(assets|static|svelte|backfill)/.+"
     r"|gradio_api/(info|app_id|queue/(join|data)|heartbeat/\w+))/?"
@@ -47,7 +48,7 @@ def mount(api: FastAPI, gate: Gate, models: Sequence[str | os.PathLike[str]] = (
         auth=gate.check if gate.required else None,
         theme=theme(),
         css_paths=sorted(STATIC.glob("*.css")),
-        head=f"<script>{(STATIC / 'page.js').read_text(encoding='utf-8')}</script>",
+        head="".join(f"<script>{(STATIC / name).read_text(encoding='utf-8')}</script>" for name in SCRIPTS),
         favicon_path=str(STATIC.with_name("templates") / "icon.svg"),
         app_kwargs={"lifespan": desks.kept_tidy},
         footer_links=[],

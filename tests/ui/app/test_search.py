@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.ui.app.driving import choose, press, search
+from tests.ui.app.driving import choose, open_tab, press, search, wait_until
 
 
 def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, server):
@@ -44,6 +44,20 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
     expect(page.locator("#answers")).not_to_contain_text("riverside")
     choose(page, "search-period", "Last 7 days")
     expect(page.locator("#answers .empty")).to_contain_text("Nothing like this was found")
+
+
+def test_an_event_that_crosses_the_end_of_the_answers_is_answered_too(visit):
+    page, held = visit(), []
+    page.route("**/queue/data?*", lambda route: held.append(route), times=1)
+    search(page, "Reflux pump P-320 seal spraying")
+    wait_until(lambda: page.wait_for_timeout(1) or held)
+    answers = held[0].fetch()
+    assert "close_stream" in answers.text()
+    with page.expect_response("**/queue/join*"):
+        open_tab(page, "Back-fill")
+    page.wait_for_timeout(200)  # For the page to read that response.
+    held[0].fulfill(response=answers)
+    expect(page.locator(".drop")).to_be_visible()
 
 
 def test_a_german_tablet_gets_german_and_may_choose_otherwise(visit):

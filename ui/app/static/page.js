@@ -1,4 +1,4 @@
-// What belongs to the whole page: theme, language, keys, touch, the network and login.
+// What belongs to the whole page: theme, language, keys and touch.
 (() => {
   const THEME = "recommender-theme";
   const paint = () => {
@@ -52,23 +52,6 @@
       setTimeout(() => document.querySelector("#go").click());
     }).observe(document.body, { childList: true, subtree: true });
   }
-
-  // An event that fails on a device without a network was never sent, so it is safe to send when that returns.
-  // Gradio stays silent when a login has ended. Loading the page again shows the login form.
-  const fetched = window.fetch;
-  window.fetch = async (address, ...options) => {
-    const isEvent = String(address).includes("queue/join");
-    const wasOffline = !navigator.onLine;
-    const answer = await fetched(address, ...options).catch(async (error) => {
-      if (!isEvent || !wasOffline) throw error;
-      document.body.classList.add("waiting");
-      if (!navigator.onLine) await new Promise((resume) => addEventListener("online", resume, { once: true }));
-      document.body.classList.remove("waiting");
-      return fetched(address, ...options);
-    });
-    if (isEvent && answer.status === 401) location.reload();
-    return answer;
-  };
 
   // A file that is dropped beside its target must not replace the app.
   for (const name of ["dragover", "drop"]) {
