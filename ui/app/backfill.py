@@ -18,7 +18,7 @@ from ui.app.desks import Desks, Draft
 from ui.app.jobs import Job, Progress
 from ui.app.paging import Page
 from ui.app.visit import Visit
-from ui.app.wiring import Updates, Wiring, panel
+from ui.app.wiring import Handler, Updates, Wiring, panel
 
 MAIN_FIELDS = ("datetime", "type", "text", "funcloc", "record_id", "chain_id", "tenant_id")
 """The others are folded away unless a file has them."""
@@ -38,16 +38,18 @@ class BackfillTab:
         inputs, outputs = [self.threshold], [self.setup, self.threshold, self.result]
         setting_up = {"read": self.read, "map": self.map, "set": self.set, "remove": self.remove, "run": self.run,
                       "back": self.back, "clear": self.clear, "add": self.add}  # fmt: skip
+        show, actions = self._in_turn(self.show), {name: self._in_turn(each) for name, each in setting_up.items()}
         events = [
-            wiring.on([tab.select], self.show, inputs, outputs),
-            wiring.actions(self.setup, setting_up, inputs, outputs, patient=True),
+            wiring.on([tab.select], show, inputs, outputs),
+            wiring.actions(self.setup, actions, inputs, outputs, patient=True),
         ]
-        wiring.watch(events, self.progress, lambda visit: self._draft(visit).job, self.show, inputs, outputs)
+        wiring.watch(events, self.progress, lambda visit: self._draft(visit).job, show, inputs, outputs)
         wiring.on([self.threshold.change], self.links, inputs, [self.result])
         wiring.actions(self.result, {"page": self.page, "complain": self.complain}, inputs, [self.result])
 
     def read(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
         """After an upload, which the browser has made by itself."""
+        self._draft(visit).preview = None
         return self.show(visit, threshold, refusal=data["error"])
 
     def map(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
@@ -158,6 +160,13 @@ class BackfillTab:
             page=Page.of(shown, page),
         )
         return {self.result: result}
+
+    def _in_turn(self, handler: Handler) -> Handler:
+        def waiting(visit: Visit, *values: Any) -> Updates:
+            with self.desks.of(visit.owner, visit.page).turn:
+                return handler(visit, *values)
+
+        return waiting
 
     def _draft(self, visit: Visit) -> Draft:
         return self.desks.of(visit.owner, visit.page).draft

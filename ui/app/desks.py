@@ -60,6 +60,8 @@ class Desk:
     learning: Job | None = None
     pages: set[str] = field(default_factory=set)
     touched: float = 0
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    """Held while the draft is changed or shown, since a visitor can click faster than a file is read."""
 
     def is_abandoned(self, now: float) -> bool:
         """Work on the store is finished even if its visitor has gone."""

@@ -83,14 +83,14 @@ class Wiring:
         """Call `handlers[action](visit, data, *inputs)` with the element's `data-` attributes and its form's fields.
 
         A click that comes meanwhile is dropped, so that no answer is given to a question that nobody has seen.
-        If `patient`, it waits for its turn instead.
+        If `patient`, every one is sent, and the handlers must take turns.
         """
 
         def handle(request: gr.Request, event: gr.EventData, *values: Any) -> Any:
             return self._answer(request, lambda visit: handlers[event.action](visit, event.data, *values))
 
         return source.submit(
-            handle, inputs, outputs, trigger_mode="always_last" if patient else "once", **_options(outputs)
+            handle, inputs, outputs, trigger_mode="multiple" if patient else "once", **_options(outputs)
         )
 
     def watch(

@@ -89,6 +89,21 @@ def test_bad_files_are_explained_and_mended_and_then_fill_an_empty_site(visit, s
     expect(page.locator(".examples")).to_contain_text("Mixer gearbox is leaking oil")
 
 
+def test_corrections_that_come_faster_than_the_file_is_read_all_count(visit, monkeypatch):
+    page, preview, released = visit(), recommender.preview, threading.Event()
+    open_tab(page, "Back-fill")
+    upload(page, "odd.csv", b"A,B,C,D\n2025-05-02 08:00,Mixer gearbox is leaking oil,MX-1,4711\n")
+    expect(page.locator("[data-field=datetime]")).to_be_visible()
+    monkeypatch.setattr(recommender, "preview", lambda *files, **named: released.wait() and preview(*files, **named))
+    try:
+        for field, title in {"datetime": "A", "text": "B", "funcloc": "C", "record_id": "D"}.items():
+            page.locator(f"[data-field={field}]").select_option(title)
+    finally:
+        released.set()
+    expect(page.locator(".preview td.funcloc")).to_have_text("MX-1")
+    expect(page.locator(".preview td.record_id")).to_have_text("4711")
+
+
 def test_a_running_back_fill_lets_others_search_and_can_be_cancelled(visit, sample_path, monkeypatch):
     link, released, stages = recommender.link, threading.Event(), []
 
