@@ -9,26 +9,8 @@ from simplemma import lemmatize
 from recommender.study.ecb import Document, Mention
 from rerank.scorers.events import Arguments, Event
 
-_PARTICLES = {
-    "a",
-    "an",
-    "the",
-    "about",
-    "at",
-    "down",
-    "for",
-    "from",
-    "in",
-    "into",
-    "of",
-    "off",
-    "on",
-    "out",
-    "over",
-    "to",
-    "up",
-    "with",
-}
+_PARTICLES = {"a", "an", "the", "about", "at", "down", "for", "from", "in", "into", "of", "off", "on", "out", "over",
+              "to", "up", "with"}  # fmt: skip
 _DETERMINERS = {"a", "an", "the", "this", "that", "these", "those", "his", "her", "its", "their", "our", "'s"}
 _MODALS = {"will", "'ll", "would", "shall", "should", "may", "might", "can", "could", "must", "to"}
 _LEAD = 2
