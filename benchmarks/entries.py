@@ -17,8 +17,8 @@ from sklearn.metrics import f1_score
 
 import recommender
 from index.encoders import Encoder, load_encoder
-from recommender.entries import prepare
-from recommender.entries.cuts import divide
+from recommender.enrich.cuts import divide
+from recommender.enrich.preparation import prepare
 from recommender.logs import read_log
 
 JOINERS = (". ", ", ", " - ", " -> ", " >> ")

@@ -6,11 +6,11 @@ A log folder holds train.csv, dev.csv and test.csv in the native layout. Tune wi
 """
 
 import argparse
+from collections import defaultdict
 from pathlib import Path
 
 import baselines
 import logs
-import numpy as np
 import pandas as pd
 
 import recommender
@@ -20,12 +20,9 @@ from recommender import options
 from recommender.linking.labels import read_labels
 from recommender.linking.slices import make_slices
 from recommender.logs import read_log
-from rerank.apply import Judgement, apply
-from rerank.candidates import SOURCES
-from rerank.fit import fit
+from rerank.linkage.linker import Linker
 from rerank.records import Pairs
 
-FAISS_SOURCES = ("embedding", "association")
 SURE = 0.9
 
 Figures = dict[str, float]
@@ -58,33 +55,20 @@ def accuracy(log: pd.DataFrame, scored: str, encoder: Encoder) -> tuple[Figures,
 
 
 def candidates(log: pd.DataFrame, scored: str, encoder: Encoder) -> Figures:
-    """The share of the true links that each source retrieves, and link F1 from FAISS's candidates alone."""
+    """The share of the true links that each source retrieves."""
     read = read_log(logs.hidden(log, scored, backfill=False))
     slices = make_slices(read.records, read_labels(read), encoder, "none", silent)
     true = logs.links(log, log["chain_id"], scored)
 
-    def judged(sources: tuple[str, ...]) -> list[Judgement]:
-        model = fit(slices, options.window_hours(options.WINDOW), sources)
-        return [apply(model, part) for part in slices]
-
-    def recall(*sources: str) -> float:
-        found = (each.part.rows(each.sources.get(source, Pairs())) for each in judgements for source in sources)
-        return 100 * len(true & {pair for rows in found for pair in zip(*rows, strict=True)}) / len(true)
-
-    def f1(some: list[Judgement]) -> float:
-        chains = np.arange(len(log))
-        for each in some:
-            solutions, problems = each.part.rows(each.pairs[(each.ranks == 0) & (each.beliefs >= options.THRESHOLD)])
-            chains[solutions] = problems
-        return logs.f1(log, pd.Series(chains), scored)
-
-    judgements = judged(SOURCES)
-    return {
-        **{f"Recall: {source}": recall(source) for source in SOURCES},
-        "Recall: all together": recall(*SOURCES),
-        "F1: FAISS alone": f1(judged(FAISS_SOURCES)),
-        "F1: all together": f1(judgements),
-    }
+    linker, found = Linker.fit(slices, options.window_hours(options.WINDOW)), defaultdict(set)
+    for scored_pairs in linker.predict(slices):
+        comparer, _ = linker.comparer(scored_pairs.part, scored_pairs.part.open)
+        comparer.compare(linker.association, scored_pairs.steps, Pairs())
+        for source, pairs in comparer.sources.items():
+            found[source] |= true & set(zip(*scored_pairs.part.rows(pairs), strict=True))
+    found["FAISS, in both spaces"] = found["embedding"] | found["association"]
+    found["all together"] = set().union(*found.values())
+    return {f"Recall: {source}": 100 * len(pairs) / len(true) for source, pairs in found.items()}
 
 
 def main() -> None:

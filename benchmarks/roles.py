@@ -14,8 +14,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from recommender.procedures import ROLES
-from recommender.procedures.roles import find_roles
+from recommender.enrich.classifier import shipped
+
+ROLES = ("checked", "temporary", "repair", "confirmation")
+"""Those of the labels. They count waiting as checked, and the logs hold no routine work."""
 
 KEYWORDS = {
     "repair": r"replac|repair|clean|install|adjust|tausch|ersetz|erneuer|reparier|reinig|gewechselt|eingestellt",
@@ -35,11 +37,12 @@ def labelled(folders: list[Path], sample: str) -> pd.DataFrame:
 def guesses(solutions: pd.DataFrame) -> dict[str, np.ndarray]:
     texts, majority = solutions["text"], solutions["role"].mode()[0]
     matches = [texts.str.contains(pattern, case=False) for pattern in KEYWORDS.values()]
+    checked, temporary, waiting, repair, confirmation, _ = shipped().roles(texts).T
     return {
         f"Baseline: always {majority}": np.full(len(texts), majority),
         "Baseline: each log's majority": solutions.groupby("log")["role"].transform(lambda own: own.mode()[0]),
         "Baseline: keywords": np.select(matches, list(KEYWORDS), majority),
-        "Roles": np.array(ROLES)[find_roles(texts)],
+        "Roles": np.array(ROLES)[np.c_[checked + waiting, temporary, repair, confirmation].argmax(axis=1)],
     }
 
 

@@ -25,6 +25,7 @@ MAX_CHARACTERS = 4000
 _WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"\b([a-z]{1,4}[-_ ]?\d{2,5})(?:[-_ ]?[a-z])?\b", re.IGNORECASE)
 _EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
+_LONG_NUMBER = re.compile(r"(?<![\d.,])0*([1-9]\d{4,})(?![.,]?\d)")
 _CODE = re.compile(r"[^\W_]+(?:[-./][^\W_]+)*")
 
 
@@ -52,6 +53,11 @@ def tags(text: str) -> dict[str, str]:
     written = [part for match in _TAG.finditer(text) for part in (match[1], match[0])]
     written += [code for code in _CODE.findall(text) if not code.isalpha() and any(map(str.isdigit, code))]
     return {"".join(words(code)): code for code in written}
+
+
+def long_numbers(text: str) -> list[str]:
+    """The numbers of a text that are long enough to be those of notifications or orders, without leading zeros."""
+    return _LONG_NUMBER.findall(text, endpos=MAX_CHARACTERS)
 
 
 def equipment(text: str) -> str:

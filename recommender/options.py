@@ -14,8 +14,10 @@ from rerank.scorers.architectures import Architecture as Architecture
 Rerank = Literal["auto", "always", "never"]
 
 ENCODER, CROSS_ENCODER = defaults.ENCODER, defaults.CROSS_ENCODER
-WINDOW = "14d"
-"""A sixth of real solutions come later than three days, and very few later than two weeks."""
+WINDOW = "365d"
+"""A part may take months to come, and a repair may wait for the yearly shutdown."""
+STUDY_WINDOW = "14d"
+"""The published models read every pair in a window, so theirs has to be short."""
 THRESHOLD = 0.4
 """F1 is highest when a link needs about half the probability that F1 itself reaches."""
 MAX_MINUTES = 30.0

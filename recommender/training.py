@@ -11,7 +11,8 @@ from index.devices import Device, using
 from index.encoders import load_encoder
 from index.models import locate
 from index.progress import Progress, silent
-from recommender import entries, options
+from recommender import options
+from recommender.enrich.preparation import prepare
 from recommender.errors import InputError
 from recommender.folders import TRAINING_LOCK, held_for_training
 from recommender.linking.labels import read_labels
@@ -75,7 +76,7 @@ def train(
         transformer, tokenizer = load_transformer(locate(os.fspath(base)))
         design.check(transformer)
         sentence_encoder = load_encoder(os.fspath(encoder))
-        log = entries.prepare(log, sentence_encoder, split=split, progress=progress)
+        log = prepare(log, sentence_encoder, split=split, progress=progress)
         slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
         course = plan_course(slices, hours, progress) if slices else Course([], "known")
         _check_size(course)

@@ -7,9 +7,9 @@ apart beyond what the text evidence already does.
 import numpy as np
 
 from index.progress import Progress, silent
-from rerank.apply import Judgement
 from rerank.blending import Choices
-from rerank.decoding import ranks
+from rerank.linkage.decoding import ranks
+from rerank.linkage.scored import ScoredPairs
 from rerank.reranking import read
 from rerank.scorers import Scorer
 
@@ -20,15 +20,17 @@ MIN_DUELS = 100
 
 
 def draw_duels(
-    judgements: list[Judgement], links: list[np.ndarray] | None = None, most: int = DUELS
+    predictions: list[ScoredPairs], links: list[np.ndarray] | None = None, most: int = DUELS
 ) -> list[np.ndarray]:
-    """For each judgement, rows of two positions: a link, and a random other candidate of its solution.
+    """For each scored, rows of two positions: a link, and a random other candidate of its solution.
 
     `links` marks the pairs to take for links, which are otherwise the sure ones.
     """
     rng, duels = np.random.default_rng(0), []
-    for judgement, linked in zip(judgements, links or [each.beliefs >= SURE for each in judgements], strict=True):
-        solutions = judgement.pairs.solutions
+    for scored, linked in zip(
+        predictions, links or [each.decoding.probabilities >= SURE for each in predictions], strict=True
+    ):
+        solutions = scored.pairs.solutions
         order = ranks(solutions, np.where(linked, 2, rng.random(len(solutions))))
         rivals = np.flatnonzero((order == 1) & np.isin(solutions, solutions[linked]))
         duels.append(np.c_[np.flatnonzero(linked & np.isin(solutions, solutions[rivals])), rivals])
@@ -37,13 +39,13 @@ def draw_duels(
 
 
 def fight(
-    scorers: tuple[Scorer, ...], judgements: list[Judgement], duels: list[np.ndarray], progress: Progress = silent
+    scorers: tuple[Scorer, ...], predictions: list[ScoredPairs], duels: list[np.ndarray], progress: Progress = silent
 ) -> Choices:
     """The duels as choices by text alone. Time and place made the links sure, so they must not speak again."""
     choices = []
-    for judgement, some in zip(judgements, duels, strict=True):
+    for scored, some in zip(predictions, duels, strict=True):
         at = np.sort(some, axis=None)
-        solutions, _ = judgement.part.rows(judgement.pairs[at])
-        text = judgement.evidence.text[at]
-        choices.append(Choices(solutions, np.isin(at, some[:, 0]), text, text, read(scorers, judgement, at, progress)))
+        solutions, _ = scored.part.rows(scored.pairs[at])
+        text = scored.evidence.text[at]
+        choices.append(Choices(solutions, np.isin(at, some[:, 0]), text, text, read(scorers, scored, at, progress)))
     return Choices.join(choices)

@@ -13,8 +13,10 @@ LEVEL = "\x1f"
 DAY = 24.0
 GRACE = 8.0
 """Crews write up afterwards, so a solution may be saved up to a shift before its problem. In hours."""
-MAX_WINDOW = 2000
-"""The most problems that a solution is compared with, so that a flood costs linear time. That is 140 a day."""
+BULK = 50
+"""More records than this in one instant were not written then, but saved together."""
+ROLES = ("checked", "temporary", "waiting", "repair", "confirmation", "routine")
+CHECKED, TEMPORARY, WAITING, REPAIR, CONFIRMATION, ROUTINE = range(len(ROLES))
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Records:
     funclocs: np.ndarray
     paths: np.ndarray
     """The funcloc's levels, joined by `LEVEL`."""
+    authors: np.ndarray
+    crafts: np.ndarray
+    roles: np.ndarray
+    """For solutions, (records, `ROLES`): the probability of each role, as the text alone tells it."""
+    no_problem: np.ndarray
+    """For solutions, the log-odds by which people's decisions speak for no problem. Infinite where one says so."""
     vectors: np.ndarray
     contexts: np.ndarray
     """For the scorers that read them, a pair of the texts before it and the texts after it."""
@@ -66,6 +74,11 @@ class Pairs:
     def among(self, other: "Pairs") -> np.ndarray:
         return np.isin(self.keys, other.keys)
 
+    def within(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
+        """Return those whose records two masks choose, by their positions among the chosen."""
+        kept = self[solutions[self.solutions] & problems[self.problems]]
+        return type(self)(np.cumsum(solutions)[kept.solutions] - 1, np.cumsum(problems)[kept.problems] - 1)
+
     def __len__(self) -> int:
         return len(self.solutions)
 
@@ -87,11 +100,26 @@ class Slice:
     """The solution's text refers to the problem by its id."""
     mentioned: Pairs = field(default_factory=Pairs)
     """The solution's text holds the problem's id, though it might mean something else by it."""
+    arrivals: np.ndarray | None = None
+    """The sorted hours of all the tenant's solutions, if this slice has only some of them."""
+    horizons: np.ndarray | None = None
+    """For each problem, the hour up to which this slice has its solutions, if that is before the log's end."""
+
+    @property
+    def ages(self) -> np.ndarray:
+        """The hours for which each problem has been followed."""
+        end = max(self.all_hours[-1], self.problems.hours[-1]) if self.horizons is None else self.horizons
+        return end - self.problems.hours
+
+    @property
+    def all_hours(self) -> np.ndarray:
+        return self.solutions.hours if self.arrivals is None else self.arrivals
 
     @property
     def open(self) -> np.ndarray:
-        """Which solutions have no known link."""
-        return np.bincount(self.known.solutions, minlength=len(self.solutions)) == 0
+        """Which solutions are known neither to have a problem nor to have none."""
+        linked = np.bincount(self.known.solutions, minlength=len(self.solutions)) > 0
+        return ~linked & np.isfinite(self.solutions.no_problem)
 
     @property
     def problems_before(self) -> np.ndarray:
@@ -102,14 +130,10 @@ class Slice:
         return theirs.start + (share * (theirs.stop - theirs.start)).astype(int)
 
     def windows(self, window: float) -> Windows:
-        """The problems that each solution may belong to: in a flood, the nearest. A date stands for its whole day."""
+        """Return the problems that each solution may belong to. A date stands for its whole day."""
         dated = (self.solutions.ticks == DAY) | (self.problems.ticks == DAY).any()
         hours = self.solutions.hours
-        whole = Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
-        if len(self.problems) <= MAX_WINDOW:
-            return whole
-        stop = np.minimum(whole.stop, np.maximum(self.problems_before + MAX_WINDOW // 4, whole.start + MAX_WINDOW))
-        return Windows(np.maximum(whole.start, stop - MAX_WINDOW), stop)
+        return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
 
     def rows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         return self.solutions.rows[pairs.solutions], self.problems.rows[pairs.problems]
@@ -126,10 +150,7 @@ class Slice:
 
     def take(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
         """The part of this slice that two masks choose."""
-
-        def kept(pairs: Pairs) -> Pairs:
-            pairs = pairs[solutions[pairs.solutions] & problems[pairs.problems]]
-            return Pairs(np.cumsum(solutions)[pairs.solutions] - 1, np.cumsum(problems)[pairs.problems] - 1)
-
-        said = map(kept, (self.known, self.rejected, self.cited, self.mentioned))
-        return type(self)(self.tenant, self.solutions[solutions], self.problems[problems], *said)
+        said = (pairs.within(solutions, problems) for pairs in (self.known, self.rejected, self.cited, self.mentioned))
+        known, rejected, cited, mentioned = said
+        sides = self.solutions[solutions], self.problems[problems]
+        return type(self)(self.tenant, *sides, known, rejected, cited, mentioned, self.all_hours)

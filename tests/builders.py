@@ -7,7 +7,7 @@ from index.progress import silent
 from recommender.linking.labels import read_labels
 from recommender.linking.slices import make_slices
 from recommender.logs import read_log
-from rerank.records import LEVEL, Pairs, Records, Slice
+from rerank.records import LEVEL, ROLES, Pairs, Records, Slice
 
 FAULTS = ["leak", "noise", "heat", "smoke", "rust", "crack", "jam", "drift"]
 FIXES = ["seal", "bearing", "fan", "fuse", "paint", "weld", "rod", "calibrate"]
@@ -48,6 +48,9 @@ def records_of(hours, texts=None, funclocs=None, tick=1 / 60, contexts=None):
         np.array(texts if texts is not None else [""] * count, object),
         funclocs,
         np.array([funcloc.replace("-", LEVEL) for funcloc in funclocs], object),
+        *np.full((2, count), "", object),
+        np.full((count, len(ROLES)), 1 / len(ROLES)),
+        np.zeros(count),
         np.zeros((count, 4), np.float32),
         pd.Series(contexts or [((), ())] * count, dtype=object).to_numpy(),
     )

@@ -28,7 +28,8 @@ class Bag:
 
 
 def shrink(monkeypatch, chunk=CHUNK):
-    monkeypatch.setattr("recommender.linking.chunks.SIZE", chunk)
+    monkeypatch.setattr("recommender.linking.pipeline.LONG_RUN", chunk)
+    monkeypatch.setattr("rerank.linkage.blocks.SIZE", chunk)
     monkeypatch.setattr("recommender.linking.spool.BLOCK", BLOCK)
 
 

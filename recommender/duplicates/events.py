@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from recommender.duplicates.suspects import Suspects
-from recommender.procedures import ROLES
-from recommender.procedures.roles import find_roles
 
 THRESHOLD = 0.4
 """The confidence that a duplicate needs. As with links, F1 is highest near it."""
 FIX_WEIGHT = 1.5
 """The power of the probability that nothing was fixed. Above 1, since a fault that is back reads like a duplicate."""
 
+_CERTAIN = 1e12
 _LEAST_DOUBT = 1e-12  # Of a known link, so that it has a logarithm.
 
 
@@ -25,23 +24,22 @@ class Events:
     """For each duplicate, its likeliest earlier report."""
     confidences: np.ndarray
 
-    def hosts(self, settled: np.ndarray) -> np.ndarray:
-        """For each record, the one whose chain it is to share: an event's first `settled` report, or else its first.
 
-        Settled records stay where they are.
-        """
-        rows = np.arange(len(self.firsts))
-        members = pd.DataFrame({"row": np.r_[self.firsts[self.reports.later], self.reports.later]})
-        members = members.assign(first=self.firsts[members["row"]])[settled[members["row"]]].drop_duplicates("first")
-        hosts = rows.copy()
-        hosts[members["first"]] = members["row"]
-        return np.where(settled, rows, hosts[self.firsts])
+def hosts(firsts: np.ndarray, settled: np.ndarray) -> np.ndarray:
+    """Return for each record the one whose chain it shares: its event's first `settled` report, or else the first.
+
+    Settled records stay where they are.
+    """
+    rows = np.arange(len(firsts))
+    found, chosen = rows.copy(), rows[settled][::-1]
+    found[firsts[chosen]] = chosen
+    return np.where(settled, rows, np.where(settled[firsts], firsts, found[firsts]))
 
 
 def gather(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame) -> Events:
-    """`links` has the rows of each `solution` and its `problem`, and a `confidence`. A mere check is no fix."""
+    """`links` has the rows of each `solution` and its `problem`, a `confidence`, and its probable roles."""
     links = links[links["problem"].isin(np.r_[suspects.earlier, suspects.later])]
-    fixes = links[find_roles(records["text"].take(links["solution"].to_numpy())) != ROLES.index("checked")]
+    fixes = links.assign(confidence=links["confidence"] * (links["repair"] + links["confirmation"]))
     times = records["datetime"].to_numpy()
     alone = np.arange(len(times))
     rough = _decide(suspects, _still_open(suspects, times, fixes, alone), alone)
@@ -85,7 +83,9 @@ def _still_open(suspects: Suspects, times: np.ndarray, fixes: pd.DataFrame, firs
 
 
 def _decide(suspects: Suspects, still_open: np.ndarray, alone: np.ndarray) -> Events:
-    odds = np.exp(suspects.log_odds) * still_open**FIX_WEIGHT
+    odds = np.where(
+        np.isinf(suspects.log_odds), _CERTAIN, np.exp(suspects.log_odds.clip(max=20)) * still_open**FIX_WEIGHT
+    )
     order = np.lexsort((-odds, suspects.later))
     best = order[np.unique(suspects.later[order], return_index=True)[1]]
     confidences = odds[best] / (1 + odds[best])

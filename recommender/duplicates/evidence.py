@@ -1,14 +1,18 @@
 """Weighs whether two problems are one event: each kind of evidence against how often it happens by chance."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
-from index.lexical import Rarity, Terms, equipment, other_equipment
+from index.lexical import Rarity, Terms, equipment, fold, other_equipment, present, tags, words
 from index.neighbours import products
 from recommender.duplicates.suspects import Block, Suspects
+from recommender.enrich.cues import plain
 from recommender.linking.slices import as_records
-from rerank.evidence.place import PRIOR, Places, Relation, Traffic
-from rerank.records import DAY, Pairs, Records, Slice
+from rerank.linkage.decoding import ranks
+from rerank.linkage.funclocs import FunclocCounts, FunclocTree, Relation
+from rerank.records import DAY, Pairs, Records
 
 WINDOW = 3 * DAY
 """Hours. It covers a weekend."""
@@ -24,46 +28,68 @@ RAREST = 1 / 2000
 """Texts that are copied from a template are alike beyond any chance, and still tell of two events."""
 COMMONEST = 0.1
 """Texts whose likeness is more common tell of two faults, however close in place and time."""
+RELATIONS = np.array([0.62, 0.16, 0.08, 0.06, 0.04, 0.04, 1])
+"""The probability of each `Relation` between the funclocs of two reports of one event."""
 PLACE_WEIGHT = 0.6
 """Problems at one place also read alike, so the place says less than it would alone."""
-ELSEWHERE = OTHER_CODES = -2.0
-"""Added for funclocs of which neither contains the other, and for texts that have codes but none in common."""
+OTHER_CODES = -2.0
+"""Added for texts that have codes but none in common."""
+LEAST_LIKENESS = 0.27
+"""Below this, two reports tell of two faults on one machine. One that calls itself a reminder needs a little less."""
+SAME_MEANING = 0.85
+"""The cosine that two texts need if they share nothing but the machine's name."""
 SUSPECT = -3.0
 """The log-odds below which a pair is forgotten."""
 
-_ELSEWHERE = (Relation.SIBLING, Relation.SAME_TOP, Relation.APART)
+MAX_SUSPECTS = 20
+"""Of one report. In a flood, every earlier one would be."""
+
+REMINDER_HOURS, REMINDER_LIKENESS = 365 * DAY, 0.22
+REMINDER_WEIGHTS, REMINDER_BIAS = (8.0, 2.5, -0.3), -5.7
+"""A reminder's log-odds, from likeness, place and the log of the delay in days. They suit the model-written books."""
+
+_REMINDS = (
+    r"\b(?:immer noch|noch immer|weiterhin|nach wie vor|wieder|erneut|schlimmer|staerker|jetzt|inzwischen|"
+    r"still|again|worse|now|another|chasing)\b"
+)
+_REMINDS_WITHIN = 120
+_NUMBERED = re.compile(r"([^\W\d]{3,})[ -]?(?:nr\.? ?|no\.? ?|#)?(?<=[\W\d])(\d{1,3}|[a-d])\b(?![.,:]\d)")
 
 
 def weigh(records: pd.DataFrame, block: Block, vectors: np.ndarray) -> Suspects:
-    """The suspects among a block's own problems. There is a vector for each of its rows."""
-    problems = as_records(records.take(block.rows).reset_index(drop=True).assign(context=None), vectors)
-    delays = problems.hours[:, None] - problems.hours
-    near, own = np.abs(delays) <= WINDOW, problems.rows >= block.start
-    before = np.tril(near, -1)
-    pairs = Pairs(*np.nonzero(before & own[:, None]))
-    later, earlier = pairs.solutions, pairs.problems
+    """Return the suspects among a block's own problems. There is a vector for each of its rows.
 
-    terms = Terms.count(problems.texts)
-    likeness = _likeness(problems.vectors, terms)
+    A second report comes within days, from someone who did not know of the first. A reminder may come months later.
+    """
+    problems = as_records(records.take(block.rows).reset_index(drop=True).assign(context=None), vectors)
+    delays, likeness = problems.hours[:, None] - problems.hours, _likeness(problems)
+    near, own = np.abs(delays) <= WINDOW, problems.rows >= block.start
+    reminds = plain(problems.texts.tolist()).str.slice(stop=_REMINDS_WITHIN).str.contains(_REMINDS).to_numpy()
+    reminder = reminds[:, None] & (delays <= REMINDER_HOURS) & (likeness >= REMINDER_LIKENESS)
+    pairs = Pairs(*np.nonzero(np.tril(near & (likeness >= LEAST_LIKENESS) | reminder, -1) & own[:, None]))
+    at = later, earlier = pairs.solutions, pairs.problems
+
     chance_likeness = np.where(near, -np.inf, likeness)
-    chances = _chances(likeness[later, earlier], chance_likeness, later)
+    chances = _chances(likeness[at], chance_likeness, later)
     relations, place = _place(problems, pairs)
-    log_odds = (
-        PRIOR_LOG_ODDS
-        - np.log(chances)
-        + _time(np.maximum(delays[later, earlier], problems.ticks[later] / 3), before.sum(axis=1).mean())
-        + place
-        + _codes(problems, terms, pairs)
-    )
+    time = _time(np.maximum(delays[at], problems.ticks[later] / 3), np.tril(near, -1).sum(axis=1).mean())
+    again = np.where(near[at] & (chances <= COMMONEST), PRIOR_LOG_ODDS - np.log(chances) + time + place, -np.inf)
+    reminded = np.c_[likeness[at], place.clip(max=2.2), np.log(delays[at] / DAY + 3)] @ REMINDER_WEIGHTS + REMINDER_BIAS
+    log_odds = np.maximum(again, np.where(reminder[at], reminded, -np.inf)) + _codes(problems, pairs, relations)
+
     foils = np.where(near.all(axis=1), -1, chance_likeness.argmax(axis=1))[later]
     worded = np.array([any(map(str.isalnum, text)) for text in problems.texts])
-    kept = (log_odds > SUSPECT) & (chances <= COMMONEST) & worded[later] & worded[earlier]
-    return Suspects(later, earlier, log_odds, relations, foils)[kept].renamed(block.rows[problems.rows])
+    suspects = Suspects(later, earlier, log_odds, relations, foils)[
+        (log_odds > SUSPECT) & worded[later] & worded[earlier]
+    ]
+    suspects = suspects[ranks(suspects.later, suspects.log_odds + 1e-9 * suspects.earlier) < MAX_SUSPECTS]
+    return suspects[~_told_apart(problems, suspects)].renamed(block.rows[problems.rows])
 
 
-def _likeness(vectors: np.ndarray, terms: Terms) -> np.ndarray:
-    """Of each two texts, without the meaning that all of them share."""
-    vectors = vectors - vectors.sum(axis=0) / (len(vectors) + CHANCE_WEIGHT)
+def _likeness(problems: Records) -> np.ndarray:
+    """Of each two texts, without the meaning that all of them share. The spelling is without the equipment's tag."""
+    terms = Terms.count(text.replace(tags(text).get(equipment(text), "\0"), " ") for text in problems.texts)
+    vectors = problems.vectors - problems.vectors.sum(axis=0) / (len(problems) + CHANCE_WEIGHT)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
     grams = Rarity.fit(terms.grams).unit_vectors(terms.grams)
     return MEANING * products(vectors, vectors) + (1 - MEANING) * np.sqrt(products(grams, grams))
@@ -85,15 +111,37 @@ def _time(delays: np.ndarray, rivals: float) -> np.ndarray:
 
 
 def _place(problems: Records, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
-    part = Slice("", problems, problems)
-    relations = Places.of(part).relate(pairs.solutions, pairs.problems)
-    ratios = np.r_[PRIOR, 1][relations] / Traffic.of(problems.paths).chances(part, pairs, relations)
-    return relations, PLACE_WEIGHT * np.log(ratios) + ELSEWHERE * np.isin(relations, _ELSEWHERE)
+    relations = FunclocTree.of(problems.paths, problems.paths).relate(pairs.solutions, pairs.problems)
+    ratios = RELATIONS[relations] / FunclocCounts.of(problems.paths).chances(problems.paths, pairs, relations)
+    return relations, PLACE_WEIGHT * np.log(ratios)
 
 
-def _codes(problems: Records, terms: Terms, pairs: Pairs) -> np.ndarray:
-    """A pump and its spare never have one event."""
-    later, earlier, coded = pairs.solutions, pairs.problems, np.diff(terms.tags.indptr) > 0
-    differ = coded[later] & coded[earlier] & (products(terms.tags, terms.tags)[later, earlier] == 0)
-    tags = np.array([equipment(text).encode() for text in problems.texts], "S")
-    return np.where(other_equipment(tags[later], tags[earlier]), -np.inf, OTHER_CODES * differ)
+def _codes(problems: Records, pairs: Pairs, relations: np.ndarray) -> np.ndarray:
+    """A pump and its spare never have one event. Nor do two funclocs, unless both reports name one equipment."""
+    later, earlier, codes = pairs.solutions, pairs.problems, present([list(tags(text)) for text in problems.texts])
+    coded = np.diff(codes.indptr) > 0
+    differ = coded[later] & coded[earlier] & (products(codes, codes)[later, earlier] == 0)
+    named = np.array([equipment(text).encode() for text in problems.texts], "S")
+    elsewhere = (relations > Relation.BELOW) & (relations != Relation.UNKNOWN)
+    elsewhere &= (named[later] != named[earlier]) | (named[later] == b"")
+    return np.where(elsewhere | other_equipment(named[later], named[earlier]), -np.inf, OTHER_CODES * differ)
+
+
+def _told_apart(problems: Records, suspects: Suspects) -> np.ndarray:
+    """Return which pairs name sister machines, as "Pumpe 1" and "Pumpe 2" do, or one machine and two faults.
+
+    A single shared word may be no more than the machine's name. For a reminder, only an opening word is taken as that.
+    """
+    texts = [fold(text[:_REMINDS_WITHIN]) for text in problems.texts]
+    numbered = [dict(_NUMBERED.findall(text)) for text in texts]
+    stems = [[word[:4] for word in words(text) if word[3:].isalpha()] for text in problems.texts]
+    apart = np.zeros(len(suspects), bool)
+    for at, (one, other) in enumerate(zip(suspects.later, suspects.earlier, strict=True)):
+        shared, both = set(stems[one]) & set(stems[other]), numbered[one].keys() & numbered[other].keys()
+        names = {word[:4] for word in both}
+        if not names and (stems[one][:1] == stems[other][:1] or problems.hours[one] - problems.hours[other] <= WINDOW):
+            names = set(sorted(shared)[:1])
+        two_faults = names and shared <= names and all(set(stems[row]) - names for row in (one, other))
+        two_faults = two_faults and problems.vectors[one] @ problems.vectors[other] < SAME_MEANING
+        apart[at] = bool(two_faults) or any(numbered[one][word] != numbered[other][word] for word in both)
+    return apart

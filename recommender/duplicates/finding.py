@@ -7,11 +7,11 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress
-from recommender.duplicates.events import Events, gather_apart
+from recommender.duplicates.events import Events, gather_apart, hosts
 from recommender.duplicates.evidence import weigh
 from recommender.duplicates.opinion import second_opinion
 from recommender.duplicates.results import Duplicates
-from recommender.duplicates.suspects import Suspects, blocks
+from recommender.duplicates.suspects import Block, Suspects, blocks
 from recommender.linking.context import contexts
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import MAX_CONFIDENCE
@@ -26,30 +26,37 @@ from rerank.scorers.trained import load_scorers
 STAGE = "duplicates"
 
 
-def find_duplicates(
-    records: pd.DataFrame,
-    labels: Labels,
-    proposals: pd.DataFrame,
-    encoder: Encoder,
-    model: Path | None,
-    progress: Progress,
-) -> Duplicates:
-    problems = records[(records["type"] == PROBLEM) & (records["skipped"] == "")]
-    problems = problems.sort_values(["tenant_id", "datetime", "record_id"])
-    weighed, waiting = [], list(blocks(problems.index.to_numpy(), problems["tenant_id"].to_numpy()))
+def find_suspects(records: pd.DataFrame, encoder: Encoder, model: Path | None, progress: Progress) -> Suspects:
+    weighed, waiting = [], problem_blocks(records)
     for block in waiting:
         weighed.append(weigh(records, block, encoder.encode(records["text"].take(block.rows).tolist(), progress)))
         progress(STAGE, len(weighed), len(waiting))
     suspects = Suspects.joined(weighed)
-    if model and len(suspects):
-        suspects = _read_by(model, suspects, records, encoder, progress)
+    return _read_by(model, suspects, records, encoder, progress) if model and len(suspects) else suspects
 
-    links = _links(records, labels, proposals)
-    events = gather_apart(suspects, records, links, _apart(records, labels, links))
+
+def problem_blocks(records: pd.DataFrame) -> list[Block]:
+    problems = records[(records["type"] == PROBLEM) & (records["skipped"] == "")]
+    problems = problems.sort_values(["tenant_id", "datetime", "record_id"])
+    return list(blocks(problems.index.to_numpy(), problems["tenant_id"].to_numpy()))
+
+
+def find_events(suspects: Suspects, records: pd.DataFrame, labels: Labels, steps: pd.DataFrame) -> Events:
+    """`steps` has the rows of each `solution` and its `problem`, a `confidence`, and the probability of each role."""
+    times, said = records["datetime"].to_numpy(), labels.duplicates[["solution", "problem"]].to_numpy()
+    by_time = np.take_along_axis(said, np.lexsort((said, times[said]), axis=1), axis=1)
+    decided = Suspects.decided(by_time[:, 1], by_time[:, 0])
+    return gather_apart(Suspects.joined([suspects, decided]), records, steps, _apart(records, labels, steps))
+
+
+def describe(events: Events, records: pd.DataFrame, labels: Labels) -> Duplicates:
+    problems = records[(records["type"] == PROBLEM) & (records["skipped"] == "")]
     later, confidences = events.reports.later, events.confidences.round(3).clip(max=MAX_CONFIDENCE)
     dated = problems.groupby("tenant_id")["datetime"].transform(lambda times: clock(times)[1] == DAY)
     found = pd.DataFrame({"first": events.firsts[later], "confidence": confidences}, later)
-    found["reason"] = pd.array(_reasons(records, events.reports, dated[later].tolist()), "str")
+    found["reason"] = pd.array(
+        _reasons(records, events.reports, dated.reindex(later, fill_value=False).tolist()), "str"
+    )
     return Duplicates(found, _moves(records, labels, events, found))
 
 
@@ -67,14 +74,6 @@ def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: En
     return second_opinion(suspects, earlier, later, foils, load_scorers(model, card), progress)
 
 
-def _links(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame) -> pd.DataFrame:
-    """Each solution's problem: the known one, or else the likeliest."""
-    known = np.flatnonzero((records["type"] == SOLUTION) & (labels.known != NONE))
-    inferred = proposals.loc[~proposals.index.isin(known), ["problem", "confidence"]]
-    links = pd.concat([pd.DataFrame({"problem": labels.known[known], "confidence": 1.0}, known), inferred])
-    return links.reset_index(names="solution")
-
-
 def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:
     """The problems, `ours` and `theirs`, whose merge would undo the rejection of a duplicate or of a link."""
     rejected = labels.rejected[labels.rejected["problem"] != NONE]
@@ -89,13 +88,13 @@ def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.Dat
 def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.DataFrame) -> pd.DataFrame:
     """A problem that the log puts in a chain with another problem or a solution stays there."""
     sizes = np.bincount(labels.groups, records["type"].isin([PROBLEM, SOLUTION]))
-    hosts = events.hosts(settled=sizes[labels.groups] > 1)
-    movers = np.flatnonzero(hosts != records.index)
+    hosted_by = hosts(events.firsts, settled=sizes[labels.groups] > 1)
+    movers = np.flatnonzero(hosted_by != records.index)
     again = np.isin(movers, found.index)
-    told = found.loc[np.where(again, movers, hosts[movers]), ["confidence", "reason"]].set_axis(movers)
+    told = found.loc[np.where(again, movers, hosted_by[movers]), ["confidence", "reason"]].set_axis(movers)
     # A first report that moves borrows its host's reason.
-    hosted = records["record_id"].take(hosts[movers]).set_axis(movers) + " was " + told["reason"]
-    return told.assign(reason=told["reason"].where(again, hosted), problem=hosts[movers])
+    hosted = records["record_id"].take(hosted_by[movers]).set_axis(movers) + " was " + told["reason"]
+    return told.assign(reason=told["reason"].where(again, hosted), problem=hosted_by[movers])
 
 
 def _reasons(records: pd.DataFrame, reports: Suspects, dated: list[bool]) -> list[str]:

@@ -1,10 +1,12 @@
-"""Pairs of problems that may report one event. Arrays alone, so that a search index can hold them."""
+"""Pairs of problems that may report one event."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+
+from rerank.linkage.funclocs import Relation
 
 BLOCK = 512
 """Problems that are weighed together, against themselves and as many before them. So a growing log changes only its
@@ -29,6 +31,13 @@ class Suspects:
         none = np.zeros(0, int)
         parts = [cls(none, none, np.zeros(0), none, none), *some]
         return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
+
+    @classmethod
+    def decided(cls, later: np.ndarray, earlier: np.ndarray) -> Self:
+        """Return the pairs that a person calls one event."""
+        return cls(
+            later, earlier, np.full(len(later), np.inf), np.full(len(later), Relation.UNKNOWN), np.full(len(later), -1)
+        )
 
     def __len__(self) -> int:
         return len(self.later)

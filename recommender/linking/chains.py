@@ -9,10 +9,12 @@ import pandas as pd
 from recommender.linking.labels import Labels
 from recommender.linking.verdicts import NONE
 from recommender.logs.keys import keys
-from recommender.logs.log import ACCEPTED_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
+from recommender.logs.log import ACCEPTED_REASON, NO_PROBLEM_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
 
 REVIEW_FROM = 0.1
 """Below this, looking at a candidate costs a person more than it gives."""
+
+DUPLICATE_REASON = "a person says that it reports the same event"
 
 _ROWS_PER_HASH = 100_000
 
@@ -28,6 +30,8 @@ def form_chains(
     verdicts = _verdicts(records, labels, proposals, threshold)
     if moves is not None:
         follows, verdicts = _moved(follows, moves), pd.concat([verdicts, _duplicate_verdicts(records, moves)])
+    verdicts = pd.concat([verdicts, _accepted_duplicates(records, labels)])
+    verdicts = verdicts[~verdicts.index.duplicated(keep="last")]
     chain_ids, originals = _chain_ids(records, labels, follows)
     texts = verdicts.drop(columns="confidence").reindex(records.index, fill_value="")
     rejected = _rejected_ids(labels).astype("str").reindex(records.index, fill_value="")
@@ -47,9 +51,18 @@ def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, th
     review = ~linked & (proposed["confidence"] >= REVIEW_FROM)
     ids = records["record_id"].take(np.where(known, labels.known[rows], candidate)).to_numpy(object)
     reason = np.select(
-        [skipped, known & labels.accepted[rows], known, linked | review, candidate != NONE, solution],
+        [
+            skipped,
+            labels.no_problem[rows] & (labels.decisions.iloc[rows] != "routine"),
+            known & labels.accepted[rows],
+            known,
+            linked | review,
+            candidate != NONE,
+            solution,
+        ],
         [
             own["skipped"].to_numpy(object),
+            NO_PROBLEM_REASON,
             ACCEPTED_REASON,
             "linked in the log",
             proposed["reason"].to_numpy(object),
@@ -77,6 +90,13 @@ def _moved(follows: np.ndarray, moves: pd.DataFrame) -> np.ndarray:
 def _duplicate_verdicts(records: pd.DataFrame, moves: pd.DataFrame) -> pd.DataFrame:
     ids = records["record_id"].take(moves["problem"].to_numpy()).set_axis(moves.index)
     return moves.drop(columns="problem").assign(link_status="duplicate", linked_to=ids, candidate_id="")
+
+
+def _accepted_duplicates(records: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """They keep their status, so that the next run reads them again."""
+    told = {"link_status": "accepted", "linked_to": labels.duplicates["id"].array, "candidate_id": ""}
+    rows = labels.duplicates["solution"].to_numpy()
+    return pd.DataFrame(told | {"reason": DUPLICATE_REASON}, rows, dtype="str").assign(confidence=1.0)
 
 
 def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tuple[pd.Series, pd.Series]:

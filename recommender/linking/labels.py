@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from recommender.linking.verdicts import NONE, acceptances, guesses, rejections
 from recommender.logs.keys import keys
-from recommender.logs.log import INFORMATION, PROBLEM, Log
+from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, SOLUTION, Log
 
 _DAY = 86_400
 
@@ -34,6 +34,12 @@ class Labels:
 
     Where the first is a problem too, it is no duplicate of the second.
     """
+    duplicates: pd.DataFrame
+    """In the same form, the problems that a person says report the event of another, which is in another chain."""
+    decisions: pd.Series
+    """The role or the state that a person has given it, or blank."""
+    no_problem: np.ndarray
+    """Whether it is a solution that a person has called routine work, or without a problem."""
 
 
 def read_labels(log: Log) -> Labels:
@@ -41,18 +47,26 @@ def read_labels(log: Log) -> Labels:
     restored = _restored(log)
     chains = records["chain_id"].mask(restored, records["original_chain_id"])
     groups = _numbered(records["tenant_id"], chains)
-    accepted = acceptances(records, settled=np.isin(groups, groups[records["type"] == PROBLEM]))
-    rejected = _not_overruled(rejections(log, _present_problems(records)), accepted, groups)
+    verdicts = acceptances(records, settled=np.isin(groups, groups[records["type"] == PROBLEM]))
+    of_problem = (records["type"] == PROBLEM).to_numpy()[verdicts["solution"]]
+    accepted, duplicates = verdicts[~of_problem], verdicts[of_problem]
+    decisions = records["decision"].where(records["type"] != INFORMATION, "")
+    # Accepting a link says that the solution is no routine work, and its role cell may be older.
+    decisions = decisions.mask(records.index.isin(accepted["solution"]) & (decisions == "routine"), "")
+    said_alone = (decisions == "routine") | (records["link_status"] == NO_PROBLEM)
+    no_problem = (said_alone & (records["type"] == SOLUTION)).to_numpy()
+    rejected = _not_overruled(rejections(log, _present_problems(records)), verdicts, groups)
 
     links = rejected[records["type"].to_numpy(object)[rejected["solution"]] != PROBLEM] if len(rejected) else rejected
-    parted = _with_rejected_problem(links, groups)
-    alone = parted | ((records["skipped"] != "") & (records["type"] != PROBLEM)).to_numpy()
+    parted = _with_rejected_problem(links, groups) | (no_problem & np.isin(groups, groups[~no_problem]))
+    alone = parted | no_problem | ((records["skipped"] != "") & (records["type"] != PROBLEM)).to_numpy()
     before = np.where(alone, 2 * len(records) + records.index, groups)
     groups = _joined(records, before, accepted)
     groups = np.where(_with_rejected_problem(links, groups), before, groups)
     by_verdict = (groups != before) | records.index.isin(accepted["solution"])
     known = latest_problems(records, groups, records.index, groups)
-    return Labels(chains, restored, parted, groups, known, by_verdict, rejected)
+    duplicates = duplicates[groups[duplicates["solution"]] != groups[duplicates["problem"]]]
+    return Labels(chains, restored, parted, groups, known, by_verdict, rejected, duplicates, decisions, no_problem)
 
 
 def latest_problems(records: pd.DataFrame, groups: np.ndarray, rows: ArrayLike, within: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,13 +14,14 @@ from index.devices import Device, using
 from index.encoders import Encoder
 from index.progress import Progress, silent
 from recommender import options
-from recommender.duplicates.finding import find_duplicates
-from recommender.entries import prepare
-from recommender.linking import chunks, rerankers
+from recommender.duplicates.finding import find_suspects
+from recommender.enrich.preparation import prepare
+from recommender.linking import rerankers
+from recommender.linking.conclusions import Inferred
 from recommender.linking.engines import EngineName, choose_engine
 from recommender.linking.journal import Journal, open_journal
 from recommender.linking.labels import read_labels
-from recommender.linking.proposals import Names, follow, no_proposals
+from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.result import Linking
 from recommender.linking.schedule import Models, Schedule
 from recommender.linking.slices import make_slices
@@ -33,6 +33,9 @@ from recommender.logs.log import INFORMATION
 from recommender.logs.write import PathLike
 
 T = TypeVar("T")
+
+LONG_RUN = 10_000
+"""A run on more problems and solutions than this keeps its work on disk."""
 
 
 def link(
@@ -90,7 +93,7 @@ def link(
             plan = rerankers.plan(rerank, trained, os.fspath(cross_encoder))
             embedder, journal = Embedder(_anywhere(encoder)), Journal()
             running = held.enter_context(starting)
-            if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > chunks.SIZE:
+            if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > LONG_RUN:
                 weights = [fingerprint(os.fspath(each)) for each in (model, cross_encoder) if each]
                 settings = (hours, rerank, split, embedder.signature(texts.max()), weights)
                 journal = held.enter_context(open_journal(log, settings))
@@ -101,24 +104,26 @@ def link(
         with timed("embed"):
             slices = make_slices(log.records, labels, Ahead(spool), plan.context, progress)
 
-        proposals = no_proposals()
-        if any(part.open.any() for part in slices):
-            schedule = Schedule(spool, running, journal, timed, progress)
-            models = Models(_anywhere(trained), os.fspath(_anywhere(cross_encoder)))
+        proposals, predictions = no_proposals(), []
+        if slices:
+            schedule = Schedule(spool, running, journal, progress)
             with timed("fit"):
-                evidence = schedule.fit(slices, hours)
+                linker = schedule.fit(slices, hours)
             with timed("apply"):
-                found = schedule.judge(slices, evidence, plan, models, partial(Names.of, log.records, labels))
+                predictions = schedule.predict(linker, slices)
+            with timed("rerank"):
+                if any(part.open.any() for part in slices) and (reranker := plan.choose(predictions, progress)):
+                    models = Models(_anywhere(trained), os.fspath(_anywhere(cross_encoder)))
+                    predictions = schedule.rerank(predictions, reranker, models)
             with timed("explain"):
-                proposals = follow(log.records, labels, slices, found)
-        duplicates = None
-        if merge_duplicates:
-            with timed("duplicates"):
-                reader = None if rerank == "never" else trained
-                duplicates = find_duplicates(log.records, labels, proposals, spool, reader, progress)
+                proposals = propose(log.records, labels, predictions, linker.featurizer.lexicon)
+        with timed("duplicates"):
+            reader = trained if merge_duplicates and rerank != "never" else None
+            suspects = find_suspects(log.records, spool, reader, progress)
+        inferred = Inferred(proposals, inferred_roles(predictions), suspects)
         index = source.index if isinstance(source, pd.DataFrame) else None
         inputs = input_files(source, profile)
-        linking = Linking(threshold, timed.seconds, log, labels, proposals, duplicates, index, inputs)
+        linking = Linking(threshold, timed.seconds, log, labels, inferred, merge_duplicates, index, inputs)
         if deliver:
             with timed("write"):
                 deliver(linking)

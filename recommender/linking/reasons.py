@@ -2,9 +2,9 @@
 
 import math
 
-from index.lexical import Lexicon, tags, written_words
-from rerank.apply import Judgement
-from rerank.evidence.place import Relation
+from index.lexical import Lexicon, long_numbers, tags, written_words
+from rerank.linkage.funclocs import Relation
+from rerank.linkage.scored import ScoredPairs
 from rerank.records import DAY
 
 NOTABLE = math.log(2)
@@ -23,16 +23,16 @@ PLACES = {
 }
 
 
-def explain(judgement: Judgement, at: int, problem_id: str, lexicon: Lexicon) -> str:
+def explain(scored: ScoredPairs, at: int, problem_id: str, lexicon: Lexicon) -> str:
     """The reason for the pair at position `at`, such as "same location; 3 h later; both mention P-101A"."""
-    part, evidence, pair = judgement.part, judgement.evidence, judgement.pairs[slice(at, at + 1)]
+    part, evidence, pair = scored.part, scored.evidence, scored.pairs[slice(at, at + 1)]
     solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
     parts = [
         f"cites {problem_id}" if evidence.citation[at] > 0 else "",
-        PLACES.get(Relation(judgement.relations[at]), ""),
+        PLACES.get(Relation(scored.candidates.relations[at]), ""),
         delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY),
-        _text(solution, problem, evidence.text[at], lexicon),
-        _reranker(evidence.reranker[at]) if judgement.reranked else "",
+        _text(solution, problem, evidence.text[at], evidence.chain[at], lexicon),
+        _reranker(evidence.reranker[at]) if scored.reranked else "",
     ]
     return "; ".join(filter(None, parts))
 
@@ -47,10 +47,16 @@ def delay_in_words(hours: float, *, dated: bool) -> str:
     return f"{hours:.0f} h {direction}"
 
 
-def _text(solution: str, problem: str, log_ratio: float, lexicon: Lexicon) -> str:
+def _text(solution: str, problem: str, log_ratio: float, chain: float, lexicon: Lexicon) -> str:
+    if numbers := [number for number in long_numbers(problem) if number in long_numbers(solution)]:
+        return f"both mention {numbers[0]}"
+    if tag := shared_tag(solution, problem):
+        return f"both mention {tag}"
+    if chain > NOTABLE and log_ratio + chain > NOTABLE:
+        return "it follows on from an earlier step"
     if log_ratio < -NOTABLE:
         return "the texts have little in common"
-    if shared := shared_tag(solution, problem) or _shared_rare_word(solution, problem, lexicon):
+    if shared := _shared_rare_word(solution, problem, lexicon):
         return f"both mention {shared}"
     return "the texts fit together" if log_ratio > NOTABLE else ""
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from index.errors import ModelError
 from index.progress import Progress
 from recommender.options import Rerank
-from rerank.apply import Judgement
 from rerank.blending import Choices, fit_blend
 from rerank.context import Context
+from rerank.linkage.scored import ScoredPairs
 from rerank.probe import MIN_DUELS, draw_duels, fight
 from rerank.reranking import Reranker
 from rerank.scorers import Scorer
@@ -32,7 +32,7 @@ INSISTED_WEIGHT = 0.15
 class Plan:
     """How to come by a reranker once the cheap evidence has spoken, and the context that it will read."""
 
-    choose: Callable[[list[Judgement], Progress], Reranker | None]
+    choose: Callable[[list[ScoredPairs], Progress], Reranker | None]
     context: Context = "none"
 
 
@@ -48,17 +48,17 @@ def plan(rerank: Rerank, model: Path | None, cross_encoder: str) -> Plan:
         return Plan(lambda *_: trained, card.context)
     if rerank == "always":
         scorer = load_cross_encoder(cross_encoder)
-        return Plan(lambda judgements, progress: _insisted(scorer, judgements, progress))
-    return Plan(lambda judgements, progress: _if_worthwhile(cross_encoder, judgements, progress))
+        return Plan(lambda predictions, progress: _insisted(scorer, predictions, progress))
+    return Plan(lambda predictions, progress: _if_worthwhile(cross_encoder, predictions, progress))
 
 
-def _insisted(scorer: Scorer, judgements: list[Judgement], progress: Progress) -> Reranker:
-    blend, _ = fit_blend(fight((scorer,), judgements, draw_duels(judgements), progress), INSISTED_WEIGHT)
+def _insisted(scorer: Scorer, predictions: list[ScoredPairs], progress: Progress) -> Reranker:
+    blend, _ = fit_blend(fight((scorer,), predictions, draw_duels(predictions), progress), INSISTED_WEIGHT)
     return Reranker((scorer,), blend)
 
 
-def _if_worthwhile(model: str, judgements: list[Judgement], progress: Progress) -> Reranker | None:
-    duels = draw_duels(judgements)
+def _if_worthwhile(model: str, predictions: list[ScoredPairs], progress: Progress) -> Reranker | None:
+    duels = draw_duels(predictions)
     if sum(map(len, duels)) < MIN_DUELS:
         logger.info("Reranking skipped: the log has too few sure links to try the cross-encoder on.")
         return None
@@ -67,9 +67,9 @@ def _if_worthwhile(model: str, judgements: list[Judgement], progress: Progress) 
     except ModelError as error:
         logger.warning("Reranking skipped. %s", error)
         return None
-    choices = fight(scorers, judgements, [some[::2] for some in duels], progress)
+    choices = fight(scorers, predictions, [some[::2] for some in duels], progress)
     if fit_blend(choices)[1] >= PROMISING:
-        choices = Choices.join([choices, fight(scorers, judgements, [some[1::2] for some in duels], progress)])
+        choices = Choices.join([choices, fight(scorers, predictions, [some[1::2] for some in duels], progress)])
     blend, gain = fit_blend(choices)
     if gain < WORTHWHILE:
         logger.info("Reranking skipped: on %d pairs the pretrained cross-encoder added nothing.", len(choices.right))

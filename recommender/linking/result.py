@@ -8,17 +8,14 @@ from typing import Self
 
 import pandas as pd
 
-from recommender.duplicates.results import Duplicates
-from recommender.errors import InputError
 from recommender.linking.chains import form_chains
+from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.labels import Labels
 from recommender.linking.outlook import by_threshold, side_by_side
 from recommender.linking.verdicts import NONE
 from recommender.logs import Log, changes, check_output, with_links, write_table
-from recommender.logs.log import REJECTED_COLUMN
-from recommender.logs.output import with_steps
+from recommender.logs.output import with_conclusions
 from recommender.options import check_threshold
-from recommender.procedures.steps import step_columns
 
 STATUSES = ("known", "linked", "review", "unlinked")
 
@@ -32,8 +29,8 @@ class Linking:
     """The time that each stage took."""
     _log: Log
     _labels: Labels
-    _proposals: pd.DataFrame
-    _duplicates: Duplicates | None
+    _inferred: Inferred
+    _merged: bool
     _index: pd.Index | None
     _inputs: tuple[str | os.PathLike[str], ...]
 
@@ -43,12 +40,8 @@ class Linking:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """Every row and column of the input, in order, with the link columns and each solution's role."""
-        frame = with_links(self._log, self._links)
-        if REJECTED_COLUMN in frame or (self._links[REJECTED_COLUMN] != "").any():
-            frame[REJECTED_COLUMN] = self._links[REJECTED_COLUMN]
-        chained = self._log.records.assign(**{name: self._links[name] for name in ("chain_id", REJECTED_COLUMN)})
-        frame = with_steps(frame, step_columns(chained))
+        """Every row and column of the input, in order, with the link columns, roles and states."""
+        frame = with_conclusions(with_links(self._log, self._links), self._links)
         if self._index is None or len(self._index) != len(frame):
             return frame
         # pandas cannot sort or group by a name that both a column and the index have.
@@ -57,7 +50,8 @@ class Linking:
     @property
     def changes(self) -> pd.DataFrame:
         """Only the new links, by the ids that the logbook knows. Merged duplicates are not among them."""
-        return changes(self._log, form_chains(self._log.records, self._labels, self._proposals, self.threshold))
+        links = form_chains(self._log.records, self._labels, self._inferred.proposals, self.threshold)
+        return changes(self._log, links)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -67,7 +61,8 @@ class Linking:
     @cached_property
     def candidates(self) -> pd.DataFrame:
         """Each open solution beside its best candidate, whatever the threshold, the least sure first."""
-        return side_by_side(self._log.records, self._proposals[self._labels.known[self._proposals.index] == NONE])
+        proposals = self._inferred.proposals
+        return side_by_side(self._log.records, proposals[self._labels.known[proposals.index] == NONE])
 
     @cached_property
     def outlook(self) -> pd.DataFrame:
@@ -80,10 +75,8 @@ class Linking:
 
     @property
     def duplicates(self) -> pd.DataFrame:
-        """Each problem that reports an event again, beside the first report. It takes `merge_duplicates`."""
-        if self._duplicates is None:
-            raise InputError("Duplicates were not looked for. Call link with merge_duplicates=True.")
-        return self._duplicates.table(self._log.records)
+        """Each problem that reports an event again, beside the first report."""
+        return self._conclusions.duplicates.table(self._log.records)
 
     def weakest(self, count: int = 10) -> pd.DataFrame:
         """The rows of the inferred links that are least sure."""
@@ -106,6 +99,9 @@ class Linking:
         write_table(self.duplicates, path, self._log)
 
     @cached_property
+    def _conclusions(self) -> Conclusions:
+        return Conclusions(self._log.records, self._labels, self._inferred, self.threshold, self._merged)
+
+    @property
     def _links(self) -> pd.DataFrame:
-        moves = self._duplicates.moves if self._duplicates else None
-        return form_chains(self._log.records, self._labels, self._proposals, self.threshold, moves)
+        return self._conclusions.table

@@ -1,82 +1,50 @@
-"""Fits on a sample and judges chunk by chunk, on any engine. What the journal holds is not done again."""
+"""Runs the linker and a reranker on any engine. What the journal holds is not done again."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-import pandas as pd
+import numpy as np
 
 from index.encoders import Encoder
 from index.progress import Progress, silent
-from recommender.linking.chunks import Chunk, cut, spread
 from recommender.linking.engines import Engine, Worker
 from recommender.linking.journal import Journal, digest
-from recommender.linking.proposals import Names, leaders
-from recommender.linking.rerankers import Plan
-from recommender.linking.stopwatch import Stopwatch
-from rerank.apply import Judgement, apply
-from rerank.blending import Blend
-from rerank.evidence import storage
-from rerank.evidence.model import EvidenceModel
-from rerank.evidence.place import Traffic
-from rerank.fit import fit
-from rerank.records import Slice
-from rerank.reranking import Reranker
-from rerank.sampling import bounded
+from rerank.linkage import storage
+from rerank.linkage.blocks import Block
+from rerank.linkage.linker import Linker
+from rerank.linkage.sampling import bounded
+from rerank.linkage.scored import Candidates, ScoredPairs
+from rerank.records import Pairs, Slice
+from rerank.reranking import Reranker, blended, shortlist
+from rerank.scorers import Scorer
 from rerank.scorers.folder import read_card
 from rerank.scorers.pretrained import load_cross_encoder
 from rerank.scorers.trained import load_reranker
 
-MAX_TENANTS = 100
-"""Each tenant adds to the fit's time and the model's size. Beyond this many, the others are judged as the whole is."""
+Job = TypeVar("Job")
+Arrays = list[np.ndarray]
 
-_EVIDENCE_FILE = "evidence.safetensors"
+RERANKED_PAIRS = 4000
+"""Of one job. A cross-encoder reads them in about twenty seconds."""
 
-
-@dataclass(frozen=True)
-class Task:
-    """A chunk with all that it takes to judge it in another process."""
-
-    number: int
-    part: Slice
-    own: slice
-    names: Names
-
-
-@dataclass(frozen=True)
-class Judge:
-    """Takes a task to the `leaders` of its own solutions."""
-
-    evidence: EvidenceModel
-    reranker: Reranker | None
-    applied: dict[int, Judgement] = field(default_factory=dict)
-    """The tasks that were applied already, to choose the reranker."""
-    timed: Stopwatch = field(default_factory=Stopwatch)
-    progress: Progress = silent
-
-    def __call__(self, task: Task) -> tuple[int, pd.DataFrame]:
-        judgement = self.applied.pop(task.number, None) or apply(self.evidence, task.part)
-        if self.reranker:
-            with self.timed("rerank"):
-                judgement = self.reranker.rerank(judgement, self.progress)
-        with self.timed("explain"):
-            return task.number, leaders(judgement, task.names, self.evidence.space.lexicon, task.own)
+_LINKER_FILE = "evidence.safetensors"
 
 
 @dataclass(frozen=True)
 class Models:
-    """Where another process finds the reranker: in a trained model's folder, or else by the cross-encoder's name."""
+    """Where another process finds the scorers: in a trained model's folder, or else by the cross-encoder's name."""
 
     trained: Path | None
     cross_encoder: str
 
-    def judge(self, evidence: EvidenceModel, blend: Blend | None) -> Judge:
-        if blend is None:
-            return Judge(evidence, None)
+    def reader(self) -> Callable[[tuple[Slice, Pairs]], Arrays]:
         if self.trained:
-            return Judge(evidence, load_reranker(self.trained, read_card(self.trained)))
-        return Judge(evidence, Reranker((load_cross_encoder(self.cross_encoder),), blend))
+            return partial(_read, load_reranker(self.trained, read_card(self.trained)).scorers, silent)
+        return partial(_read, (load_cross_encoder(self.cross_encoder),), silent)
 
 
 @dataclass(frozen=True)
@@ -86,46 +54,56 @@ class Schedule:
     vectors: Encoder
     engine: Engine
     journal: Journal
-    timed: Stopwatch
     progress: Progress
 
-    def fit(self, slices: list[Slice], window: float) -> EvidenceModel:
-        if saved := self.journal.find(_EVIDENCE_FILE):
+    def fit(self, slices: list[Slice], window: float) -> Linker:
+        if saved := self.journal.find(_LINKER_FILE):
             return storage.load(saved)
-        largest = sorted(slices, key=lambda part: -len(part.solutions))[:MAX_TENANTS]
-        taught = {part.tenant: part for part in sorted(largest, key=lambda part: part.tenant)}
-        sample = [self._embedded(part) for part in bounded(list(taught.values()), window)]
-        evidence = fit(sample, window, progress=self.progress)
-        traffic = {tenant: Traffic.of(part.solutions.paths) for tenant, part in taught.items()}
-        sites = {tenant: replace(site, traffic=traffic[tenant]) for tenant, site in evidence.sites.items()}
-        evidence = replace(evidence, sites=sites)
-        self.journal.keep(_EVIDENCE_FILE, partial(storage.save, evidence))
-        return evidence
+        linker = Linker.fit([self._embedded(part) for part in bounded(slices)], window, self.progress)
+        self.journal.keep(_LINKER_FILE, partial(storage.save, linker))
+        return linker
 
-    def judge(
-        self, slices: list[Slice], evidence: EvidenceModel, plan: Plan, models: Models, name: Callable[[Slice], Names]
-    ) -> list[pd.DataFrame]:
-        """The `leaders` of each chunk, in order."""
-        chunks = [chunk for part in slices for chunk in cut(part, evidence.window)]
-        self.progress("apply", 0, len(chunks))
-        applied = {number: apply(evidence, self._embedded(chunks[number].take()[0])) for number in spread(chunks)}
-        with self.timed("rerank"):
-            reranker = plan.choose(list(applied.values()), self.progress)
-        blend = reranker.blend if reranker else None
-        files = [f"leaders-{digest(blend)}-{number}.parquet" for number in range(len(chunks))]
-        found = {number: pd.read_parquet(path) for number, path in enumerate(map(self.journal.find, files)) if path}
+    def predict(self, linker: Linker, slices: list[Slice]) -> list[ScoredPairs]:
+        def scheduler(blocks: list[Block]) -> Iterator[tuple[int, Candidates]]:
+            names = [_name("candidates", block.part, block.steps) for block in blocks]
+            jobs = [partial(self._embedded_block, block) for block in blocks]
+            for number, arrays in self._run(Worker(_comparer(linker), partial(_comparer, linker)), names, jobs):
+                yield number, Candidates.of(arrays)
 
-        here = Judge(evidence, reranker, applied, self.timed, self.progress)
-        tasks = (self._task(number, chunk, name) for number, chunk in enumerate(chunks) if number not in found)
-        for number, frame in self.engine(Worker(here, partial(models.judge, evidence, blend)), tasks):
-            self.journal.keep(files[number], frame.to_parquet)
-            found[number] = frame
-            self.progress("apply", len(found), len(chunks))
-        return [found[number] for number in range(len(chunks))]
+        return linker.predict(slices, self.progress, scheduler)
 
-    def _task(self, number: int, chunk: Chunk, name: Callable[[Slice], Names]) -> Task:
-        part, own = chunk.take()
-        return Task(number, self._embedded(part), own, name(part))
+    def rerank(self, predictions: list[ScoredPairs], reranker: Reranker, models: Models) -> list[ScoredPairs]:
+        shortlists = [shortlist(scored) for scored in predictions]
+        asked = [
+            (owner, scored.part, scored.pairs[at[start : start + RERANKED_PAIRS]])
+            for owner, (scored, at) in enumerate(zip(predictions, shortlists, strict=True))
+            for start in range(0, len(at), RERANKED_PAIRS)
+        ]
+        names = [_name("scores", part, pairs) for _, part, pairs in asked]
+        jobs = [partial(self._embedded_pairs, part, pairs) for _, part, pairs in asked]
+        worker = Worker(partial(_read, reranker.scorers, self.progress), models.reader)
+        scores = [[np.zeros((0, len(reranker.scorers)))] for _ in predictions]
+        for number, (found,) in sorted(self._run(worker, names, jobs), key=lambda result: result[0]):
+            scores[asked[number][0]].append(found)
+        return [
+            blended(scored, at, np.concatenate(some), reranker.blend)
+            for scored, at, some in zip(predictions, shortlists, scores, strict=True)
+        ]
+
+    def _run(
+        self, worker: Worker[Job, Arrays], names: list[str], jobs: Sequence[Callable[[], Job]]
+    ) -> Iterator[tuple[int, Arrays]]:
+        """Yield each job's position and result. A job is made only when it is due, since it holds vectors."""
+        kept = [self.journal.find(name) for name in names]
+        for number, path in enumerate(kept):
+            if path:
+                with np.load(path) as file:
+                    yield number, list(file.values())
+        waiting = ((number, job()) for number, job in enumerate(jobs) if not kept[number])
+        numbered = Worker(partial(_numbered, worker.here), partial(_numbered_elsewhere, worker.elsewhere))
+        for number, arrays in self.engine(numbered, waiting):
+            self.journal.keep(names[number], partial(_save, arrays))
+            yield number, arrays
 
     def _embedded(self, part: Slice) -> Slice:
         solutions, problems = (
@@ -133,3 +111,37 @@ class Schedule:
             for records in (part.solutions, part.problems)
         )
         return replace(part, solutions=solutions, problems=problems)
+
+    def _embedded_block(self, block: Block) -> Block:
+        return replace(block, part=self._embedded(block.part))
+
+    def _embedded_pairs(self, part: Slice, pairs: Pairs) -> tuple[Slice, Pairs]:
+        solutions = np.bincount(pairs.solutions, minlength=len(part.solutions)) > 0
+        problems = np.bincount(pairs.problems, minlength=len(part.problems)) > 0
+        return self._embedded(part.take(solutions, problems)), pairs.within(solutions, problems)
+
+
+def _comparer(linker: Linker) -> Callable[[Block], Arrays]:
+    return lambda block: linker.compare(block).arrays
+
+
+def _read(scorers: tuple[Scorer, ...], progress: Progress, job: tuple[Slice, Pairs]) -> Arrays:
+    return [np.array([scorer.score(*job, progress) for scorer in scorers]).reshape(-1, len(job[1])).T]
+
+
+def _numbered(work: Callable[[Job], Arrays], job: tuple[int, Job]) -> tuple[int, Arrays]:
+    return job[0], work(job[1])
+
+
+def _numbered_elsewhere(load: Callable[[], Callable[[Job], Arrays]]) -> Callable[[tuple[int, Job]], tuple[int, Arrays]]:
+    return partial(_numbered, load())
+
+
+def _name(kind: str, part: Slice, pairs: Pairs) -> str:
+    return f"{kind}-{digest(part.solutions.rows.tobytes(), part.problems.rows.tobytes(), pairs.keys.tobytes())}.npz"
+
+
+def _save(arrays: Arrays, path: Path) -> None:
+    """Through Python's own writing, since NumPy's does not say why it failed."""
+    np.savez(content := io.BytesIO(), *arrays)
+    path.write_bytes(content.getbuffer())

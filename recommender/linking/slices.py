@@ -1,5 +1,7 @@
 """Turns a log into the arrays that `rerank` works on, one slice per tenant."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,12 +10,12 @@ from index.progress import Progress
 from recommender.linking.citations import find_citations
 from recommender.linking.context import contexts
 from recommender.linking.labels import Labels
+from recommender.linking.roles import solution_priors
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, SOLUTION, source_ids
-from rerank.records import DAY, Pairs, Records, Slice
+from rerank.records import BULK, DAY, Pairs, Records, Slice
 from rerank.scorers.folder import Context
 
-FINEST_TICK = 1 / 60
 MIDNIGHT_EXCESS, HABIT = 3, 5
 """Midnight stands for a date without a time, unless another time of day is a habit, with this many records or more,
 and midnight is not three times as frequent."""
@@ -37,26 +39,20 @@ def make_slices(
     for tenant, own in entries.groupby("tenant_id"):
         kinds = (own[own["type"] == kind] for kind in (SOLUTION, PROBLEM))
         solutions, problems = (as_records(some, vectors[some["vector"]]) for some in kinds)
-        slices.append(
-            Slice(
-                str(tenant),
-                solutions,
-                problems,
-                _known(solutions, problems, labels),
-                _rejected(solutions, problems, labels),
-                *(
-                    _not_ahead(pairs, solutions, problems)
-                    for pairs in find_citations(solutions.texts, ids[problems.rows])
-                ),
-            )
-        )
+        roles, no_problem = solution_priors(records.take(solutions.rows), labels)
+        solutions = replace(solutions, roles=roles, no_problem=no_problem)
+        citations = find_citations(solutions.texts, ids[problems.rows])
+        cited, mentioned = (_not_ahead(pairs, solutions, problems) for pairs in citations)
+        known, rejected = _known(solutions, problems, labels), _rejected(solutions, problems, labels)
+        slices.append(Slice(str(tenant), solutions, problems, known, rejected, cited, mentioned))
     return slices
 
 
 def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each time in hours, and how coarse it is.
 
-    A clock that only ever shows k times of day, such as the start of each shift, ticks every 24 / k hours.
+    A clock that only ever shows k times of day, such as the start of each shift, ticks every 24 / k hours. The
+    time of records that were saved in bulk tells no more than their day.
     """
     seconds = times.to_numpy("datetime64[s]").view(np.int64)
     of_day, counts = np.unique(np.unique(seconds) % 86_400, return_counts=True)
@@ -64,7 +60,9 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     usual = counts.max(initial=0)
     dated = (seconds % 86_400 == 0) & ((usual < HABIT) | (midnights >= MIDNIGHT_EXCESS * usual))
     coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
-    return seconds / 3600 + dated * DAY / 2, np.where(dated, DAY, max(DAY * coincidence, FINEST_TICK))
+    finest = 1 / 3600 if (seconds % 60).any() else 1 / 60
+    in_bulk = times.map(times.value_counts()).to_numpy() > BULK
+    return seconds / 3600 + dated * DAY / 2, np.where(dated | in_bulk, DAY, max(DAY * coincidence, finest))
 
 
 def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
@@ -72,7 +70,9 @@ def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
     hours, ticks = clock(entries["datetime"])
     texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
     rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
-    records = Records(rows, hours, ticks, texts, funclocs, paths, vectors, around)
+    authors, crafts = (entries[name].to_numpy(object) for name in ("author", "craft"))
+    roles, no_problem = np.zeros((len(rows), 0), np.float32), np.zeros(len(rows))
+    records = Records(rows, hours, ticks, texts, funclocs, paths, authors, crafts, roles, no_problem, vectors, around)
     return records[np.argsort(hours, kind="stable")]
 
 

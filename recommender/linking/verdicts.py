@@ -36,9 +36,10 @@ def guesses(log: Log) -> np.ndarray:
 
 
 def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
-    """A solution that is `settled` in a problem's chain need not name it."""
+    """A solution that is `settled` in a problem's chain need not name it. A problem names its duplicate."""
     named = named_problems(records).to_numpy(object)
-    rows = np.flatnonzero(_have_status(records, "accepted") & ((named != "") | ~settled))
+    said = (records["link_status"] == "accepted") & records["type"].isin([SOLUTION, PROBLEM])
+    rows = np.flatnonzero(said & ((named != "") | ~settled))
     found = _verdicts(records, list(zip(rows, named[rows], strict=True)))
     for row in found["solution"][found["problem"] == NONE]:
         cause = f"{named[row]!r} is no problem of its tenant" if named[row] else "it names no problem"

@@ -7,11 +7,12 @@ import pandas as pd
 from recommender.logs import vocabulary as words
 from recommender.logs.cells import as_text
 from recommender.logs.claims import STAND_IN, Claims
-from recommender.logs.log import PROBLEM, SOLUTION, TYPING_COLUMNS
+from recommender.logs.log import PROBLEM, SOLUTION, STATE_COLUMNS, TYPING_COLUMNS
 from recommender.logs.profile import Profile
 from recommender.logs.vocabulary import TITLES, fold
 
-NATIVE = ("record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path", "shift_id")
+NATIVE = ("record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path", "shift_id",
+          "author", "craft")  # fmt: skip
 OUTPUT = ("link_status", "linked_to", "candidate_id", "skip_reason")
 SHAPING = ("action", "action_datetime", "action_time", "reference")
 """The fields that make records and links out of rows. In an output that work is done."""
@@ -44,8 +45,10 @@ def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) ->
     claims.take_native((*NATIVE, "original_chain_id"))
     if is_output or ("type_source" in table and as_text(table["type_source"]).isin(["given", "inferred", ""]).all()):
         claims.take_native(TYPING_COLUMNS)
+    if is_output and all(words.find_title(claims.titles, name) for name in STATE_COLUMNS):
+        claims.take_native(STATE_COLUMNS)
     native = {field for field, title in claims.found.items() if title in (field, STAND_IN + field)}
-    for field in ("tenant_id", "chain_id", "funcloc", "shift_id"):
+    for field in ("tenant_id", "chain_id", "funcloc", "shift_id", "author", "craft"):
         claims.take(field, TITLES[field])
     claims.take_type()
     kind, counterpart = claims.take_id()

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from recommender.enrich.kinds import ROLES
 from recommender.logs.cells import as_text, blank, identifiers, map_distinct, prose, tidy, without_placeholders
 from recommender.logs.dates import date_text
-from recommender.logs.log import PROBLEM
+from recommender.logs.log import INFERRED_COLUMN, PROBLEM, ROLE_COLUMN, STATE_COLUMN
 from recommender.logs.profile import Profile
 from recommender.logs.vocabulary import fold, type_words
 
@@ -15,6 +16,8 @@ _NOTHING_DONE = ("open", "offen", "pending", "tbd", "keine", "noch offen")
 
 def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, profile: Profile) -> pd.Series:
     """One field of every row, blank where the table has no column for it."""
+    if field == "decision" and INFERRED_COLUMN in columns:
+        return _decisions(table, columns, profile)
     if field not in columns:
         return blank(table.index)
     text = as_text(table[columns[field]])
@@ -34,15 +37,27 @@ def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, prof
             if inferred.any():
                 return types.mask(inferred & ~_ruled_duplicates(table, columns, types, profile), "")
             return types
-        case "type_source" | "link_status":
+        case "type_source" | "link_status" | "role" | "state" | "inferred":
             return tidy(text).str.lower()
         case "time" | "action_time" | "funcloc_path":
             return without_placeholders(tidy(text))
-        case "chain_id" | "reference" | "funcloc" | "shift_id":
+        case "chain_id" | "reference" | "funcloc" | "shift_id" | "author" | "craft":
             return without_placeholders(identifiers(text))
         case "skip_reason":
             return text.str.strip()
     return identifiers(text)
+
+
+def _decisions(table: pd.DataFrame, columns: Mapping[str, str], profile: Profile) -> pd.Series:
+    """Return the role or state of an earlier output where it is not the one that was inferred, and so is a person's."""
+    role, state, inferred = (
+        read_field(table, columns, field, profile) for field in (ROLE_COLUMN, STATE_COLUMN, INFERRED_COLUMN)
+    )
+    # Where problems have one too, the user has put a column of their own in its place.
+    if not role.isin(ROLES).any() and (role[state != ""] != "").any():
+        role = blank(table.index)
+    role, state = role.mask(role == inferred, ""), state.mask(state == inferred, "")
+    return role.mask(role == "", state)
 
 
 def _ruled_duplicates(table: pd.DataFrame, columns: Mapping[str, str], types: pd.Series, profile: Profile) -> pd.Series:

@@ -12,7 +12,7 @@ from recommender.logs.cells import as_text, contains, unique_titles
 from recommender.logs.columns import NATIVE, Layout, recognise
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
-from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, TYPING_COLUMNS
+from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, STATE_COLUMNS, TYPING_COLUMNS
 from recommender.logs.profile import Profile, for_file, matches
 from recommender.logs.sheet import Sheet, to_sheet
 from recommender.logs.vocabulary import TITLES, find_title, fold, key
@@ -185,7 +185,8 @@ def _make_room(part: Part) -> Part:
     """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
     table, columns = part.sheet.table, part.layout.columns
     names = {}
-    for name in (*LINK_COLUMNS, *TYPING_COLUMNS, "skip_reason", *(() if part.layout.is_output else [REJECTED_COLUMN])):
+    ours = (*LINK_COLUMNS, *TYPING_COLUMNS, *STATE_COLUMNS, "skip_reason")
+    for name in (*ours, *(() if part.layout.is_output else [REJECTED_COLUMN])):
         if name in table and columns.get(name) != name:
             names[name] = unique_titles([*table.columns, f"input_{name}"])[-1]
         if name in columns and fold(columns[name]) == fold(name):

@@ -6,16 +6,24 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
+PEOPLE_FIELDS = ("author", "craft")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
-LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected", "duplicate")
+LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected", "duplicate", "no_problem")
 GUESSED = ("linked", "duplicate")
 """The statuses of the rows that stand in a chain only because we put them there."""
 ACCEPTED_REASON = "accepted by a person"
 """Marks the known links that the logbook does not have. They are read back as `accepted`."""
+NO_PROBLEM = "no_problem"
+NO_PROBLEM_REASON = "a person says that it has no problem"
+"""Marks the unlinked solutions that are read back as `NO_PROBLEM`."""
 REJECTED_COLUMN = "rejected_ids"
 """Carries a solution's rejected problems from output to output, as a JSON list, once its status has moved on."""
 ROLE_COLUMN, ALSO_CLOSES_COLUMN = STEP_COLUMNS = ("role", "also_closes")
-"""What a solution does, and the other problems that it closes, as a JSON list. Each run reads them from its text."""
+"""What a solution does, and the other problems that it closes, as a JSON list."""
+STATE_COLUMN, INFERRED_COLUMN = STATE_COLUMNS = ("state", "inferred")
+"""Where a problem stands, and a copy of each role and state that we inferred, by which a person's edit shows."""
+DECIDED = "decided: "
+"""Stands in that column before a role or a state that is a person's."""
 TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id", *STEP_COLUMNS)
 """What we say of a record itself. Outside an earlier output, a column of such a name is the user's."""
 
@@ -60,10 +68,12 @@ class Log:
     text, and blank where it is absent:
 
     - `record_id`, never blank and unique within its tenant, and `tenant_id`, `chain_id`, `text`, `shift_id`;
+    - `author` and `craft`;
     - `source_record_id`, the id that the source knows the record by, where `record_id` had to differ from it;
     - `type`, one of `TYPES`, or blank until the entry classifier has run;
     - `funcloc` as written, and `funcloc_path`, its levels from the top down, joined by `rerank.records.LEVEL`;
     - `original_chain_id`, `link_status`, `linked_to` and `candidate_id`, when the input is an earlier output;
+    - `decision`, the role or the state that a person has written there;
     - `reference`, the numbers that it refers to, where the log holds no such record;
     - `skipped`, the reason why the row could not be read. Such a row takes no part in linking.
     """

@@ -3,10 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from recommender.enrich.kinds import ROLES
 from recommender.logs.cells import as_text, blank, tidy, unique_titles
 from recommender.logs.claims import STAND_IN
-from recommender.logs.log import ACCEPTED_REASON, LINK_COLUMNS, ROLE_COLUMN, STEP_COLUMNS, Log
-from recommender.procedures import ROLES
+from recommender.logs.log import (
+    ACCEPTED_REASON,
+    ALSO_CLOSES_COLUMN,
+    LINK_COLUMNS,
+    REJECTED_COLUMN,
+    ROLE_COLUMN,
+    STATE_COLUMNS,
+    STEP_COLUMNS,
+    Log,
+)
 from rerank.records import LEVEL
 
 WRITTEN_LEVEL = " > "
@@ -31,15 +40,16 @@ def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=log.titles)
 
 
-def with_steps(table: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
-    """An output with `role`, and with `also_closes` if any solution does.
+def with_conclusions(table: pd.DataFrame, conclusions: pd.DataFrame) -> pd.DataFrame:
+    """Return an output with roles and states, and with `rejected_ids` and `also_closes` if any record has them.
 
     Reading has moved a user's own `role` aside, except in a table that was typed into or stored with it.
     """
-    if ROLE_COLUMN in table and not as_text(table[ROLE_COLUMN]).isin(["", *ROLES]).all():
+    if ROLE_COLUMN in table and not as_text(table[ROLE_COLUMN]).str.strip().str.lower().isin(["", *ROLES]).all():
         table = table.rename(columns={ROLE_COLUMN: unique_titles([*table.columns, f"input_{ROLE_COLUMN}"])[-1]})
-    wanted = (name for name in STEP_COLUMNS if name == ROLE_COLUMN or name in table or (steps[name] != "").any())
-    return table.assign(**{name: steps[name] for name in wanted})
+    names, optional = (REJECTED_COLUMN, *STEP_COLUMNS, *STATE_COLUMNS), (REJECTED_COLUMN, ALSO_CLOSES_COLUMN)
+    wanted = (name for name in names if name not in optional or name in table or (conclusions[name] != "").any())
+    return table.assign(**{name: conclusions[name] for name in wanted})
 
 
 def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:

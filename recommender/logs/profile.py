@@ -15,7 +15,7 @@ from recommender.errors import InputError
 
 Field = Literal[
     "record_id", "tenant_id", "chain_id", "datetime", "time", "type", "text", "long_text", "funcloc", "shift_id",
-    "action", "action_datetime", "action_time", "reference",
+    "author", "craft", "action", "action_datetime", "action_time", "reference",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy", "ymd"]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from recommender.enrich.kinds import ROLES, STATES
 from recommender.errors import InputError
 from recommender.logs.cells import as_text
 from recommender.logs.chains import known_chains
@@ -14,7 +15,16 @@ from recommender.logs.findings import Findings
 from recommender.logs.funclocs import bounded, funcloc_paths
 from recommender.logs.ids import assign_ids, unify_tenants
 from recommender.logs.inputs import LogSource, Part, open_parts
-from recommender.logs.log import ACCEPTED_REASON, LINK_STATUSES, TYPES, Dialect, Log, Source
+from recommender.logs.log import (
+    ACCEPTED_REASON,
+    LINK_STATUSES,
+    NO_PROBLEM,
+    NO_PROBLEM_REASON,
+    TYPES,
+    Dialect,
+    Log,
+    Source,
+)
 from recommender.logs.output import WRITTEN_LEVEL
 from recommender.logs.profile import Profile
 from recommender.logs.roundtrip import plan_output
@@ -25,8 +35,8 @@ from rerank.records import LEVEL
 logger = logging.getLogger(__name__)
 
 RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path",
-                  "shift_id", "source_record_id", "original_chain_id", "link_status", "linked_to", "candidate_id",
-                  "reference", "skipped"]  # fmt: skip
+                  "shift_id", "author", "craft", "source_record_id", "original_chain_id", "link_status", "linked_to",
+                  "candidate_id", "decision", "reference", "skipped"]  # fmt: skip
 
 
 def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False, partial: bool = False) -> Log:
@@ -50,8 +60,11 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
     findings = Findings([part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts)
     _check_cells(cells, findings)
     if "reason" in table:
-        accepted = (cells["link_status"] == "known") & (as_text(table["reason"]) == ACCEPTED_REASON)
-        cells["link_status"] = cells["link_status"].mask(accepted, "accepted")
+        status, reason = cells["link_status"], as_text(table["reason"])
+        status = status.mask(
+            (status == "known") & (reason == ACCEPTED_REASON) & (cells["decision"] != "routine"), "accepted"
+        )
+        cells["link_status"] = status.mask((status == "unlinked") & (reason == NO_PROBLEM_REASON), NO_PROBLEM)
     cells["tenant_id"] = unify_tenants(cells, findings)
     cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
     cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)
@@ -93,6 +106,14 @@ def _check_cells(cells: pd.DataFrame, findings: Findings) -> None:
         cells["link_status"][~cells["link_status"].isin(["", *LINK_STATUSES])],
         "an unknown link_status",
         f"Use {', '.join(LINK_STATUSES)} or a blank.",
+    )
+    allowed = {"problem": STATES, "solution": ROLES, "": (*ROLES, *STATES)}
+    decided = cells[(cells["decision"] != "") & cells["type"].isin(allowed)]
+    fits = [word in allowed[kind] for word, kind in zip(decided["decision"], decided["type"], strict=True)]
+    findings.fault(
+        decided["decision"][~np.array(fits, bool)],
+        "an unknown role or state",
+        f"Give a solution the role {', '.join(ROLES)}, and a problem the state {', '.join(STATES)}.",
     )
 
 

@@ -12,7 +12,7 @@ from recommender.logs.fields import read_field
 from recommender.logs.profile import Profile
 from recommender.logs.timeline import as_datetimes
 
-FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id")
+FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id", "author", "craft")
 _COMPANIONS = {"datetime": "time", "text": "long_text"}
 
 

@@ -13,7 +13,7 @@ from recommender.logs.log import PROBLEM, SOLUTION, TYPES
 from recommender.logs.vocabulary import fold
 
 FIELDS = (*NATIVE, *SHAPING, "time", "source_record_id", "original_chain_id", "link_status", "linked_to",
-          "candidate_id", "skip_reason")  # fmt: skip
+          "candidate_id", "decision", "skip_reason")  # fmt: skip
 
 
 def pair_lists(parts: list[Part], partial: bool) -> list[Part]:

@@ -46,6 +46,11 @@ TITLES = {
         "Location, Equipment, ASSETNUM, Asset, cmdb_ci, Configuration item, Anlage, Anlagenteil, Maschine, Machine"
     ),
     "shift_id": _words("Shift, Schicht"),
+    "author": _words(
+        "Author, Autor, Verfasser, Written by, Logged by, Entered by, Erfasst von, Erfasser, Created by, Ersteller, "
+        "Erstellt von, Angelegt von, ERNAM"
+    ),
+    "craft": _words("Craft, Trade, Discipline, Gewerk"),
     "reference": _words("Problem ID, Refers to, zu Meldung, Bezug, ORIGRECORDID, Originating record"),
     "datetime": _words(
         "Timestamp, Zeitstempel, Zeitpunkt, Datum/Uhrzeit, Datum/Zeit, Date and time, Datum und Uhrzeit, Notif.date, "
@@ -120,6 +125,12 @@ def find_title(titles: Collection[str], wanted: str) -> str | None:
     """The wanted title, exactly or else without regard to spelling."""
     alike = (title for title in titles if fold(title) == fold(wanted) != "")
     return wanted if wanted in titles else next(alike, None)
+
+
+def title_of(field: str, titles: Collection[str]) -> str | None:
+    """Return the title that is surest to hold a field, if there is one."""
+    known = [title for title in titles if key(title) in TITLES[field]]
+    return min(known, key=lambda title: TITLES[field].index(key(title)), default=None)
 
 
 def type_words(own: Mapping[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from index.progress import Progress, tracked
+from index.progress import Progress
 from recommender.evaluation.scores import THRESHOLDS
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import propose
@@ -19,8 +19,7 @@ from recommender.review.results import CurvePoint, HeldOut
 from recommender.store.history import RECORD_COLUMNS, labelled
 from recommender.store.recall import Recalled
 from recommender.store.tables import Tables
-from rerank.apply import apply
-from rerank.fit import fit
+from rerank.linkage.linker import Linker
 from rerank.metrics import Score, ratio
 from rerank.records import DAY
 
@@ -80,9 +79,9 @@ def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
         last = counts.index[solutions["fair"] & (counts >= NEARLY_AS_MANY * counts.max())][-1]
         solutions = solutions.loc[:last].tail(length)
         fair, times = solutions.index[solutions["fair"]], solutions["datetime"]
-        within = own["datetime"].between(
-            times.min() - pd.Timedelta(hours=window), times.max() + pd.Timedelta(hours=DAY)
-        )
+        # Where earlier solutions are left out, their problems would all look unsolved.
+        reach = pd.Timedelta(hours=min(window, 14 * DAY) if len(solutions) == length else window)
+        within = own["datetime"].between(times.min() - reach, times.max() + pd.Timedelta(hours=DAY))
         chosen[solutions.index] = chosen[own.index[within & (own["type"] == PROBLEM)]] = True
         chosen[solutions["known"][solutions["known"] != NONE]] = True
         hidden[fair[round(len(fair) * (1 - HIDDEN_SHARE)) :]] = True
@@ -91,6 +90,5 @@ def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
 
 def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progress) -> pd.DataFrame:
     slices = make_slices(records, labels, Recalled.of(tables, records), "none", progress)
-    model = fit(slices, tables.manifest.settings.window, progress=progress)
-    judgements = [apply(model, part) for part in tracked(slices, "apply", progress)]
-    return propose(records, labels, judgements, model.space.lexicon)
+    linker = Linker.fit(slices, tables.manifest.settings.window, progress)
+    return propose(records, labels, linker.predict(slices, progress), linker.featurizer.lexicon)

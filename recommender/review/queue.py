@@ -11,20 +11,19 @@ import pandas as pd
 from recommender.linking.chains import REVIEW_FROM
 from recommender.linking.proposals import MAX_CONFIDENCE
 from recommender.linking.verdicts import NONE
-from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.logs.log import NO_PROBLEM, PROBLEM, SOLUTION
 from recommender.review.results import Candidate, Evidence, Question, Questions, Record
-from recommender.review.stored import evidence_model, shown
+from recommender.review.stored import shown
 from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
-from recommender.store.schema import EVIDENCE, problem_keys
+from recommender.store.schema import EVIDENCE, TIMES, problem_keys
 from recommender.store.tables import Tables
-from rerank.decoding import CERTAIN
 
 SHOWN = 5
 """The candidates of a question. A person can read that many, and a sixth is hardly ever the right one."""
 NEARLY_CERTAIN = 0.9
 LEAST_REST = 1e-6
-"""Beliefs are stored in single precision, so what they leave of one is not known more finely."""
+"""Probabilities are stored in single precision, so what they leave of one is not known more finely."""
 
 TABLES = ("records", "candidates", "links")
 """Those that a `Queue` is read from."""
@@ -37,19 +36,21 @@ class Queue:
     records: pd.DataFrame
     """The problems and solutions by `key`, each with a number for its `chain` and the `confidence` of its link."""
     pairs: pd.DataFrame
-    """The rows of a `solution` and a `problem`, the problem's `chain`, the `belief`, `if_taken` and the evidence."""
+    """The rows of a `solution` and a `problem`, its `chain`, the `probability`, `if_taken` and the evidence."""
 
     @classmethod
     def read(cls, tables: Tables) -> Self:
         records = tables.read("records", ["key", "tenant_id", "type", "chain_id"], type=[PROBLEM, SOLUTION])
         records = records.sort_values("key", ignore_index=True)
         chains = records.groupby(["tenant_id", "chain_id"]).ngroup().to_numpy()
-        stored = tables.read("candidates", ["key", "tenant_id", "problem_id", "belief", *EVIDENCE])
+        stored = tables.read(
+            "candidates", ["key", "tenant_id", "problem_id", "state", "probability", "retained", *EVIDENCE]
+        )
         solutions, problems = rows_of(records, stored["key"], SOLUTION), rows_of(records, problem_keys(stored), PROBLEM)
         settled = np.isin(chains, chains[records["type"] == PROBLEM])
-        pairs = stored[["belief", *EVIDENCE]].assign(solution=solutions, problem=problems, chain=chains[problems])
+        pairs = _shown_evidence(stored).assign(solution=solutions, problem=problems, chain=chains[problems])
+        pairs = pairs.assign(probability=stored["probability"], if_taken=stored["probability"] * stored["retained"])
         pairs = pairs[(solutions != NONE) & (problems != NONE) & ~settled[solutions]]
-        pairs = pairs.assign(if_taken=_if_taken(pairs, _again(tables, records["tenant_id"])))
 
         records = records.set_index("key")[["tenant_id"]].assign(chain=chains)
         confidences = tables.read("links", ["key", "confidence"]).set_index("key")["confidence"]
@@ -59,11 +60,12 @@ class Queue:
         self, tables: Tables, tenants: frozenset[str] | None, count: int, skip: Collection[Sequence[str]]
     ) -> Questions:
         said, threshold = standing(tables.read("decisions", tenant_id=tenants)), tables.manifest.settings.threshold
+        said = said[(said["problem_id"] != "") | said["verdict"].isin([NO_PROBLEM, "routine"])]
         news = said[(said["verdict"] == ACCEPTED) & (said["revision"] > tables.manifest.linked)]
-        pairs = self.pairs.assign(belief=self._beliefs(taken=self._chains(problem_keys(news))))
+        pairs = self.pairs.assign(probability=self._probabilities(taken=self._chains(problem_keys(news))))
 
-        beliefs = pairs.groupby("solution")["belief"].agg(anything="sum", best="max")
-        waiting = self.records.reset_index().join(beliefs, how="inner")
+        probabilities = pairs.groupby("solution")["probability"].agg(anything="sum", best="max")
+        waiting = self.records.reset_index().join(probabilities, how="inner")
         waiting = waiting[~waiting["chain"].isin(self._chains(said["key"]))]
         waiting = waiting if tenants is None else waiting[waiting["tenant_id"].isin(tenants)]
         # The solutions of one chain follow the surest of them, so one answer moves them all.
@@ -80,14 +82,14 @@ class Queue:
         rows = self.records.index.get_indexer(pd.Index(keys))
         return self.records["chain"].to_numpy()[rows[rows != NONE]]
 
-    def _beliefs(self, taken: np.ndarray) -> pd.Series:
+    def _probabilities(self, taken: np.ndarray) -> pd.Series:
         """One step of the decoding that the next run will do in full: a problem with its fix is a worse candidate."""
-        solutions, before = self.pairs["solution"].to_numpy(), self.pairs["belief"]
+        solutions, before = self.pairs["solution"].to_numpy(), self.pairs["probability"]
         after = before.mask(self.pairs["chain"].isin(taken), self.pairs["if_taken"])
         return after / np.maximum(1 - np.bincount(solutions, before - after), LEAST_REST)[solutions]
 
     def _questions(self, tables: Tables, asked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[Question, ...]:
-        pairs, keys = _descending(pairs, "belief"), self.records.index
+        pairs, keys = _descending(pairs, "probability"), self.records.index
         pairs = pairs.assign(key=keys[pairs["solution"]], problem_key=keys[pairs["problem"]])
         records = shown(tables, pairs["key"], pairs["problem_key"])
         candidates: dict[str, list[Candidate]] = {}
@@ -110,29 +112,19 @@ def expected_gain(anything: pd.Series, best: pd.Series, threshold: float) -> pd.
     return anything * (1 - threshold) - (best - threshold).clip(lower=0)
 
 
-def _again(tables: Tables, tenants: pd.Series) -> np.ndarray:
-    """For each record, the factor on the odds of a problem that has a solution already."""
-    if not tables.manifest.evidence:
-        return np.ones(len(tenants))
-    model = evidence_model(tables)
-    factors = {name: model.sites.get(name, model.any_site).habits.chain_odds[1] for name in tenants.unique()}
-    return tenants.map(factors).to_numpy(float)
-
-
-def _if_taken(pairs: pd.DataFrame, again: np.ndarray) -> pd.Series:
-    """What is left of each belief if its problem surely has another solution, before the shares are renormalised."""
-    solutions = pairs["solution"].to_numpy()
-    rest = np.maximum(1 - np.bincount(solutions, pairs["belief"]), LEAST_REST)[solutions]
-    odds = np.exp(pairs[list(EVIDENCE)].to_numpy(float).sum(axis=1).clip(max=CERTAIN))
-    return pairs["belief"].astype(float).clip(upper=odds * again[solutions] * rest)
+def _shown_evidence(stored: pd.DataFrame) -> pd.DataFrame:
+    """Return the fields of `Evidence`, for the state in which each solution most likely found its problem."""
+    time = stored[list(TIMES)].to_numpy()[np.arange(len(stored)), stored["state"]]
+    text = stored["text"] + stored["chain"] * (stored["state"] > 0) + stored["solution"]
+    return stored[["place", "citation", "reranker"]].assign(time=time, text=text)
 
 
 def _best(pairs: pd.DataFrame) -> pd.DataFrame:
     """A decision is about a problem's whole chain, so its likeliest problem stands for it."""
-    pairs = _descending(pairs, "belief").astype({"belief": float})
+    pairs = _descending(pairs, "probability").astype({"probability": float})
     alike = pairs.groupby(["solution", "chain"], sort=False)
-    pooled = pairs.assign(**alike[["belief", "if_taken"]].transform("sum"))[alike.cumcount() == 0]
-    return _descending(pooled, "belief").groupby("solution").head(SHOWN).reset_index(drop=True)
+    pooled = pairs.assign(**alike[["probability", "if_taken"]].transform("sum"))[alike.cumcount() == 0]
+    return _descending(pooled, "probability").groupby("solution").head(SHOWN).reset_index(drop=True)
 
 
 def _descending(rows: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -142,5 +134,5 @@ def _descending(rows: pd.DataFrame, column: str) -> pd.DataFrame:
 def _candidate(pair: dict[Any, Any], records: dict[str, Record]) -> Candidate:
     solution, problem = records[pair["key"]], records[pair["problem_key"]]
     delay = (solution.datetime - problem.datetime) / timedelta(hours=1)
-    evidence = Evidence(**{name: pair[name] for name in EVIDENCE})
-    return Candidate(problem, min(pair["belief"], MAX_CONFIDENCE), delay, evidence)
+    evidence = Evidence(**{name: pair[name] for name in ("time", "place", "text", "citation", "reranker")})
+    return Candidate(problem, min(pair["probability"], MAX_CONFIDENCE), delay, evidence)

@@ -150,13 +150,13 @@ class Habits:
     delay_edges: tuple[float, ...]
     """In hours, one more than `delays`. Below zero, the solution was saved before its problem."""
     delays: tuple[float, ...]
-    """The share of links between each two edges."""
+    """The share of problems' first steps between each two edges."""
     relations: dict[str, float]
     """Where a solution's funcloc stands to its problem's: `same`, `above`, `below`, `sibling`, `same_top` or `apart`.
 
     Empty if the tenant's records have no funclocs.
     """
     orphans: float
-    """The share of solutions that have no problem."""
+    """The share of solutions that have no problem, with the routine work."""
     unsolved: float
     """The share of problems that have no solution."""

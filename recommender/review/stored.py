@@ -1,4 +1,4 @@
-"""Fetches the few records that a person is shown, and the model that judged them."""
+"""Fetches the few records that a person is shown, and the linker that scored them."""
 
 import pandas as pd
 
@@ -6,8 +6,8 @@ from recommender.errors import ModelError
 from recommender.review.results import Record
 from recommender.store.manifest import read_manifest
 from recommender.store.tables import OutdatedError, Tables
-from rerank.evidence import storage
-from rerank.evidence.model import EvidenceModel
+from rerank.linkage import storage
+from rerank.linkage.linker import Linker
 
 
 def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
@@ -19,7 +19,7 @@ def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
     }
 
 
-def evidence_model(tables: Tables) -> EvidenceModel:
+def stored_linker(tables: Tables) -> Linker:
     """A refit removes the file of the one before, and then the read has to start again."""
     try:
         return storage.load(tables.folder / tables.manifest.evidence)

@@ -12,12 +12,10 @@ import pyarrow as pa
 from index.lexical import equipment
 from index.postings import Postings, Strings
 from index.spelling import Spelling
-from recommender.duplicates.events import gather
-from recommender.duplicates.evidence import weigh
-from recommender.duplicates.suspects import Block, Suspects, blocks
+from recommender.duplicates.events import hosts
+from recommender.enrich.kinds import ROLES, STATES
 from recommender.logs.keys import keys
 from recommender.logs.log import REJECTED_COLUMN
-from recommender.procedures.roles import find_roles
 from recommender.search.corpus import (
     INFERRED,
     KINDS,
@@ -70,8 +68,7 @@ class Builder:
         tags = np.array([equipment(text).encode() for text in new["text"].tolist()], "S10")
         tags = tags if old is None else np.concatenate([old.tags, tags])[rows]
         tenants, tenant_names = pd.factorize(history["tenant_id"])
-        kinds = pd.Index(KINDS).get_indexer(pd.Index(history["type"])).astype(np.int8)
-        roles = _roles(new["text"], kinds[fresh])
+        kinds = _places(KINDS, history["type"])
         times = history["datetime"].to_numpy("datetime64[s]")
         numbers = _equipment(tenants, places, tags)
         problems = np.flatnonzero((kinds == PROBLEM) & (numbers >= 0))
@@ -91,29 +88,37 @@ class Builder:
             codes=extended("codes", map(funcloc_terms, new["funcloc"].tolist())),
             places=places,
             tags=tags,
-            roles=roles if old is None else np.concatenate([old.roles, roles])[rows],
             vectors=vectors,
             void=void,
             equipment=numbers,
             timeline=problems[np.argsort(timeline_keys(numbers[problems], times[problems]), kind="stable")],
-            suspects=self._suspects(_blocks(kinds, tenants), vectors, old, before),
         )
 
     def chains(self, corpus: Corpus) -> Chains:
         history = self._history
-        problems, status = self._rows("linked_to"), history["link_status"]
+        solutions, status = np.flatnonzero(corpus.kinds == SOLUTION), history["link_status"]
+        problems = np.where(corpus.kinds == SOLUTION, self._rows("linked_to"), -1)
         confidences = pd.to_numeric(history["confidence"]).to_numpy(float, na_value=np.nan)
-        solutions = np.flatnonzero(corpus.kinds == SOLUTION)
-        links = pd.DataFrame({"problem": problems, "confidence": confidences}).iloc[solutions]
-        events = gather(corpus.suspects, history, links.reset_index(names="solution"))
+        events = self._keys.get_indexer(pd.Index(history["event"]))
         numbers, names = pd.factorize(_keys(history["tenant_id"], history["chain_id"]))
-        numbers = numbers[events.hosts(settled=np.isin(numbers, numbers[solutions]) | self._rejected())]
+        numbers = numbers[hosts(events, settled=np.isin(numbers, numbers[solutions]) | self._rejected())]
         solutions = solutions[np.argsort(numbers[solutions], kind="stable")]
         starts = np.searchsorted(numbers[solutions], np.arange(len(names) + 1))
-        kinds = np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8)
-        proposed = np.isin(np.arange(len(history)), self._rows("candidate_id")[status == "review"])
-        ids, endings = Strings.of(history["chain_id"]), find_endings(solutions, starts, corpus.roles, confidences)
-        return Chains(ids, numbers, events.firsts, solutions, starts, endings, problems, kinds, confidences, proposed)
+        roles = np.where(history["role"] == "", ROLES.index("repair"), _places(ROLES, history["role"]))
+        return Chains(
+            ids=Strings.of(history["chain_id"]),
+            numbers=numbers,
+            events=events,
+            solutions=solutions,
+            starts=starts,
+            endings=find_endings(solutions, starts, roles, confidences),
+            problems=problems,
+            links=np.select([problems < 0, status == "linked"], [NO_LINK, INFERRED], KNOWN).astype(np.int8),
+            confidences=confidences,
+            roles=roles,
+            states=_places(STATES, history["state"]),
+            to_review=history["to_review"].to_numpy(bool),
+        )
 
     def marks(self, corpus: Corpus) -> Marks:
         marks = self._snapshot.marks()
@@ -141,21 +146,6 @@ class Builder:
         same &= _column(old.texts).reindex(before).array == self._history["text"].array
         return np.where(same, before, -1)
 
-    def _suspects(self, wanted: list[Block], vectors: np.ndarray, old: Corpus | None, before: np.ndarray) -> Suspects:
-        """A block is weighed only if it has changed."""
-        held = {block.rows.tobytes() for block in _blocks(old.kinds, old.tenants)} if old else set()
-        found, kept = [], np.zeros(len(before), bool)
-        for block in wanted:
-            if before[block.rows].tobytes() in held:
-                kept[block.rows[block.start :]] = True
-            else:
-                found.append(weigh(self._history, block, vectors[block.rows].astype(np.float32)))
-        if old:
-            now = np.full(len(old), -1)
-            now[before[before >= 0]] = np.flatnonzero(before >= 0)
-            found.append(old.suspects[np.isin(old.suspects.later, before[kept])].renamed(now))
-        return Suspects.joined(found)
-
     def _void(self) -> np.ndarray:
         encoder = self._snapshot.encoder()
         return np.linalg.qr(np.concatenate([encoder.encode([text]) for text in MEANINGLESS]).T)[0].T
@@ -173,15 +163,8 @@ class Builder:
         return vectors
 
 
-def _roles(texts: pd.Series, kinds: np.ndarray) -> np.ndarray:
-    roles = np.full(len(texts), -1, np.int8)
-    roles[kinds == SOLUTION] = find_roles(texts[kinds == SOLUTION])
-    return roles
-
-
-def _blocks(kinds: np.ndarray, tenants: np.ndarray) -> list[Block]:
-    problems = np.flatnonzero(kinds == PROBLEM)
-    return list(blocks(problems, tenants[problems]))
+def _places(names: tuple[str, ...], column: pd.Series) -> np.ndarray:
+    return pd.Index(names).get_indexer(pd.Index(column)).astype(np.int8)
 
 
 def _equipment(tenants: np.ndarray, places: Postings, tags: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from index.postings import Postings, Strings
 from index.scan import NumpyScan, inner, scan_of
 from index.spelling import Spelling
-from recommender.duplicates.suspects import Suspects
+from recommender.enrich.kinds import STATES
 
 KINDS = ("problem", "solution", "information")
 PROBLEM, SOLUTION, INFORMATION = range(3)
@@ -41,8 +41,6 @@ class Corpus:
     """One term for each record: its funcloc's path, packed. Neighbours in the plant are neighbours in their order."""
     tags: np.ndarray
     """The first equipment tag in each text."""
-    roles: np.ndarray
-    """Of each solution, its role's place in `ROLES`."""
     vectors: np.ndarray
     """Without their share in `void`, so a text that the encoder did not understand is short, and near to nothing."""
     void: np.ndarray
@@ -51,7 +49,6 @@ class Corpus:
     """A number for each tenant's funcloc or, lacking one, tag. -1 where there is neither."""
     timeline: np.ndarray
     """The rows of the problems with equipment, by equipment and time."""
-    suspects: Suspects
 
     def __len__(self) -> int:
         return len(self.tenants)
@@ -95,13 +92,22 @@ class Chains:
     """The row of each solution's problem, or -1."""
     links: np.ndarray
     confidences: np.ndarray
-    proposed: np.ndarray
-    """Which problems are the candidate of a solution that waits for review."""
+    roles: np.ndarray
+    """Of each solution, its role's place in `ROLES`."""
+    states: np.ndarray
+    """Of each problem, its state's place in `STATES`."""
+    to_review: np.ndarray
+    """Which problems are unresolved though a solution may be their fix."""
 
     @cached_property
     def solved(self) -> np.ndarray:
         """Which records are in a chain with a solution."""
         return (np.diff(self.starts) > 0)[self.numbers]
+
+    @cached_property
+    def unresolved(self) -> np.ndarray:
+        """Which records are problems that are not fixed."""
+        return (self.states >= 0) & (self.states != STATES.index("fixed"))
 
     def steps(self, solution: int) -> np.ndarray:
         """The solutions of its chain in their order, or of a long chain those around it."""

@@ -17,7 +17,7 @@ import numpy as np
 
 T = TypeVar("T")
 
-VERSION = 3
+VERSION = 4
 """Raise it when the arrays or their meaning change. Older ones are then made again."""
 
 _logger = logging.getLogger(__name__)

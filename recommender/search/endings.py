@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from recommender.procedures import ROLES, Role
+from recommender.enrich.kinds import ROLES, Role
 from recommender.search.corpus import PER_CHAIN, Chains
 
-FINALITY: tuple[Role, ...] = ("confirmation", "checked", "temporary", "repair")
+FINALITY: tuple[Role, ...] = ("routine", "confirmation", "checked", "waiting", "temporary", "repair")
 """How much a step does to end a problem, from least to most. A confirmation only tells that another step did."""
 SURE = 0.9
 """Routine work is often linked with less confidence, and should not take the place of the repair before it."""
@@ -26,11 +26,12 @@ def find_endings(solutions: np.ndarray, starts: np.ndarray, roles: np.ndarray, c
     return endings
 
 
-def endings_first(solutions: np.ndarray, chains: Chains, roles: np.ndarray) -> np.ndarray:
+def endings_first(solutions: np.ndarray, chains: Chains) -> np.ndarray:
     """A new order for solutions that are best first, in which none stands before the ending of its chain.
 
     An earlier repair may follow at once. Other steps go last, since the answer shows them with their ending.
     """
+    roles = chains.roles
     places, place_of = np.arange(len(solutions)), np.full(len(roles), -1, np.int32)
     place_of[solutions] = places
     of_ending = place_of[chains.endings[solutions]]

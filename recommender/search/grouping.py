@@ -32,7 +32,7 @@ def ranked(uses: Uses, scope: Scope, chains: Chains, marks: Marks, k: int) -> li
     """The fixes that the best matches agree on. A discouraged one has no vote, and comes after all others."""
     discouraged = warned_of(uses.solutions, scope, marks)
     voted = _by_vote(uses[~discouraged], scope, marks)
-    groups = in_order(voted[endings_first(voted.solutions, chains, scope.corpus.roles)], scope, k)
+    groups = in_order(voted[endings_first(voted.solutions, chains)], scope, k)
     return [Group(each, False) for each in groups] + [
         Group(each, True) for each in in_order(uses[discouraged], scope, k - len(groups))
     ]

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from recommender.enrich.kinds import STATES
 from recommender.search.corpus import PROBLEM, Chains, Corpus
 from recommender.search.recurrence import came_back, repeats
 from recommender.search.scope import Scope
@@ -15,24 +16,27 @@ from recommender.search.scope import Scope
 @dataclass(frozen=True)
 class Report:
     open: pd.DataFrame
-    """A row per problem without a solution, by tenant, funcloc and time.
+    """A row per problem that is not fixed, by tenant, funcloc and time.
 
-    Columns: tenant_id, funcloc, record_id, datetime, text, reports (how often it was logged, if others reported it
-    again), and to_review: whether a solution may be its fix.
+    Columns: tenant_id, funcloc, record_id, datetime, text, state, reports (how often it was logged), and
+    to_review: whether a solution may be its fix.
     """
     recurring: pd.DataFrame
     """A row per fault that happened more than once on the same equipment, the most frequent first.
 
     Columns: tenant_id, funcloc, text (the latest), count, first, last, came_back (how often soon after a fix),
-    open (how many have no solution), record_ids.
+    open (how many are not fixed), record_ids.
     """
 
 
 def report(scope: Scope, chains: Chains, wanted: np.ndarray) -> Report:
     problems = chains.once(np.flatnonzero(wanted & (scope.corpus.kinds == PROBLEM)))
-    unsolved = problems[~chains.solved[problems]]
-    reports, proposed = (np.bincount(chains.events, each)[chains.events[unsolved]] for each in (None, chains.proposed))
-    still_open = _table(scope.corpus, unsolved).assign(reports=reports, to_review=proposed > 0)
+    unresolved = chains.once(np.flatnonzero(wanted & chains.unresolved))
+    still_open = _table(scope.corpus, unresolved).assign(
+        state=pd.array(np.array(STATES)[chains.states[unresolved]], "str"),
+        reports=np.bincount(chains.events)[chains.events[unresolved]],
+        to_review=chains.to_review[unresolved],
+    )
     return Report(
         still_open.sort_values(["tenant_id", "funcloc", "datetime"], ignore_index=True),
         _recurring(scope, chains, problems),
@@ -53,7 +57,7 @@ def _recurring(scope: Scope, chains: Chains, problems: np.ndarray) -> pd.DataFra
         (chains.problems >= 0) & np.isin(chains.events[chains.problems], chains.events[problems])
     )
     returns = came_back(scope, chains, chains.problems[solutions], solutions)
-    table = _table(corpus, problems).assign(came_back=np.isin(problems, returns), open=~chains.solved[problems])
+    table = _table(corpus, problems).assign(came_back=np.isin(problems, returns), open=chains.unresolved[problems])
     tags = pd.Series(np.strings.upper(np.strings.decode(corpus.tags[problems])), dtype="str")
     table["funcloc"] = table["funcloc"].mask(table["funcloc"] == "", tags)
     recurring = table.groupby(series).agg(

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from recommender.procedures import ROLES
+from recommender.enrich.kinds import ROLES
 from recommender.search.answer import Answer, Fix, Link, Note, Source, Step
 from recommender.search.corpus import INFERRED, Chains, Marks
 from recommender.search.grouping import Group, marked_like, warned_of
@@ -87,7 +87,7 @@ class Teller:
         """What a solution does in its chain, and how surely it belongs there."""
         link, confidence = self.chains.links[solution], float(self.chains.confidences[solution])
         return {
-            "role": ROLES[self.scope.corpus.roles[solution]],
+            "role": ROLES[self.chains.roles[solution]],
             "link": _LINKS[link],
             "confidence": round(confidence, 3) if link == INFERRED and not np.isnan(confidence) else None,
         }

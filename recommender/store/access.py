@@ -87,11 +87,12 @@ class Access:
         spelt = self._tenant(snapshot, tenant)
         return self.tenants if spelt is None else frozenset([spelt])
 
-    def _find(self, snapshot: Snapshot, record_id: str, tenant: str | None, kind: str = "record") -> "pd.Series":
-        """A stored record. Its tenant is needed only if several have this id."""
+    def _find(self, snapshot: Snapshot, record_id: str, tenant: str | None, *types: str) -> "pd.Series":
+        """Return a stored record, of one of any given types. Its tenant is needed only if several have this id."""
         tenant = self._tenant(snapshot, tenant)
         found = snapshot.tables.read("records", ["key", "tenant_id", "record_id", "type"], record_id=[record_id])
-        found = self._visible(found if kind == "record" else found[found["type"] == kind], tenant)
+        found = self._visible(found[found["type"].isin(types)] if types else found, tenant)
+        kind = " or ".join(types) or "record"
         if found.empty:
             raise NotFoundError(f"There is no {kind} {record_id!r}{f' in {tenant!r}' if tenant else ''}. Check the id.")
         if len(found) > 1:

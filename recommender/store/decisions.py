@@ -4,8 +4,10 @@ import uuid
 
 import pandas as pd
 
+from recommender.enrich.kinds import ROLES, STATES
 from recommender.errors import NotFoundError
 from recommender.logs.keys import keys
+from recommender.logs.log import NO_PROBLEM
 from recommender.store.schema import now
 from recommender.store.tables import Tables
 from recommender.store.writing import Transaction
@@ -34,10 +36,20 @@ def undo(change: Transaction, decision_id: str, tenants: frozenset[str] | None) 
 
 
 def standing(decisions: pd.DataFrame) -> pd.DataFrame:
-    """The last word on each pair, and for each solution the last problem that was accepted."""
+    """Return the last word on each pair, on where each record belongs, and on its role or state.
+
+    A decision about a record alone has a blank `problem_id`. "Routine" says both where it belongs and what it does.
+    """
     said = decisions[~decisions["undone"]].sort_values(["order", "verdict"], ascending=[True, False])
-    said = said[(said["verdict"] == REJECTED) | ~said.duplicated(["key", "verdict"], keep="last")]
-    return said.drop_duplicates(["key", "problem_id"], keep="last")
+    said = said.reset_index(drop=True)
+    for kind in ((ACCEPTED, NO_PROBLEM, "routine"), (*ROLES, *STATES)):
+        rivals = said[said["verdict"].isin(kind)]
+        said = said.drop(rivals.index[rivals.duplicated("key", keep="last")])
+    ours, theirs = said["record_id"], said["problem_id"]  # Two reports are one pair, whichever is named first.
+    pairs = said[["tenant_id"]].assign(
+        first=ours.where(ours < theirs, theirs), second=ours.where(ours >= theirs, theirs)
+    )
+    return said[(theirs == "") | ~pairs.duplicated(keep="last")]
 
 
 def standing_marks(marks: pd.DataFrame) -> pd.DataFrame:

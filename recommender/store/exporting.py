@@ -7,22 +7,24 @@ import pandas as pd
 
 from recommender.logs import Log, Profile, with_links
 from recommender.logs.claims import STAND_IN
+from recommender.logs.fields import read_field
 from recommender.logs.funclocs import funcloc_paths
-from recommender.logs.log import REJECTED_COLUMN
-from recommender.logs.output import with_steps
-from recommender.procedures.steps import step_columns
+from recommender.logs.log import PEOPLE_FIELDS
+from recommender.logs.output import with_conclusions
+from recommender.logs.vocabulary import title_of
 from recommender.store.decisions import standing
 from recommender.store.results import Info, TenantInfo
 from recommender.store.snapshot import Snapshot
 
 _FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id")
-_HISTORY = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "shift_id", "chain_id",
-            "link_status", "linked_to", "candidate_id", "confidence", "reason"]  # fmt: skip
+_HISTORY = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "shift_id", "chain_id", "link_status",
+            "linked_to", "candidate_id", "confidence", "reason", "role", "also_closes", "state", "author",
+            "craft"]  # fmt: skip
 
 
-def as_history(records: pd.DataFrame, history: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The rows that a caller gets. If they are only some of a tenant's, `history` has the problems they may close."""
-    return records[_HISTORY].join(step_columns(records, history)).reset_index(drop=True)
+def as_history(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that a caller gets."""
+    return records[_HISTORY].reset_index(drop=True)
 
 
 def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
@@ -35,13 +37,17 @@ def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
     if (records["type_source"] == "inferred").any():
         others["type_source"] = records["type_source"]
     own_tree = (records["funcloc_path"] != funcloc_paths(records["funcloc"], records["tenant_id"], Profile())).any()
-    fields = [*_FIELDS, *["funcloc_path"] * bool(own_tree)]
+    fields = [*_FIELDS, *["funcloc_path"] * bool(own_tree), *_not_shown(records, others)]
     titles = {field: STAND_IN + field if field in others else field for field in fields}
     table = with_links(Log(others, records, added=titles, in_utc=bool(snapshot.manifest.in_utc)), records)
-    if (records[REJECTED_COLUMN] != "").any():
-        table[REJECTED_COLUMN] = records[REJECTED_COLUMN]
-    table = with_steps(table, step_columns(records))
+    table = with_conclusions(table, records)
     return table[list(dict.fromkeys([*titles.values(), *table.columns]))]
+
+
+def _not_shown(records: pd.DataFrame, others: pd.DataFrame) -> list[str]:
+    """The columns of `author` and `craft` keep their titles. Return the fields that those would not give again."""
+    columns = {field: title for field in PEOPLE_FIELDS if (title := title_of(field, others.columns))}
+    return [field for field in PEOPLE_FIELDS if (read_field(others, columns, field, Profile()) != records[field]).any()]
 
 
 def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:

@@ -7,7 +7,7 @@ import pandas as pd
 from recommender.errors import InputError
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM
-from recommender.store.decisions import ACCEPTED
+from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
 from recommender.store.schema import PAIR, problem_keys
 from recommender.store.snapshot import Snapshot
@@ -26,7 +26,11 @@ def heard(said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, sn
     decided = snapshot.tables.read("decisions")
     handed_out = snapshot.tables.read("changes", PAIR, tenant_id=records["tenant_id"].unique())
     guesses = _without(pd.concat([said[said["verdict"] == "linked"], returning], ignore_index=True), handed_out, PAIR)
-    verdicts = _without(said[said["verdict"] != "linked"], decided, [*PAIR, "verdict"])
+    stands, verdicts = standing(decided), said[said["verdict"] != "linked"]
+    # An edit of the decision that stands is news, even if it goes back to an earlier one.
+    stale = _without(verdicts, stands.rename(columns={"verdict": "replaces"}), [*PAIR, "replaces"])
+    verdicts = pd.concat([_without(stale, decided, [*PAIR, "verdict"]), _without(verdicts, stale, [*PAIR, "verdict"])])
+    verdicts = _without(verdicts, stands, [*PAIR, "verdict"])
     if len(verdicts) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
         history = snapshot.history().rename(columns={"linked_to": "problem_id"})
         along = history[history["reason"] == ACCEPTED_REASON].assign(verdict=ACCEPTED)
@@ -36,7 +40,7 @@ def heard(said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, sn
 
 
 def _of_problems(verdicts: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
-    unknown = rows_of(records, problem_keys(verdicts), PROBLEM) == NONE
+    unknown = (rows_of(records, problem_keys(verdicts), PROBLEM) == NONE) & (verdicts["problem_id"] != "")
     for row in verdicts[unknown & (verdicts["verdict"] == ACCEPTED)].itertuples():
         raise InputError(
             f"Record {row.record_id!r} is accepted, but {row.problem_id!r} is no problem of its tenant. "

@@ -18,6 +18,7 @@ from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
 from recommender.store.schema import CONTENT, PAIR, among, now
 from recommender.store.snapshot import Snapshot
+from recommender.store.suspects import update_suspects
 from recommender.store.writing import transaction
 
 logger = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ def ingest(
         with transaction(snapshot.folder) as change:
             if len(changed):
                 change.upsert_records(changed.assign(ingested=now()), vectors)
+                update_suspects(change, changed)
             change.drop("orphans") if revive else change.delete("orphans", "key", returning["key"])
             decisions.record(change, "decisions", verdicts)
             change.append("changes", guesses.assign(change="added", confidence=np.nan, reason="", run=0))
@@ -106,7 +108,7 @@ def _warn_of_strangeness(log: Log, tenants: pd.Series, manifest: Manifest) -> No
 def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.DataFrame:
     if not (untyped := records["type"] == "").any():
         return records
-    from recommender.entries import prepare
+    from recommender.enrich.preparation import prepare
 
     numbered = records.reset_index(drop=True)
     types = prepare(Log(numbered[[]], numbered), encoder, progress=progress).records["type"].set_axis(records.index)

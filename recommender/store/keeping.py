@@ -55,7 +55,7 @@ class Keeping(Finding):
             logger.warning("%s", quiet_shift)
             return Ingested(0, 0, 0, 0, 0, 0)
         if split:
-            from recommender.entries.parts import split_entries
+            from recommender.enrich.parts import split_entries
 
             log = split_entries(log)
         with self._working() as snapshot:

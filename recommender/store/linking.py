@@ -2,44 +2,49 @@
 
 import shutil
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from index.progress import Progress, tracked
+from index.progress import Progress
 from recommender import options
+from recommender.enrich.kinds import ROLES
 from recommender.folders import flush
 from recommender.linking import rerankers
+from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
-from recommender.linking.proposals import no_proposals, propose
-from recommender.linking.slices import make_slices
+from recommender.linking.proposals import inferred_roles, no_proposals, propose
+from recommender.linking.slices import clock, make_slices
 from recommender.logs.log import PROBLEM, SOLUTION, TYPES
 from recommender.store import candidates, changes, scope
-from recommender.store.history import RECORD_COLUMNS, labelled, resolved
+from recommender.store.history import RECORD_COLUMNS, labelled, proposed
 from recommender.store.manifest import MANIFEST_FILE, Settings
 from recommender.store.recall import Recalled
 from recommender.store.results import Run
 from recommender.store.schema import among, now
 from recommender.store.snapshot import Snapshot
+from recommender.store.suspects import update_suspects
 from recommender.store.tables import Tables
 from recommender.store.writing import transaction
-from rerank.apply import Judgement
-from rerank.evidence import storage
-from rerank.evidence.model import EvidenceModel
+from rerank.linkage import storage
+from rerank.linkage.linker import Linker
+from rerank.linkage.scored import ScoredPairs
 from rerank.records import Slice
-from rerank.update import rerank_fresh, update, worth_keeping
 
 REFIT_AT = 0.1
 """The evidence is learnt afresh when this share of the solutions is new to it. So each record pays for that once."""
 
 
+_NAMES = ["key", "tenant_id", "record_id"]
+
+
 @dataclass(frozen=True)
-class _Outcome:
-    rewritten: pd.Series
-    """The keys of the records whose stored candidates and link give way to these."""
-    candidates: pd.DataFrame
-    links: pd.DataFrame
+class _Rewrite:
+    """A table's stored rows of the records of these keys give way to these rows."""
+
+    keys: pd.Series
+    rows: pd.DataFrame
 
 
 def link(
@@ -63,22 +68,25 @@ def link(
     everything = anew or refit
 
     plan = _plan(snapshot, settings)
-    records = _records(tables, None if everything else news["tenant_id"].unique(), plan.context)
-    if not everything:
-        records = scope.around_changes(tables, records, decisions, settings.window)
+    whole = _records(tables, None if everything else news["tenant_id"].unique(), plan.context)
+    records = whole if everything else scope.around_changes(tables, whole, decisions, settings.window)
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     slices = make_slices(records, labels, Recalled.of(tables, records), plan.context, progress)
-    model = _evidence(snapshot, slices, settings.window, refit, progress)
-    outcome = _judge(tables, records, labels, slices, model, plan, progress)
+    slices = slices if everything else [_with_arrivals(part, whole) for part in slices]
+    linker = _linker(snapshot, slices, settings.window, refit, progress)
+    rewrites = _predict(tables, records, labels, slices, linker, plan, progress)
 
-    links = tables.read("links", key=records["key"][~among(records["key"], outcome.rewritten)])
-    standing = resolved(records, labels, pd.concat([links, outcome.links]), settings.threshold)
+    links = tables.read("links", key=records["key"][~among(records["key"], rewrites["links"].keys)])
+    proposals = proposed(records, labels, pd.concat([links, rewrites["links"].rows]))
+    standing = form_chains(records, labels, proposals, settings.threshold)
     events = changes.between(tables, records.assign(**standing)[records["affected"]])
     with transaction(snapshot.folder) as change:
-        evidence = _saved(snapshot, model) if refit else manifest.evidence
-        for table, rows in (("candidates", outcome.candidates), ("links", outcome.links)):
-            change.drop(table) if everything else change.delete(table, "key", outcome.rewritten)
-            change.append(table, rows)
+        evidence = _saved(snapshot, linker) if refit else manifest.evidence
+        for table, rewrite in rewrites.items():
+            change.drop(table) if everything else change.delete(table, "key", rewrite.keys)
+            change.append(table, rewrite.rows)
+        if not manifest.evidence and manifest.fitted:  # A store of format 1 has none.
+            update_suspects(change)
         change.append("changes", events.assign(run=manifest.run + 1))
         change.set(run=manifest.run + 1, run_time=now().isoformat(), linked=manifest.revision, settings=settings)
         fitted = sum(len(part.solutions) for part in slices) if refit else manifest.fitted
@@ -103,54 +111,61 @@ def _records(tables: Tables, tenants: np.ndarray | None, context: str) -> pd.Dat
     return pd.concat([usual, changed], ignore_index=True).assign(fresh=True, affected=True)
 
 
-def _evidence(
-    snapshot: Snapshot, slices: list[Slice], window: float, refit: bool, progress: Progress
-) -> EvidenceModel | None:
+def _with_arrivals(part: Slice, whole: pd.DataFrame) -> Slice:
+    """Solutions arrive at the rate of the whole tenant, which a part of it does not show."""
+    times = whole["datetime"][(whole["tenant_id"] == part.tenant) & (whole["type"] == SOLUTION)]
+    return replace(part, arrivals=np.sort(clock(times)[0]))
+
+
+def _linker(snapshot: Snapshot, slices: list[Slice], window: float, refit: bool, progress: Progress) -> Linker | None:
     """There is none until some tenant has both problems and solutions."""
     if not refit:
         return storage.load(snapshot.folder / snapshot.manifest.evidence)
-    from rerank.fit import fit
-
-    return fit(slices, window, progress=progress) if slices else None
+    return Linker.fit(slices, window, progress) if slices else None
 
 
-def _saved(snapshot: Snapshot, model: EvidenceModel | None) -> str:
-    if model is None:
+def _saved(snapshot: Snapshot, linker: Linker | None) -> str:
+    if linker is None:
         return ""
     path = snapshot.folder / f"evidence-{uuid.uuid4().hex[:8]}.safetensors"
-    storage.save(model, path)
+    storage.save(linker, path)
     shutil.copymode(snapshot.folder / MANIFEST_FILE, path)  # It is written for its owner alone.
     flush(path)
     return path.name
 
 
-def _judge(
+def _predict(
     tables: Tables,
     records: pd.DataFrame,
     labels: Labels,
     slices: list[Slice],
-    model: EvidenceModel | None,
+    linker: Linker | None,
     plan: rerankers.Plan,
     progress: Progress,
-) -> _Outcome:
-    fresh = records["fresh"].to_numpy()
-    earlier = candidates.read(tables, records)
-    judgements: list[Judgement] = []
-    if model and slices:
-        judgements = [
-            update(model, part, candidates.within(part, earlier), fresh[part.solutions.rows])
-            for part in tracked(slices, "apply", progress)
-        ]
-        if reranker := plan.choose(judgements, progress):
-            judgements = [
-                rerank_fresh(reranker, each, fresh[each.part.solutions.rows], progress) for each in judgements
-            ]
+) -> dict[str, _Rewrite]:
+    fresh, affected, earlier = (
+        records["fresh"].to_numpy(),
+        records["affected"].to_numpy(),
+        candidates.read(tables, records),
+    )
+    predictions: list[ScoredPairs] = []
+    if linker and slices:
+        new = [fresh[part.solutions.rows] for part in slices]
+        predictions = linker.update(slices, [candidates.within(part, earlier) for part in slices], new, progress)
+        if reranker := plan.choose(predictions, progress):
+            predictions = [reranker.rerank(each, progress, own) for each, own in zip(predictions, new, strict=True)]
 
-    moved = fresh | (records["affected"].to_numpy() & candidates.moved(len(records), judgements, earlier))
-    moved = np.isin(labels.groups, labels.groups[moved & (records["type"] == SOLUTION)]) | fresh
-    judgements = [worth_keeping(each, moved[each.part.solutions.rows]) for each in judgements]
-    judgements = [each for each in judgements if len(each.pairs)]
-    proposals = propose(records, labels, judgements, model.space.lexicon) if model and judgements else no_proposals()
-    links = records[["key", "tenant_id", "record_id"]].join(proposals, how="inner")
-    links["problem_id"] = records["record_id"][links["problem"]].array
-    return _Outcome(records["key"][moved], candidates.as_rows(records, judgements), links)
+    pairs, roles = candidates.worth_keeping(predictions), inferred_roles(predictions)
+    before = tables.read("roles", key=records["key"][affected & ~fresh]).set_index("key")[list(ROLES)]
+    steady = np.abs(roles.to_numpy() - before.reindex(records["key"][roles.index]).to_numpy()) < candidates.NOTICEABLE
+    moved = candidates.moved(len(records), pairs, earlier) | records.index.isin(roles.index[~steady.all(axis=1)])
+    moved = np.isin(labels.groups, labels.groups[(fresh | (affected & moved)) & (records["type"] == SOLUTION)]) | fresh
+    lexicon = linker.featurizer.lexicon if linker else None
+    proposals = propose(records, labels, predictions, lexicon, moved) if lexicon and predictions else no_proposals()
+    links = records[_NAMES].join(proposals, how="inner")
+    rows = {
+        "candidates": candidates.as_rows(records, pairs[moved[pairs["row"]]]),
+        "links": links.assign(problem_id=records["record_id"][links["problem"]].array),
+        "roles": records[_NAMES][moved].join(roles, how="inner"),
+    }
+    return {table: _Rewrite(records["key"][moved], some) for table, some in rows.items()}

@@ -5,15 +5,18 @@ so replacing it commits them together, and whatever it does not name has never h
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from recommender import options
 from recommender.errors import InputError, StorageError
 from recommender.folders import flush
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "store.json"
+
+_FORMAT_1_WINDOW_HOURS = 14 * 24
+"""That format's default."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,8 @@ def read_manifest(folder: Path) -> Manifest:
         content = json.loads(path.read_bytes())
         if (version := content["format_version"]) <= FORMAT_VERSION:
             tables = {table: Pin(**pin) for table, pin in content["tables"].items()}
-            return Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
+            manifest = Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
+            return manifest if version == FORMAT_VERSION else _from_format_1(manifest)
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it has no {MANIFEST_FILE}" if folder.is_dir() else "there is no such folder"
         raise InputError(
@@ -92,6 +96,13 @@ def read_manifest(folder: Path) -> Manifest:
         f"The store {folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade solution-recommender."
     )
+
+
+def _from_format_1(manifest: Manifest) -> Manifest:
+    """Leave out what the next run makes again. It keeps its version until `migration` has rewritten the records."""
+    settings, tables = manifest.settings, {name: pin for name, pin in manifest.tables.items() if name != "candidates"}
+    window = Settings().window if settings.window == _FORMAT_1_WINDOW_HOURS else settings.window
+    return replace(manifest, tables=tables, evidence="", settings=replace(settings, window=window))
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

@@ -8,13 +8,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.enrich.kinds import ROLES
 from recommender.logs.keys import keys
 
 _TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
 
-EVIDENCE = ("time", "place", "text", "citation", "reranker")
-CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "chain_id",
-           "source_record_id", "reference", "others")  # fmt: skip
+TIMES = ("time_reported", "time_checked", "time_pending", "time_fixed")
+EVIDENCE = (*TIMES, "place", "text", "chain", "solution", "citation", "reranker")
+"""A candidate's log-odds. The evidence of time is kept for each state in which the solution might find the problem."""
+CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "author", "craft",
+           "chain_id", "source_record_id", "reference", "others")  # fmt: skip
 """What an export says of a record. `others` holds its remaining columns as JSON."""
 PAIR = ["key", "tenant_id", "record_id", "problem_id"]
 """The columns that name a solution and a problem."""
@@ -30,8 +33,13 @@ _SAID = {"decision_id": _TEXT, "by": _TEXT, "decided": _TIME, "undone": pa.bool_
 SCHEMAS = {
     "records": _about_records(**dict.fromkeys(CONTENT, _TEXT) | {"datetime": _TIME, "ingested": _TIME}),
     "candidates": _about_records(
-        problem_id=_TEXT, relation=pa.int8(), cited=pa.bool_(), **dict.fromkeys((*EVIDENCE, "belief"), _FLOAT)
+        problem_id=_TEXT,
+        relation=pa.int8(),
+        state=pa.int8(),
+        **dict.fromkeys((*EVIDENCE, "probability", "retained"), _FLOAT),
     ),
+    "roles": _about_records(**dict.fromkeys(ROLES, _FLOAT)),
+    "suspects": _about_records(problem_id=_TEXT, relation=pa.int8(), log_odds=_FLOAT),
     "links": _about_records(problem_id=_TEXT, confidence=pa.float64(), reason=_TEXT),
     "changes": _about_records(problem_id=_TEXT, change=_TEXT, confidence=pa.float64(), reason=_TEXT, run=_COUNT),
     "decisions": _about_records(problem_id=_TEXT, verdict=_TEXT, order=_COUNT, **_SAID),

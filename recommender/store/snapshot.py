@@ -52,7 +52,7 @@ class Snapshot:
                 self.manifest.tables[name].stamp if name in self.manifest.tables else "0" for name in tables
             )
 
-        chains = f"{stamp('records', 'links', 'decisions')}-{self.manifest.run}"
+        chains = f"{stamp('records', 'links', 'decisions', 'orphans')}-{self.manifest.run}"
         return Stamps(stamp("records"), chains, stamp("records", "marks"))
 
     @property

@@ -72,7 +72,7 @@ class Store(Keeping, Deciding, Reviewing):
 
     @reading
     def history(self, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The records by tenant and time, with their links and roles."""
+        """The records by tenant and time, with their links, roles and states."""
         from recommender.store.exporting import as_history
 
         snapshot = self._snapshot()
@@ -87,7 +87,7 @@ class Store(Keeping, Deciding, Reviewing):
         record, history = self._find(snapshot, record_id, tenant), snapshot.history()
         chain_id = history["chain_id"][history["key"] == record["key"]].item()
         members = history[(history["chain_id"] == chain_id) & (history["tenant_id"] == record["tenant_id"])]
-        return as_history(members, history)
+        return as_history(members)
 
     @reading
     def export(self, *, tenant: str | None = None) -> "pd.DataFrame":

@@ -15,7 +15,9 @@ import pyarrow as pa
 
 from recommender.errors import BusyError, StorageError
 from recommender.folders import cause
-from recommender.store.manifest import Manifest, Pin, read_manifest
+from recommender.logs.log import PEOPLE_FIELDS
+from recommender.store.manifest import FORMAT_VERSION, Manifest, Pin, read_manifest
+from recommender.store.migration import with_new_columns
 from recommender.store.schema import SCHEMAS, among
 
 TABLES_FOLDER = "tables"
@@ -106,12 +108,25 @@ class Tables:
     def arrow(self, table: str, columns: list[str], where: Where) -> pa.Table:
         if table not in self.manifest.tables or where.impossible:
             return SCHEMAS[table].empty_table().select([name for name in columns if name != "vector"])
+        if self._lacks_columns(table) and {"others", *PEOPLE_FIELDS} & set(columns):
+            stored = [name for name in columns if name not in ("others", *PEOPLE_FIELDS)]
+            return with_new_columns(self._selected(table, [*stored, "others"], where), columns)
+        return self._selected(table, columns, where)
+
+    def _lacks_columns(self, table: str) -> bool:
+        return table == "records" and self.manifest.format_version < FORMAT_VERSION
+
+    def _selected(self, table: str, columns: list[str], where: Where) -> pa.Table:
         with self._pinned(table) as pinned:
             query = pinned.search().where(where.expression()).select(list(dict.fromkeys([*columns, *where.among])))
             return where.narrowed(query.limit(None).to_arrow()).select(columns)
 
     def parts(self, table: str) -> Iterator[pa.Table]:
         """Every row and column, without holding them all."""
+        for part in self._parts(table):
+            yield with_new_columns(part, [*SCHEMAS[table].names, "vector"]) if self._lacks_columns(table) else part
+
+    def _parts(self, table: str) -> Iterator[pa.Table]:
         waiting: list[pa.RecordBatch] = []
         with self._pinned(table) as pinned:
             for batch in pinned.search().limit(None).to_batches():

@@ -10,17 +10,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = ["tenant_id", "record_id", "datetime", "text", "funcloc"]
-_LINK = ["link_status", "linked_to", "confidence"]
+_LINK = ["link_status", "linked_to", "confidence", "role"]
 
 
 @dataclass(frozen=True)
 class Timeline:
     problems: "pd.DataFrame"
-    """The latest first. Columns: tenant_id, record_id, datetime, text, funcloc, and solved: whether its chain is."""
+    """The latest first. Columns: tenant_id, record_id, datetime, text, funcloc, state."""
     solutions: "pd.DataFrame"
     """Those of these problems, wherever they were logged, and those at the funcloc that have none; the latest first.
 
-    Columns: tenant_id, record_id, datetime, text, funcloc, link_status, linked_to, confidence.
+    Columns: tenant_id, record_id, datetime, text, funcloc, link_status, linked_to, confidence, role.
     """
 
 
@@ -58,17 +58,15 @@ class Timelines(Access):
 
         snapshot, (first, last) = self._snapshot(), options.period(since, until)
         history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
-        history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "funcloc_path"]]
+        history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "state", "funcloc_path"]]
         here = _at(history, funcloc) if funcloc.strip() else history
         here = here[here["datetime"].between(first or here["datetime"].min(), last or here["datetime"].max())]
         problems, solutions = here[here["type"] == "problem"], history[history["type"] == "solution"]
 
         theirs = among(keys(solutions["tenant_id"], solutions["linked_to"]), problems["key"])
         alone = (solutions["linked_to"] == "") & solutions.index.isin(here.index)
-        linked = solutions[solutions["linked_to"] != ""]
-        solved = among(*(keys(records["tenant_id"], records["chain_id"]) for records in (problems, linked)))
         return Timeline(
-            _latest_first(problems[_SHOWN].assign(solved=solved)),
+            _latest_first(problems[[*_SHOWN, "state"]]),
             _latest_first(solutions[theirs | alone][[*_SHOWN, *_LINK]]),
         )
 

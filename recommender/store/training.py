@@ -13,13 +13,14 @@ from recommender.store import locks
 from recommender.store.access import reading
 from recommender.store.exporting import as_table
 from recommender.store.snapshot import Snapshot
-from recommender.store.writing import transaction
+from recommender.store.writing import migrate, transaction
 
 
 @contextmanager
 def next_model(folder: Path) -> Iterator[tuple[pd.DataFrame, Path]]:
     """The log to train on and the folder to write. That is the store's model once the block has ended well."""
     with locks.training(folder):
+        migrate(folder)
         snapshot, log = _read(folder)
         output = folder / snapshot.manifest.next_model
         yield log, output

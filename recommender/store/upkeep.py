@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 def long_work(folder: Path) -> Iterator[None]:
     """Be the store's one writer. Work that fails is swept up at once, or it would keep a full disk full."""
     with locks.working(folder):
+        writing.migrate(folder)
         sweep(folder)
         try:
             yield

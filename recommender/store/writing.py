@@ -19,9 +19,9 @@ from safetensors import SafetensorError
 from recommender.errors import InputError, ModelError
 from recommender.folders import flush
 from recommender.store import locks
-from recommender.store.manifest import MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
+from recommender.store.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
-from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, connect, open_latest
+from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, Tables, connect, open_latest
 
 P = ParamSpec("P")
 
@@ -156,11 +156,22 @@ def transaction(folder: Path) -> Iterator[Transaction]:
     """Commits when the block ends without an error. LanceDB flushes nothing to the disk, so that is done here."""
     with _writing(folder):
         started, change = time.time() - 2, Transaction(folder)  # Some file systems round times by two seconds.
+        if change.manifest.format_version < FORMAT_VERSION:
+            if "records" in change.manifest.tables:
+                change.rewrite("records", Tables(folder, change.manifest).parts("records"))
+            change.set(format_version=FORMAT_VERSION)
         yield change
         for path in (*(folder / TABLES_FOLDER).rglob("*"), *folder.glob(TABLES_FOLDER)):
             if path.stat().st_mtime >= started:
                 flush(path)
         write_manifest(folder, change.manifest)
+
+
+def migrate(folder: Path) -> None:
+    """For work that reads before it writes. Any transaction brings a store into the present format."""
+    if read_manifest(folder).format_version < FORMAT_VERSION:
+        with transaction(folder):
+            pass
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import torch
 
 from index.devices import on_gpu
 from index.progress import Progress
-from rerank.records import Pairs, Slice
+from rerank.records import DAY, Pairs, Slice
 from rerank.scorers.architectures import Design
 from rerank.scorers.sequences import Sequencer
 from rerank.training.lessons import Lesson
@@ -18,6 +18,8 @@ from rerank.training.loop import Objective, State, optimise
 
 RIVALS = 16
 """Draws from each window. Section 5.1 of the thesis advises a limit, since all of them drown the links."""
+RIVAL_HOURS = 14 * DAY
+"""Older problems would teach a model no more than to look at the time."""
 ALONE = 0.1
 """An open solution that is less likely than this to have a problem stands for one that has none."""
 WARMUP_STEPS = 8
@@ -35,7 +37,7 @@ class Drill:
     @classmethod
     def draw(cls, part: Slice, links: Pairs, alone: np.ndarray, window: float, rng: np.random.Generator) -> Self:
         """For these links, and for the solutions `alone` that have no problem."""
-        windows, solutions = part.windows(window), np.r_[links.solutions, alone]
+        windows, solutions = part.windows(min(window, RIVAL_HOURS)), np.r_[links.solutions, alone]
         asking = np.repeat(solutions[windows.stop[solutions] > windows.start[solutions]], RIVALS)
         pairs = Pairs.union(links, Pairs(asking, rng.integers(windows.start[asking], windows.stop[asking])))
         return cls(part, pairs, pairs.among(links))
@@ -69,8 +71,8 @@ def drills_of(lessons: list[Lesson], design: Design, window: float, seed: int) -
     """Those to learn from and those held out. A link written as one entry would teach a delay of zero."""
     rng, training, held_out = np.random.default_rng(seed), [], []
     for lesson in lessons:
-        part, judgement, links = lesson.part, lesson.judgement, lesson.training
-        linked = np.bincount(judgement.pairs.solutions, judgement.beliefs, len(part.solutions))
+        part, scored, links = lesson.part, lesson.scored, lesson.training
+        linked = np.bincount(scored.pairs.solutions, scored.probabilities, len(part.solutions))
         alone = np.setdiff1d(np.flatnonzero(linked < ALONE), lesson.held_out.solutions)
         training.append(Drill.draw(part, links[~(part.one_entry(links) & design.features)], alone, window, rng))
         held_out.append(Drill.draw(part, lesson.held_out, alone[:0], window, rng))

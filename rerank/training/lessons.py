@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from index.progress import Progress
-from rerank.apply import Judgement, apply
-from rerank.fit import fit
+from rerank.linkage.linker import Linker
+from rerank.linkage.scored import ScoredPairs
 from rerank.records import Pairs, Slice
 
 BLOCKS, HELD_OUT_BLOCKS = 20, (3, 10, 17)
@@ -22,16 +22,16 @@ MIN_KNOWN = 200
 class Lesson:
     """One tenant's share of the training."""
 
-    judgement: Judgement
+    scored: ScoredPairs
     """What the cheap evidence believes without the held-out links."""
-    blind: Judgement
+    blind: ScoredPairs
     """What it believes without any links. Its mistakes are the hard negatives."""
     training: Pairs
     held_out: Pairs
 
     @property
     def part(self) -> Slice:
-        return self.judgement.part
+        return self.scored.part
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ def plan_course(slices: list[Slice], window: float, progress: Progress) -> Cours
     """The known links teach, and so do the sure links among the other solutions."""
     testable = [_testable(part, window) for part in slices]
     if (known := sum(map(len, testable))) < MIN_KNOWN:
-        judgements, blinds = _judge(slices, window, progress)
-        inferred = [_sure(judgement) for judgement in judgements]
+        predictions, blinds = _judge(slices, window, progress)
+        inferred = [_sure(scored) for scored in predictions]
         if sum(map(len, inferred)) > known:
-            return Course(list(map(_lesson, judgements, blinds, _hold_out(inferred))), "inferred")
+            return Course(list(map(_lesson, predictions, blinds, _hold_out(inferred))), "inferred")
     held_out = _hold_out(testable)
     hidden = [
         replace(part, known=part.known[~np.isin(part.known.problems, pairs.problems)])
@@ -62,15 +62,15 @@ def plan_course(slices: list[Slice], window: float, progress: Progress) -> Cours
     return Course(list(map(_lesson, *_judge(hidden, window, progress), held_out)), "known")
 
 
-def _judge(slices: list[Slice], window: float, progress: Progress) -> tuple[list[Judgement], list[Judgement]]:
-    model = fit(slices, window, progress=progress)
-    return [apply(model, part) for part in slices], [apply(model, replace(part, known=Pairs())) for part in slices]
+def _judge(slices: list[Slice], window: float, progress: Progress) -> tuple[list[ScoredPairs], list[ScoredPairs]]:
+    linker = Linker.fit(slices, window, progress)
+    return linker.predict(slices), linker.predict([replace(part, known=Pairs()) for part in slices])
 
 
-def _lesson(judgement: Judgement, blind: Judgement, held_out: Pairs) -> Lesson:
-    links = Pairs.union(judgement.part.known, _sure(judgement))
+def _lesson(scored: ScoredPairs, blind: ScoredPairs, held_out: Pairs) -> Lesson:
+    links = Pairs.union(scored.part.known, _sure(scored))
     unseen = np.isin(links.problems, held_out.problems) | np.isin(links.solutions, held_out.solutions)
-    return Lesson(judgement, blind, links[~unseen], held_out)
+    return Lesson(scored, blind, links[~unseen], held_out)
 
 
 def _testable(part: Slice, window: float) -> Pairs:
@@ -79,8 +79,8 @@ def _testable(part: Slice, window: float) -> Pairs:
     return known[~part.one_entry(known) & part.windows(window).holds(known.solutions, known.problems)]
 
 
-def _sure(judgement: Judgement) -> Pairs:
-    return judgement.pairs[~judgement.known & (judgement.beliefs >= SURE)]
+def _sure(scored: ScoredPairs) -> Pairs:
+    return scored.pairs[~scored.known & (scored.decoding.probabilities >= SURE)]
 
 
 def _hold_out(links: list[Pairs]) -> list[Pairs]:

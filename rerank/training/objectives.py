@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rerank.decoding import ranks
+from rerank.linkage.decoding import ranks
 from rerank.records import Pairs, Slice
 from rerank.scorers.networks import BiEncoder, PairReader, PrCdlm
 from rerank.scorers.sequences import Sequences
@@ -112,7 +112,7 @@ class Listwise:
 
 def hard_lists(lesson: Lesson, links: Pairs) -> list[HardList]:
     """A link that was written as one entry is left out, since its time and funcloc give it away."""
-    pairs, log_odds = lesson.blind.pairs, lesson.blind.evidence.log_odds
+    pairs, log_odds = lesson.blind.pairs, lesson.blind.evidence.strength
     right = pairs.among(links) & ~lesson.part.one_entry(pairs)
     order = ranks(pairs.solutions, np.where(right, np.inf, log_odds))
     chosen = np.isin(pairs.solutions, np.intersect1d(pairs.solutions[right], pairs.solutions[order == NEGATIVES]))

@@ -7,7 +7,7 @@ import pytest
 import recommender
 from index.devices import has_gpu
 from recommender import InputError, ModelError
-from rerank.evidence import association
+from rerank.linkage import linker
 from rerank.scorers import neuralcoref
 from rerank.training.objectives import InBatch
 from tests.builders import FIXES, planted_log
@@ -23,7 +23,7 @@ def small_world(tmp_path_factory):
     """The cheap evidence cannot learn which fix goes with which fault, and an untrained encoder learns faster."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECOMMENDER_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setattr(association, "MIN_LINKS", np.inf)
+        patch.setattr(linker, "MIN_LINKS", np.inf)
         patch.setattr(InBatch, "rate", 2e-3)
         yield
 

@@ -4,10 +4,12 @@ import io
 import json
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import recommender
 from recommender.store import manifest
+from recommender.store.migration import with_new_columns
 from rerank.scorers import folder as layout
 from rerank.scorers.architectures import DESIGNS
 from tests.builders import planted_log
@@ -15,6 +17,7 @@ from tests.release.frozen import FORMATS, SECRET, log_ratios, thaw_model, thaw_s
 from ui.credentials import read_credentials
 
 ARCHITECTURES = sorted(path.parent.name for path in FORMATS.glob("model-1/*/model.json"))
+RELEASED_STORES = (1,)
 LAST_ID = "470191"
 """The frozen store's last problem, a dripping loading arm that has no solution yet."""
 
@@ -28,23 +31,53 @@ def cells(file):
     return pd.read_csv(file, dtype=str, keep_default_na=False)
 
 
-def test_the_present_formats_are_frozen():
-    names = [f"store-{manifest.FORMAT_VERSION}.tar.xz", *(f"model-{layout.FORMAT_VERSION}/{each}" for each in DESIGNS)]
+def test_the_released_formats_are_frozen():
+    names = [
+        *(f"store-{each}.tar.xz" for each in RELEASED_STORES),
+        *(f"model-{layout.FORMAT_VERSION}/{each}" for each in DESIGNS),
+    ]
     assert [name for name in names if not (FORMATS / name).exists()] == [], "Run `python -m tests.release.freeze`."
 
 
-def test_a_store_has_its_records_links_and_decisions(store):
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_store_has_its_records_links_and_decisions(store, migrated):
+    if migrated:
+        store.set_glossary({})
     then = cells(FORMATS / "store-1.csv")
-    pd.testing.assert_frame_equal(cells(io.StringIO(store.export()[then.columns].to_csv(index=False))), then)
+    now = cells(io.StringIO(store.export()[then.columns].to_csv(index=False)))
+    pd.testing.assert_frame_equal(now.mask(now == "routine work", then), then)
     handed_out = then[(then["link_status"] == "linked") | (then["reason"] == "accepted by a person")]
     assert sorted(store.changes(0)["solution_id"]) == sorted(handed_out["record_id"])
-    assert not store.link().ran
+    assert store.info().format_version == (manifest.FORMAT_VERSION if migrated else 1)
+
+
+def test_a_backup_of_an_old_store_is_whole(store, tmp_path):
+    store.backup(tmp_path / "copy")
+    pd.testing.assert_frame_equal(recommender.Store.open(tmp_path / "copy").export(), store.export())
+
+
+def test_the_old_default_window_becomes_the_new_one(store):
+    file = store.folder / manifest.MANIFEST_FILE
+    file.write_text(file.read_text().replace('"window": 240', '"window": 336'))
+    assert store.info().window_hours == 365 * 24
+    store.link(window="14d")
+    assert store.info().window_hours == 14 * 24
+
+
+def test_authors_come_out_of_the_other_columns_and_a_users_state_moves_aside():
+    rows = pa.table({"others": ['{"Ersteller": "KM", "state": "open"}', "{}"]})
+    assert with_new_columns(rows, ["author", "craft", "others"]).to_pydict() == {
+        "author": ["KM", ""],
+        "craft": ["", ""],
+        "others": ['{"Ersteller": "KM", "input_state": "open"}', "{}"],
+    }
 
 
 def test_a_store_has_its_settings_audit_questions_and_credential(store):
     info, audit, portal = store.info(), store.audit(), read_credentials(store.folder)["portal"]
     assert (info.run, info.window_hours, info.threshold, info.omitted) == (3, 240, 0.5, ("author",))
     assert (audit.precision.right, audit.precision.unsure, audit.precision.unanswered) == (1, 1, 8)
+    assert store.link().refitted
     questions = {question.solution.record_id: question for question in store.questions(100).items}
     assert questions["820459"].candidates[0].problem.record_id == "820455"
     assert (portal.fits(SECRET), portal.tenants, portal.read_only) == (True, ("riverside",), True)
@@ -60,13 +93,13 @@ def test_a_store_is_searched_with_its_vectors_marks_and_glossary(store):
     assert "820418" in fixes("PLV")
 
 
-def test_a_store_takes_a_shift_and_links_it_by_the_evidence_that_it_had_learnt(store, sample):
+def test_a_store_takes_a_shift_and_learns_its_evidence_again(store, sample):
     known = sample[: sample.index[sample["record_id"] == LAST_ID][0] + 1].assign(crew="B", author="someone")
     fix = known.iloc[-1].to_dict() | {"record_id": "new", "type": "solution", "datetime": "2025-03-07 19:00:00"}
     ingested = store.ingest(pd.concat([known, pd.DataFrame([fix | {"text": "Dichtung am Verladearm erneuert"}])]))
     assert (ingested.added, ingested.updated, ingested.forgotten) == (1, 0, 1)
     run = store.link()
-    assert (run.number, run.refitted) == (4, False)
+    assert (run.number, run.refitted) == (4, True)
     links = store.history().set_index("record_id")["linked_to"]
     assert links[["new", "820418", "820454"]].tolist() == [LAST_ID, "820415", ""]
 

@@ -23,7 +23,10 @@ def audit(store, *arguments):
 
 def test_a_sample_goes_out_and_its_answers_come_back(store, tmp_path):
     path = tmp_path / "audit.xlsx"
-    assert "Drew 10 of 30" in audit(store, "-o", path, "--size", 10).stderr
+    assert (
+        f"Drew 10 of {sum(each.linked for each in store.info().tenants)} "
+        in audit(store, "-o", path, "--size", 10).stderr
+    )
     assert "No link has been called" in audit(store, path).stdout
 
     drawn = store.audit()

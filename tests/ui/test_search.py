@@ -18,7 +18,7 @@ def run(tmp_path_factory):
         log_of(
             ("p1", 0, "problem", "Pump is leaking", {"chain_id": "c", **here}),
             ("s1", 1, "solution", FIX, {"chain_id": "c"}),
-            ("s2", 2, "solution", "Test run ok", {"chain_id": "c"}),
+            ("s2", 2, "solution", "Running fine again", {"chain_id": "c"}),
             ("p2", 48, "problem", "Pump is leaking badly", here),
             ("i1", 50, "information", "Leaking pump is fenced off"),
         )
@@ -33,13 +33,13 @@ def run(tmp_path_factory):
 
 def test_an_answer_shows_the_fix_its_warnings_and_its_source_as_plain_text(run):
     lines = run("search", "pump is leaking").splitlines()
-    assert lines[2] == "1. Test run ok (confirmation)"
+    assert lines[2] == "1. Running fine again (confirmation)"
     assert lines[8:13] == [
         "2. DO NOT RECOMMEND: Replaced the [bold]seal[/bold] (repair)",
         "   once, on 4 Mar 2024; the problem soon came back",
         "   [2024-03-04, A-P101, s1, known link] for: Pump is leaking",
         "   Step 1, 2024-03-04, repair: DO NOT RECOMMEND: Replaced the [bold]seal[/bold]",
-        "   Step 2, 2024-03-04, confirmation: Test run ok",
+        "   Step 2, 2024-03-04, confirmation: Running fine again",
     ]
     assert [line for line in lines[5:] if line[:1].isalpha()] == ["Problems without a solution", "Information"]
 
@@ -65,7 +65,7 @@ def test_the_report_lists_open_and_recurring_problems(run):
     assert run("report").splitlines() == [
         "Open problems: 1",
         "  A-P101",
-        "    2024-03-06  p2  Pump is leaking badly",
+        "    2024-03-06  p2  open     Pump is leaking badly",
         "",
         "Recurring problems: 1",
         "  A-P101",

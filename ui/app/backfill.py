@@ -23,7 +23,7 @@ from ui.app.wiring import Handler, Updates, Wiring, panel
 MAIN_FIELDS = ("datetime", "type", "text", "funcloc", "record_id", "chain_id", "tenant_id")
 """The others are folded away unless a file has them."""
 READING = ("date_order", "tenant", "skip_bad_rows")
-WINDOWS = ("72h", "7d", "14d", "30d", "90d")
+WINDOWS = ("72h", "7d", "14d", "30d", "90d", "365d")
 BINS = 20
 
 

@@ -148,7 +148,7 @@ def _examples(visit: Visit, tenant: str | None) -> list[str] | None:
     if not visit.tenants:
         return None
     problems, busiest = visit.timelines.timeline(tenant=tenant).problems, visit.timelines.funclocs(tenant=tenant)
-    fitting = problems[problems["solved"] & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
+    fitting = problems[(problems["state"] == "fixed") & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
     fitting = fitting.drop_duplicates("funcloc") if len(busiest) >= EXAMPLES else fitting
     texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest).astype(float), kind="stable")[
         "text"

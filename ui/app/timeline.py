@@ -5,7 +5,6 @@ from typing import Any, cast
 import gradio as gr
 import pandas as pd
 
-from recommender.procedures.steps import roles_of
 from ui.app.charts import TimeAxis
 from ui.app.filters import Filters, scope
 from ui.app.paging import Page
@@ -54,7 +53,7 @@ class TimelineTab:
             counts={name: None if rows is None else len(rows) for name, rows in tables.items()},
             table=table,
             page=page,
-            chains=_chains(page.frame, _with_roles(solutions, page.frame)) if table == "history" else [],
+            chains=_chains(page.frame, solutions) if table == "history" else [],
             most=SOLUTIONS,
             plot=_plot(problems[start : start + PLOTTED], solutions, alone, whole=len(problems) <= PLOTTED),
         )
@@ -68,11 +67,6 @@ def _chains(problems: pd.DataFrame, solutions: pd.DataFrame) -> list[dict[Any, A
         theirs.setdefault((solution["tenant_id"], solution["linked_to"]), []).append(solution)
     rows = problems.to_dict("records")
     return [row | {"solutions": theirs.get((row["tenant_id"], row["record_id"]), [])} for row in rows]
-
-
-def _with_roles(solutions: pd.DataFrame, problems: pd.DataFrame) -> pd.DataFrame:
-    theirs = solutions[solutions["linked_to"].isin(problems["record_id"])]
-    return theirs.assign(role=roles_of(theirs["text"]))
 
 
 def _plot(problems: pd.DataFrame, solutions: pd.DataFrame, alone: pd.DataFrame, whole: bool) -> dict[str, Any] | None:

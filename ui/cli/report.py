@@ -49,9 +49,9 @@ def _show(title: str, choice: str, rows: "pd.DataFrame", total: int, line: Calla
 
 
 def _open(row: dict[str, Any]) -> str:
-    waiting = " (a solution waits for review)" if row["to_review"] else ""
+    waiting = " (it may be fixed: to review)" if row["to_review"] else ""
     again = f" (reported {row['reports']} times)" if row["reports"] > 1 else ""
-    return f"{row['datetime'].date()}  {row['record_id']}  {_short(row['text'])}{again}{waiting}"
+    return f"{row['datetime'].date()}  {row['record_id']}  {row['state']:7}  {_short(row['text'])}{again}{waiting}"
 
 
 def _recurring(row: dict[str, Any]) -> str:

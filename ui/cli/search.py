@@ -10,7 +10,7 @@ import typer
 from rich.text import Text
 
 from recommender import InputError
-from recommender.procedures import ROLES
+from recommender.enrich.kinds import ROLES
 from recommender.search.answer import RESULTS, Answer, Fix, Note, Source
 from ui.cli.console import one_line, out
 from ui.cli.flags import Json, Since, Until

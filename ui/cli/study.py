@@ -50,7 +50,7 @@ def thesis(
     ] = None,
     base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.ENCODER,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = 0,
-    window: Window = options.WINDOW,
+    window: Window = options.STUDY_WINDOW,
     encoder: Encoder = options.ENCODER,
     device: OnDevice = "auto",
 ) -> None:

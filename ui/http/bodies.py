@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from recommender.procedures import Role
+from recommender.enrich.kinds import Role, State
+from recommender.store.deciding import Verdict
 from recommender.store.results import TenantInfo
 
 MAX_RECORDS = 5_000
@@ -73,6 +74,8 @@ class NewRecord(_Asked):
     text: Text
     funcloc: Name | None = None
     shift_id: Name | None = None
+    author: Name | None = None
+    craft: Name | None = None
 
 
 class NewRecords(_Asked):
@@ -96,8 +99,10 @@ class ChainOf(_Asked):
 
 class Decision(_Asked):
     solution_id: Name
-    verdict: Literal["accepted", "rejected"]
-    problem_ids: list[Name] = Field(min_length=1, max_length=MAX_REJECTED)
+    """The record. It is a problem where the verdict is on a state or on a duplicate."""
+    verdict: Verdict
+    """On its link to `problem_ids`. Or for a solution alone a role or `no_problem`, and for a problem alone a state."""
+    problem_ids: list[Name] = Field([], max_length=MAX_REJECTED)
     """One to accept, or any number to reject."""
     tenant: Tenant = None
 
@@ -165,7 +170,9 @@ class _Record(_Told):
 class ChainRecord(_Record):
     type: Type
     shift_id: str
-    link_status: Literal["known", "linked", "review", "unlinked", ""]
+    author: str
+    craft: str
+    link_status: Literal["known", "linked", "review", "unlinked", "accepted", ""]
     linked_to: str
     candidate_id: str
     confidence: float | None
@@ -174,6 +181,8 @@ class ChainRecord(_Record):
     """What a solution does. Other records have none."""
     also_closes: Annotated[list[str], BeforeValidator(_listed)]
     """The problems outside this chain that a solution says it closes."""
+    state: Literal[State, ""]
+    """Where a problem stands. Other records have none."""
 
 
 class Chain(_Told):
@@ -183,6 +192,7 @@ class Chain(_Told):
 
 
 class OpenProblem(_Record):
+    state: State
     reports: int
     """How often the event was logged."""
     to_review: bool

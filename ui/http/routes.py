@@ -64,7 +64,7 @@ def get_chain(asked: Annotated[bodies.ChainOf, Query()], caller: Reader) -> bodi
 
 @router.post("/decisions", responses=_WRITING)
 def decide(asked: bodies.Decision, caller: Writer) -> bodies.Recorded:
-    """Accept or reject a link. It counts at once, and no run overwrites it."""
+    """Correct a link, a duplicate, a role or a state. It counts at once, and no run overwrites it."""
     said = caller.store.decide(asked.solution_id, asked.verdict, asked.problem_ids, tenant=asked.tenant, by=caller.by)
     return bodies.Recorded(decision_id=said)
 
@@ -84,7 +84,7 @@ def undo(decision_id: bodies.Name, caller: Writer) -> None:
 
 @router.get("/report")
 def report(asked: Annotated[bodies.ReportOn, Query()], caller: Reader) -> bodies.Problems:
-    """The problems that are still open, by funcloc, and those that recur, the most frequent first."""
+    """The problems that are not fixed, by funcloc, and those that recur, the most frequent first."""
     found = caller.store.report(tenant=asked.tenant, funcloc=asked.funcloc, since=asked.since, until=asked.until)
     page = slice(asked.offset, asked.offset + asked.limit)
     return bodies.Problems(

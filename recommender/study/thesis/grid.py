@@ -73,7 +73,7 @@ class Settings:
 
     base: str = options.ENCODER
     encoder: str = options.ENCODER
-    window: float = options.window_hours(options.WINDOW)
+    window: float = options.window_hours(options.STUDY_WINDOW)
     max_minutes: float = MAX_MINUTES
     candidates: int | None = None
     """How many problems a model reads for each solution, if not all in its window."""

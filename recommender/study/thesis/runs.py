@@ -22,8 +22,8 @@ from recommender import options
 from recommender.linking import rerankers
 from recommender.study.thesis.corpus import DEV, TRAIN, Corpus
 from recommender.study.thesis.grid import OURS, Ablation, Settings, Setup
-from rerank.apply import Judgement, apply
-from rerank.fit import fit
+from rerank.linkage.linker import Linker
+from rerank.linkage.scored import ScoredPairs
 from rerank.records import Pairs, Slice
 from rerank.scorers import Scorer
 from rerank.scorers.architectures import DESIGNS, Design
@@ -31,7 +31,7 @@ from rerank.scorers.networks import load_transformer, sequencer_of
 from rerank.scorers.trained import OnnxPairReader, export_reader
 from rerank.training.drills import Drill, Effort, new_network, teach
 
-VERSION = 1
+VERSION = 2
 """Raised whenever a run is made differently, so that kept ones are made again."""
 BLOCK = 20_000
 """Pairs that are held as tokens at a time."""
@@ -98,16 +98,16 @@ class Bench:
     def questions(self) -> list[Pairs]:
         """For each tenant, the pairs that the thesis's models score."""
         if limit := self.settings.candidates:
-            return [each.pairs[self._asked(each) & (each.ranks < limit)] for each in self._judgements]
+            return [each.pairs[self._asked(each) & (each.ranks < limit)] for each in self._predictions]
         return [_in_window(part, self._open(part), self.settings.window) for part in self.corpus.slices()]
 
     def _ours(self, ablation: Ablation) -> Run:
-        judgements = self._judgements if ablation == "none" else self._judge(ablation)
-        if reranker := rerankers.plan("auto", None, options.CROSS_ENCODER).choose(judgements, self.progress):
-            judgements = [reranker.rerank(each, self.progress) for each in judgements]
-        best = [self._asked(each) & (each.ranks == 0) for each in judgements]
+        predictions = self._predictions if ablation == "none" else self._judge(ablation)
+        if reranker := rerankers.plan("auto", None, options.CROSS_ENCODER).choose(predictions, self.progress):
+            predictions = [reranker.rerank(each, self.progress) for each in predictions]
+        best = [self._asked(each) & (each.ranks == 0) for each in predictions]
         return Run.join(
-            [(each.part, each.pairs[at], each.beliefs[at]) for each, at in zip(judgements, best, strict=True)]
+            [(each.part, each.pairs[at], each.probabilities[at]) for each, at in zip(predictions, best, strict=True)]
         )
 
     def _theirs(self, setup: Setup, workshop: Path) -> Run:
@@ -137,23 +137,22 @@ class Bench:
         return drills
 
     @cached_property
-    def _judgements(self) -> list[Judgement]:
+    def _predictions(self) -> list[ScoredPairs]:
         return self._judge("none")
 
-    def _judge(self, ablation: Ablation) -> list[Judgement]:
+    def _judge(self, ablation: Ablation) -> list[ScoredPairs]:
         """What our evidence believes when only train's links are known."""
         slices = [
             replace(part, known=part.known[~self._open(part)[part.known.solutions]])
             for part in self.corpus.slices(ablation=ablation)
         ]
-        model = fit(slices, self.settings.window, progress=self.progress)
-        return [apply(model, part) for part in slices]
+        return Linker.fit(slices, self.settings.window, self.progress).predict(slices)
 
     def _open(self, part: Slice) -> np.ndarray:
         return self.corpus.parts[part.solutions.rows] != TRAIN
 
-    def _asked(self, judgement: Judgement) -> np.ndarray:
-        return self._open(judgement.part)[judgement.pairs.solutions]
+    def _asked(self, scored: ScoredPairs) -> np.ndarray:
+        return self._open(scored.part)[scored.pairs.solutions]
 
     def _path(self, setup: Setup) -> Path:
         settings = self.settings

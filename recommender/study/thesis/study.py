@@ -12,7 +12,7 @@ from index.devices import Device, using
 from index.encoders import load_encoder
 from index.models import locate
 from index.progress import Progress, silent
-from recommender import entries
+from recommender.enrich.preparation import prepare
 from recommender.errors import InputError
 from recommender.folders import held, write_text
 from recommender.logs import Profile, input_files, read_log, write_table
@@ -57,7 +57,7 @@ def study_thesis(
     """
     with using(device):
         log, encoder = read_log(source, profile), load_encoder(settings.encoder)
-        whole = Corpus.of(entries.prepare(log, encoder, progress=progress), encoder, progress)
+        whole = Corpus.of(prepare(log, encoder, progress=progress), encoder, progress)
         whole.check()
         _check_base(grid, settings.base)
         (grid, skipped), (corpora, missing) = _worthwhile(grid, whole.records), _variants(whole, grid)

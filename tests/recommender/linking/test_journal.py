@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import CancelledError
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from benchmarks.generator import generate
 from index.cache import fingerprint
 from recommender.linking.journal import Journal, open_journal
 from recommender.logs import read_log
+from rerank.linkage.linker import Linker
 from tests.long_runs import BLOCK, Bag, shrink
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -27,7 +29,9 @@ class Run:
     def __init__(self, log=LOG, **options):
         self.encoder, self.stages = Bag(), []
         options = {"rerank": "never", "progress": self.note, **options}
-        self.frame = recommender.link(log, encoder=self.encoder, **options).frame
+        with mock.patch.object(Linker, "compare", autospec=True, side_effect=Linker.compare) as compare:
+            self.frame = recommender.link(log, encoder=self.encoder, **options).frame
+        self.compared = compare.call_count
 
     def note(self, stage, done, total):
         self.stages += [stage] if done else []
@@ -59,7 +63,7 @@ def test_a_killed_run_goes_on_where_it_was_and_ends_the_same(long, own_cache, tm
     pd.testing.assert_frame_equal(continued.frame, undisturbed.frame, check_exact=True)
     assert continued.encoder.count == PROBES
     assert "fit" not in continued.stages
-    assert 0 < continued.stages.count("apply") <= undisturbed.stages.count("apply") / 2
+    assert 0 < continued.compared <= undisturbed.compared / 2 + 1
     assert list(own_cache.iterdir()) == []
 
 
@@ -81,7 +85,8 @@ def test_only_the_same_run_takes_up_interrupted_work(change, continues, long):
 def test_a_failed_write_loses_no_work(long, tmp_path):
     with pytest.raises(recommender.InputError, match="no folder"):
         Run(deliver=lambda linking: linking.write(tmp_path / "absent" / "out.csv"))
-    assert Run().stages == []
+    again = Run()
+    assert (set(again.stages), again.compared) == ({"apply", "duplicates"}, 0)
 
 
 def test_a_short_run_leaves_nothing_even_if_it_is_interrupted(own_cache):

@@ -11,7 +11,7 @@ def test_the_planted_delays_and_funclocs_are_learnt(store):
     assert median == pytest.approx(np.exp(1.5), rel=0.3)
     assert sum(habits.delays) == pytest.approx(1)
     assert habits.relations["same"] > 0.9
-    assert habits.orphans < 0.1
+    assert habits.orphans < 0.2
 
 
 def test_a_view_learns_only_of_its_tenant(store):

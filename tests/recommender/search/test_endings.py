@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from recommender import Store
-from recommender.procedures import ROLES
+from recommender.enrich.kinds import ROLES
 from recommender.search.corpus import PER_CHAIN
 from recommender.search.endings import find_endings
 from tests.builders import log_of

@@ -5,16 +5,17 @@ from tests.builders import log_of
 
 
 def test_open_problems_are_listed_by_funcloc(store):
-    assert store.report().open[["funcloc", "record_id"]].to_numpy().tolist() == [
-        ["N-30-P310", "again-p"],
-        ["N-40", "rail-p"],
+    assert store.report().open[["funcloc", "record_id", "state"]].to_numpy().tolist() == [
+        ["N-30-P310", "again-p", "open"],
+        ["N-40", "rail-p", "open"],
+        *(["N-40-PL450", f"gate{n}-p", "stopgap"] for n in (1, 2, 3)),
     ]
 
 
 def test_a_problem_recurs_if_it_is_the_same_on_the_same_equipment(north):
     recurring = north.report().recurring
     assert recurring[["funcloc", "count", "came_back", "open"]].to_numpy().tolist() == [
-        ["N-40-PL450", 4, 0, 0],
+        ["N-40-PL450", 4, 0, 3],
         ["N-30-P310", 2, 1, 1],
         ["N-10-P101A", 2, 0, 0],
     ]
@@ -24,9 +25,9 @@ def test_a_problem_recurs_if_it_is_the_same_on_the_same_equipment(north):
 @pytest.mark.parametrize(
     ("limits", "still_open", "counts"),
     [
-        ({"funcloc": "N-40"}, ["rail-p"], [4]),
+        ({"funcloc": "N-40"}, ["rail-p", "gate1-p", "gate2-p", "gate3-p"], [4]),
         ({"funcloc": "N-4"}, [], []),
-        ({"since": "2024-06-01"}, ["again-p"], [2, 2]),
+        ({"since": "2024-06-01"}, ["again-p", "gate3-p"], [2, 2]),
         ({"until": "2024-01-01"}, [], []),
     ],
 )

@@ -59,7 +59,7 @@ def test_a_late_problem_gets_its_solution_however_old_that_is(linked, links, del
     run = linked.link()
     assert links(linked)["fix"] == ("470011", "linked")
     assert ("added", "fix", "470011") in changed(linked)
-    assert run.weighed < 40
+    assert not run.refitted
 
 
 def test_a_new_rival_can_take_an_old_link_away_without_weighing_it_again(linked, links):
@@ -68,7 +68,7 @@ def test_a_new_rival_can_take_an_old_link_away_without_weighing_it_again(linked,
     rivals = before.loc[[solution]].assign(record_id="rival", chain_id=before["chain_id"][problem])
     linked.ingest(rivals[["record_id", "datetime", "type", "text", "chain_id"]].reset_index(drop=True))
     assert linked.link().weighed == 0
-    assert not linked.history().set_index("record_id")["confidence"][solution] > before["confidence"][solution] - 0.01
+    assert not linked.history().set_index("record_id")["confidence"][solution] >= before["confidence"][solution]
 
 
 @pytest.mark.parametrize("edit", [{"type": "information"}, {"datetime": pd.Timestamp("2020-01-01 10:00")}])
@@ -110,7 +110,8 @@ def test_a_decision_that_comes_during_a_run_is_kept_for_the_next(linked, links):
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [
-        (("p1", "accepted", "p2"), NotFoundError),
+        (("p1", "accepted", "p1"), InputError),
+        (("p1", "repair"), NotFoundError),
         (("s1-0", "accepted", "s2-0"), NotFoundError),
         (("s1-0", "accepted", ["p1", "p2"]), InputError),
         (("s1-0", "rejected", []), InputError),

@@ -4,14 +4,14 @@ import pytest
 import recommender
 from recommender import BusyError, InputError, Store
 from recommender.store.training import next_model
-from rerank.evidence import association
+from rerank.linkage import linker
 from rerank.scorers.folder import read_card
 from rerank.training.objectives import InBatch
 from tests.builders import planted_log
 
 
 def test_a_store_trains_on_its_own_links_and_then_links_with_that_model(tmp_path, tiny_encoder, own_cache, monkeypatch):
-    monkeypatch.setattr(association, "MIN_LINKS", np.inf)
+    monkeypatch.setattr(linker, "MIN_LINKS", np.inf)
     monkeypatch.setattr(InBatch, "rate", 2e-3)
     truth = planted_log(500, gap=2, places=0)
     log = truth.assign(chain_id=truth["chain_id"].where(truth.index < 800, ""))

@@ -16,7 +16,7 @@ from recommender import BusyError, StorageError, Store
 from recommender.store import locks, upkeep, writing
 from recommender.store.manifest import read_manifest
 from recommender.store.snapshot import Snapshot
-from rerank.evidence import storage
+from rerank.linkage import storage
 
 # Stops with its tables written and its manifest not, and stays there until it is killed or told to go on.
 HALTING_COMMAND = """

@@ -40,7 +40,14 @@ def server(browser, tmp_path_factory, sample_path):
         "type": ["problem", "solution"],
         "text": [f"Zeppelin hangar door jammed {HOSTILE}", f"Zeppelin hangar door freed {HOSTILE}"],
     }
-    store.ingest(pd.DataFrame(hostile).assign(tenant_id="<img src=x>", funcloc="<img src=x>"))
+    # With fewer solutions, nothing is learnt about a site.
+    swept = {
+        "record_id": list(map(str, range(30))),
+        "datetime": "2025-03-01 06:00",
+        "type": "solution",
+        "text": "Floor swept",
+    }
+    store.ingest(pd.concat(map(pd.DataFrame, (hostile, swept))).assign(tenant_id="<img src=x>", funcloc="<img src=x>"))
     store.link()
     secrets = {
         "engineer": add_credential(store.folder, "engineer"),

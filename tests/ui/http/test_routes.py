@@ -62,6 +62,16 @@ def test_decisions_and_marks_count_at_once_and_can_be_undone(client):
     assert (set(chain(client, "7")), discouraged()) == ({"7"}, False)
 
 
+def test_authors_roles_and_states_go_in_and_come_out(client):
+    report = record("new", type="problem", tenant_id="north", author="KM", craft="Elektrik")
+    client.post("records", json={"records": [report]})
+    assert [chain(client, "new")["new"][name] for name in ("author", "craft", "state")] == ["KM", "Elektrik", "open"]
+    for record_id, verdict in (("new", "fixed"), ("2", "temporary")):
+        client.post("decisions", json={"solution_id": record_id, "verdict": verdict, "tenant": "north"})
+    states = {row["record_id"]: row["state"] for row in client.get("report", params={"tenant": "north"}).json()["open"]}
+    assert (states["1"], "new" in states) == ("stopgap", False)
+
+
 @pytest.mark.parametrize(("record_names", "by"), [(False, ""), (True, "anna")])
 def test_a_decision_carries_a_name_only_if_names_are_recorded(store, connect, record_names, by):
     client = connect(store, "anna", ["south"], record_names=record_names)

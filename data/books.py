@@ -1,0 +1,28 @@
+"""Reads the model-written shift books and entries. README.md describes them."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+
+FOLDER = Path(__file__).parent
+HELD_OUT = ("sugar-de", "corrugated-en")
+"""Nothing is fitted to these, so tests can measure on them."""
+VISIBLE = ["record_id", "tenant_id", "datetime", "type", "text", "funcloc", "author", "craft"]
+"""The columns that a plant would have. The others are the truth."""
+KINDS = {"repeat": "problem", "check": "checked", "stopgap": "temporary", "fix": "repair"}
+"""The classifier's word for each kind of entry that the books call otherwise."""
+
+
+def read_book(name: str) -> pd.DataFrame:
+    return pd.read_csv(FOLDER / "books" / name / "log.csv", dtype=str, keep_default_na=False)
+
+
+def training_books() -> list[pd.DataFrame]:
+    return [read_book(path.name) for path in sorted((FOLDER / "books").iterdir()) if path.name not in HELD_OUT]
+
+
+def entries() -> pd.DataFrame:
+    """Return the single entries, each with its `kind` and `text`."""
+    paths = sorted((FOLDER / "entries").glob("*.tsv"))
+    return pd.concat(pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False) for path in paths)

@@ -1,0 +1,90 @@
+"""Two views of a text that err in different ways: what it is about, and how it is put."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from index.encoders import Encoder
+from recommender.enrich.cues import cues, plain
+
+if TYPE_CHECKING:
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+# An embedding and a row of n-grams each have length 1. These weights bring the other features to about that.
+CUE_WEIGHT = 0.4
+EDGE_WEIGHT = 0.3
+
+LONGEST_TEXT = 1000
+"""Characters that are read. What an entry is shows long before that."""
+
+
+@dataclass(frozen=True)
+class Views:
+    topic: sparse.csr_array
+    manner: sparse.csr_array
+
+    @property
+    def both(self) -> sparse.csr_array:
+        return sparse.hstack([self.topic, self.manner], format="csr")
+
+
+@dataclass(frozen=True)
+class TextFeaturizer:
+    encoder: Encoder | None
+    ngrams: "TfidfVectorizer"
+    edges: "CountVectorizer"
+    usual_form: np.ndarray
+
+    @staticmethod
+    def fit(texts: Sequence[str], examples: int, encoder: Encoder | None) -> "TextFeaturizer":
+        """The first `examples` texts are the bundled ones, and the rest are the log's."""
+        from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+        lower = _lower(texts)
+        ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), min_df=2, sublinear_tf=True, dtype=np.float32)
+        edges = CountVectorizer(analyzer=_edges, min_df=2, dtype=np.float32)
+        return TextFeaturizer(encoder, ngrams.fit(lower), edges.fit(lower), form(texts[examples:]).mean(axis=0))
+
+    def transform(self, texts: Sequence[str], examples: int = 0) -> Views:
+        """The form of the bundled examples says nothing about the log, so it is taken to be the usual one."""
+        lower = _lower(texts)
+        unusual_form = form(texts) - self.usual_form
+        unusual_form[:examples] = 0
+        topic = [self.ngrams.transform(lower), *([self.encoder.encode(texts)] if self.encoder else [])]
+        manner = [EDGE_WEIGHT * self.edges.transform(lower), CUE_WEIGHT * cues(lower), CUE_WEIGHT * unusual_form]
+        return Views(
+            *(sparse.hstack([sparse.csr_array(b) for b in blocks], format="csr") for blocks in (topic, manner))
+        )
+
+
+def sample(entries: pd.DataFrame, size: int) -> pd.DataFrame:
+    """Return distinct entries, drawn by their content and so the same in any order."""
+    distinct = entries.drop_duplicates()
+    return distinct.iloc[np.argsort(pd.util.hash_pandas_object(distinct, index=False).to_numpy())[:size]]
+
+
+def form(texts: Sequence[str]) -> np.ndarray:
+    """Length and punctuation. Problems and solutions are often written by other people, or into other fields."""
+    column = pd.Series(texts, dtype="str")
+    habits = [column.str.contains(habit) for habit in (r"[.!]$", r"^[a-zäöü]", r"\d", ",")]
+    return np.column_stack(habits + [column.str.len() >= length for length in (16, 32, 64, 128, 256)]).astype(
+        np.float32
+    )
+
+
+def _lower(texts: Sequence[str]) -> list[str]:
+    return plain(texts).str.slice(stop=LONGEST_TEXT).tolist()
+
+
+def _edges(text: str) -> list[str]:
+    """The first and last words and their affixes. Shorthand puts its verb first in English and last in German."""
+    words = re.findall(r"[^\W\d]+", text) or [""]
+    first, last = words[0], words[-1]
+    opening = [first, f"{' '.join(words[:2])} ~", f"~{first[-2:]}"]
+    closing = [last, f"~{last[-2:]}", f"{last[:2]}~{last[-1:]}"]
+    return [f"^{each}" for each in opening] + [f"{each}$" for each in closing]

@@ -1,0 +1,85 @@
+"""Gives every record a type and suggests another for a given one that looks wrong."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from index.encoders import Encoder
+from index.progress import Progress, silent
+from recommender.enrich.circumstances import reconsider
+from recommender.enrich.kinds import ROLES, STATES
+from recommender.enrich.parts import part_types, split_entries
+from recommender.enrich.suggestions import suggest_types
+from recommender.enrich.types import UNTYPED, classify, with_routine
+from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, SOLUTION, TYPES, Log, named_problems
+
+logger = logging.getLogger(__name__)
+
+_NAMES = np.array([*TYPES, ""])  # A label is a place in this, and `UNTYPED` is the last.
+
+
+def prepare(log: Log, encoder: Encoder, *, split: bool = False, progress: Progress = silent) -> Log:
+    """The log with a type for each record, and with `split`, two records for each entry that holds its own fix.
+
+    The table gains `type_source` if a type was inferred, and `suggested_type` if a given one looks wrong.
+    """
+    if split:
+        log = split_entries(log)
+    records, table = log.records, log.table.copy(deep=False)
+    readable = records["skipped"] == ""
+    given, inferred = readable & (records["type"] != ""), readable & (records["type"] == "")
+
+    suggested = _suggested(records, given, encoder, progress)
+    types = _completed(records, inferred, encoder, progress)
+    if inferred.any() or "type_source" in table:
+        table["type_source"] = pd.array(np.select([inferred, given], ["inferred", "given"], ""), dtype="str")
+    if (suggested != "").any() or "suggested_type" in table:
+        table["suggested_type"] = suggested
+    _report(types[inferred], suggested)
+    return replace(log, table=table, records=records.assign(type=types))
+
+
+def _suggested(records: pd.DataFrame, given: pd.Series, encoder: Encoder, progress: Progress) -> pd.Series:
+    checked = records[given & (records["text"] != "")]
+    entries = pd.DataFrame({"text": checked["text"], "label": _labels(checked["type"])})
+    names = _NAMES[suggest_types(entries, encoder, progress)]
+    return pd.Series(names, index=checked.index, dtype="str").reindex(records.index, fill_value="")
+
+
+def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, progress: Progress) -> pd.Series:
+    if not inferred.any():
+        return records["type"]
+    types = records["type"].mask(inferred, _implied(records))
+    written = (records["skipped"] == "") & (records["text"] != "")
+    if (written & (types == "")).any():
+        texts, labels = records["text"][written], _labels(types[written])
+        encoder.encode(texts[inferred].tolist(), progress)  # In one go, for the progress bar. It remembers them.
+        beliefs = reconsider(records[written], classify(texts.tolist(), labels, encoder), labels == UNTYPED)
+        guessed = with_routine(beliefs, texts.tolist()).argmax(axis=1)
+        types[written] = _NAMES[np.where(labels == UNTYPED, guessed, labels)]
+    return types.mask(inferred & (types == ""), INFORMATION)
+
+
+def _implied(records: pd.DataFrame) -> pd.Series:
+    """The types that follow from how an entry was split, or from what a person has decided."""
+    accepted = records["link_status"] == "accepted"
+    named = named_problems(records)
+    problems = pd.MultiIndex.from_arrays([records["tenant_id"][accepted], named[accepted]])
+    is_problem = pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]).isin(problems)
+    decision = records["decision"].replace("waiting", "")  # It is a role and a state.
+    is_solution = accepted | decision.isin(ROLES) | (records["link_status"] == NO_PROBLEM)
+    return part_types(records).mask(is_problem | decision.isin(STATES), PROBLEM).mask(is_solution, SOLUTION)
+
+
+def _labels(types: pd.Series) -> np.ndarray:
+    return types.map({name: label for label, name in enumerate(TYPES)}).fillna(UNTYPED).to_numpy(dtype=int)
+
+
+def _report(inferred: pd.Series, suggested: pd.Series) -> None:
+    if len(inferred):
+        counts = ", ".join(f"{name} {(inferred == name).sum():,}" for name in TYPES)
+        logger.info("Inferred the types that were missing: %s. See the column type_source.", counts)
+    if doubted := (suggested != "").sum():
+        logger.info("Given types that look wrong: %s. None was changed; see the column suggested_type.", f"{doubted:,}")

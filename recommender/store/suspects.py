@@ -1,0 +1,29 @@
+"""Keeps the pairs of problems that may report one event. They follow from the records alone."""
+
+import numpy as np
+import pandas as pd
+
+from recommender.duplicates.evidence import weigh
+from recommender.duplicates.finding import problem_blocks
+from recommender.duplicates.suspects import Suspects
+from recommender.logs.log import PROBLEM
+from recommender.store.history import RECORD_COLUMNS
+from recommender.store.recall import Recalled
+from recommender.store.tables import Tables
+from recommender.store.writing import Transaction
+
+
+def update_suspects(change: Transaction, changed: pd.DataFrame | None = None) -> None:
+    """Weigh the problems of the blocks that hold one of the `changed` records, or else all."""
+    tables, tenants = Tables(change.folder, change.manifest), None if changed is None else changed["tenant_id"].unique()
+    records = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=[PROBLEM]).assign(skipped="")
+    new = np.ones(len(records), bool) if changed is None else records["key"].isin(changed["key"]).to_numpy()
+    blocks = [block for block in problem_blocks(records) if new[block.rows].any()]
+    rows = np.unique(np.concatenate([np.zeros(0, int), *(block.rows for block in blocks)]))
+    vectors = Recalled.of(tables, records.take(rows)).encode(records["text"].take(rows).tolist())
+    found = Suspects.joined(weigh(records, block, vectors[np.searchsorted(rows, block.rows)]) for block in blocks)
+
+    own = np.concatenate([np.zeros(0, int), *(block.rows[block.start :] for block in blocks)])
+    change.drop("suspects") if changed is None else change.delete("suspects", "key", records["key"].take(own))
+    told = {"problem_id": records["record_id"].array[found.earlier], "relation": found.relations}
+    change.append("suspects", records.take(found.later).assign(**told, log_odds=found.log_odds))

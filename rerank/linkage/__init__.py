@@ -1,0 +1,1 @@
+"""Probabilistic linkage of solutions to problems. `linker.Linker` is the way in."""

@@ -1,0 +1,65 @@
+"""Cuts a slice into blocks of bounded size, so that the cost of comparing stays linear in the log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rerank.linkage.comparisons import STEPS_COMPARED
+from rerank.linkage.decoding import FIXED, REPORTED, ranks
+from rerank.linkage.scored import ScoredPairs
+from rerank.records import Pairs, Slice
+
+SIZE = 5000
+"""The problems and solutions that a block spans. They take a second or two, and a hundred megabytes or two."""
+RECENT = 1000
+"""The problems before a block that are all candidates, whatever their state."""
+UNRESOLVED = 1000
+"""Of the older ones within the window, so many are candidates too: those least likely to be fixed."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some solutions, with all that it takes to compare them in another process."""
+
+    part: Slice
+    asked: np.ndarray
+    """Which of its solutions are to be compared. The others are earlier steps of its problems."""
+    steps: Pairs
+    solutions: np.ndarray
+    """The position of each solution in the whole slice."""
+    problems: np.ndarray
+
+
+def cut(scored: ScoredPairs, asked: np.ndarray, window: float) -> Iterator[Block]:
+    """Yield blocks that ask for each solution of the mask `asked` once. `scored` is what is believed so far."""
+    part, steps = scored.part, scored.steps
+    before, windows, waiting = part.problems_before, part.windows(window), np.flatnonzero(asked)
+    places = waiting + before[waiting]
+    if not len(waiting):
+        return
+    count = (places[-1] - places[0]) // SIZE + 1
+    to_come = 1 - scored.decoding.states[FIXED] - scored.decoding.states[REPORTED] / 2
+    for own in np.split(waiting, np.searchsorted(places, np.linspace(places[0], places[-1], count + 1)[1:-1])):
+        if not len(own):
+            continue
+        solutions, problems = np.zeros(len(part.solutions), bool), np.zeros(len(part.problems), bool)
+        solutions[own] = True
+        oldest = min(windows.start[own[0]], len(problems) - 1)
+        recent = max(before[own[0]] - RECENT, oldest)
+        problems[recent : max(min(windows.stop[own].max(), before[own[-1]] + RECENT), recent + 1)] = True
+        problems[oldest + np.argsort(to_come[oldest:recent], kind="stable")[-UNRESOLVED:]] = True
+        problems[part.cited.problems[solutions[part.cited.solutions]]] = True
+
+        theirs = steps[problems[steps.problems] & (steps.solutions <= own[-1])]
+        earlier = theirs[theirs.solutions < own[0]]
+        solutions[earlier.solutions[ranks(earlier.problems, earlier.solutions) < STEPS_COMPARED]] = True
+        solutions[theirs.solutions[theirs.solutions >= own[0]]] = True
+        chosen = np.flatnonzero(solutions)
+        yield Block(
+            part.take(solutions, problems),
+            np.isin(chosen, own),
+            theirs.within(solutions, problems),
+            chosen,
+            np.flatnonzero(problems),
+        )
