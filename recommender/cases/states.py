@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 
 from recommender.enrich.kinds import STATES
 
-FIXED_FROM = 0.5
+FIXED_FROM = 0.45
+"""Just under even odds: a doubt about the link and a doubt about the role are seldom both right."""
 DOUBT_FROM = 0.1
 """A problem that is listed, but fixed with at least this probability, is marked for review."""
 

@@ -24,8 +24,8 @@ CONFIRMATION_WEIGHT = 2.2
 CONTENDERS, NEGLIGIBLE = 20, -9.0
 """The most candidates of a solution that are decoded, and their least log-odds against no problem."""
 
-SHARPENING = {"spelling": 0.1, "shared tag": 0.2, "bias": -0.15}
-USUAL_ASSOCIATION, ASSOCIATION_PULL = 0.9, 0.3
+SHARPENING = {"spelling": 0.1, "shared tag": 0.2, "same funcloc": 0.3, "nested funcloc": 0.3, "bias": -0.1}
+USUAL_ASSOCIATION, ASSOCIATION_PULL = 0.9, 0.7
 """Decoys include faults that came back, so the fit understates these features. Predictions make up for it."""
 USUAL_ORPHANS, TEMPERING = 0.1, 2.6
 """Beyond this share of work without a problem, each further share softens high log-odds by this much."""

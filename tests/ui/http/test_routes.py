@@ -66,10 +66,10 @@ def test_authors_roles_and_states_go_in_and_come_out(client):
     report = record("new", type="problem", tenant_id="north", author="KM", craft="Elektrik")
     client.post("records", json={"records": [report]})
     assert [chain(client, "new")["new"][name] for name in ("author", "craft", "state")] == ["KM", "Elektrik", "open"]
-    for record_id, verdict in (("new", "fixed"), ("2", "temporary")):
+    for record_id, verdict in (("new", "fixed"), ("4", "temporary")):
         client.post("decisions", json={"solution_id": record_id, "verdict": verdict, "tenant": "north"})
     states = {row["record_id"]: row["state"] for row in client.get("report", params={"tenant": "north"}).json()["open"]}
-    assert (states["1"], "new" in states) == ("stopgap", False)
+    assert (states["3"], "new" in states) == ("stopgap", False)
 
 
 @pytest.mark.parametrize(("record_names", "by"), [(False, ""), (True, "anna")])
@@ -83,7 +83,8 @@ def test_a_decision_carries_a_name_only_if_names_are_recorded(store, connect, re
 def test_the_report_comes_in_pages(client):
     whole = client.get("report").json()
     page = client.get("report", params={"offset": 1, "limit": 2}).json()
-    assert (page["open_count"], page["open"]) == (4, whole["open"][1:3])
+    assert (page["open_count"], page["open"]) == (len(whole["open"]), whole["open"][1:3])
+    assert len(whole["open"]) > 3
     assert ["1", "3"] in [each["record_ids"] for each in whole["recurring"]]
 
 
