@@ -22,7 +22,7 @@ MAX_GRAMS = 40_000
 MAX_CHARACTERS = 4000
 """What stands further down in an entry is pasted material, and would cost time without telling more."""
 
-_WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"\b([a-z]{1,4}[-_ ]?\d{2,5})(?:[-_ ]?[a-z])?\b", re.IGNORECASE)
 _EQUIPMENT = re.compile(r"\b[A-Z]{1,4}[-_ ]?\d{2,5}(?:[-_ ]?[A-Z])?\b")
 _LONG_NUMBER = re.compile(r"(?<![\d.,])0*([1-9]\d{4,})(?![.,]?\d)")
@@ -35,12 +35,12 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(fold(text[:MAX_CHARACTERS]))
+    return WORD.findall(fold(text[:MAX_CHARACTERS]))
 
 
 def written_words(text: str) -> dict[str, str]:
     """Each word of a text, with the way it is written there."""
-    return {fold(word): word for word in _WORD.findall(text[:MAX_CHARACTERS])}
+    return {fold(word): word for word in WORD.findall(text[:MAX_CHARACTERS])}
 
 
 def tags(text: str) -> dict[str, str]:

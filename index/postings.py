@@ -1,5 +1,6 @@
 """Texts and their terms as plain arrays, which can be mapped from files and extended without reading them again."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,6 +85,20 @@ class Postings:
         if term in self.numbers:
             found[np.searchsorted(self.starts, np.flatnonzero(self.terms == self.numbers[term]), "right") - 1] = True
         return found
+
+    def around(self, part: str) -> list[str]:
+        """The words and codes that hold a part of three characters or more. A number is no part of a longer number."""
+        if len(part) < 3:
+            return []
+        listing, found = self._listing, dict[str, None]()
+        for match in re.finditer(re.escape(part) + r"(?!(?<=\d)\d)", listing):
+            if not (part[0].isdigit() and listing[match.start() - 1].isdigit()):
+                found[listing[listing.rfind("\n", 0, match.start()) + 1 : listing.find("\n", match.end())]] = None
+        return [term for term in found if term.isalnum()]
+
+    @cached_property
+    def _listing(self) -> str:
+        return "\n".join(["", *self.names, ""])
 
     def joined(self, other: Self, chosen: np.ndarray) -> Self:
         """The chosen among these texts followed by the other's, with only the terms that they hold."""

@@ -1,7 +1,7 @@
 """Who may use a served store, and through which view of it. The HTTP API and the app both ask here."""
 
 from collections.abc import MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from recommender import ForbiddenError
@@ -19,6 +19,8 @@ class Caller:
     """The view that keeps to the caller's limits."""
     by: str
     """What the caller's decisions are signed with."""
+    voter: str = field(default="", repr=False)
+    """Tells the caller's "helped" from another's. It is the secret, which the store never holds."""
 
 
 class Gate:
@@ -45,7 +47,7 @@ class Gate:
             return Caller(self.store, "")
         for credential in credentials.values():
             if secret and credential.fits(secret) and name in (None, credential.name):
-                return Caller(self._limited(credential), self.signature(credential.name))
+                return Caller(self._limited(credential), self.signature(credential.name), secret)
         return None
 
     def check(self, name: str, secret: str) -> bool:

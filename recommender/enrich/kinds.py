@@ -6,3 +6,5 @@ Role = Literal["checked", "temporary", "waiting", "repair", "confirmation", "rou
 ROLES: tuple[Role, ...] = get_args(Role)
 State = Literal["open", "stopgap", "waiting", "fixed"]
 STATES: tuple[State, ...] = get_args(State)
+OutcomeKind = Literal["held", "came_back", "too_recent", "stopgap", "unresolved", "no_repair"]
+OUTCOMES: tuple[OutcomeKind, ...] = get_args(OutcomeKind)

@@ -3,7 +3,7 @@
 import datetime as dt
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,15 @@ def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> 
         raise unwritable(path, error.args[0]) from None
 
 
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """Write tables for people to read, each on a sheet of its name."""
+    try:
+        with replacing(path) as draft:
+            _write_sheets(sheets, draft, wrapped=True)
+    except FileCreateError as error:
+        raise unwritable(path, error.args[0]) from None
+
+
 def _writer(path: Path) -> Callable[[pd.DataFrame, Path, Dialect], None]:
     writers = {".csv": _write_csv, ".tsv": _write_tsv, ".xlsx": _write_excel, ".parquet": _write_parquet}
     if path.suffix.lower() not in writers:
@@ -120,23 +129,33 @@ def _fits_parquet(column: pd.Series) -> bool:
 
 
 def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
-    if len(frame) >= EXCEL_ROWS:
+    _write_sheets({"Log": frame}, path, wrapped=False)
+
+
+def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bool) -> None:
+    if max(map(len, sheets.values())) >= EXCEL_ROWS:
         raise InputError(
             f"Cannot write {path.name}: Excel's limit is {EXCEL_ROWS - 1:,} records. Write .csv or .parquet."
         )
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
-        sheet, bold = book.add_worksheet("Log"), book.add_format({"bold": True})
-        formats = {kind: book.add_format({"num_format": code}) for kind, code in EXCEL_DATE_FORMATS.items()}
-        for place, (title, column) in enumerate(frame.items()):
-            sheet.write_string(0, place, cell_text(title), bold)
-            widest = max([len(cell_text(title)), *as_text(column.head(200)).str.len()])
-            sheet.set_column(place, place, min(widest + 3, 60))
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
-        cells = frame.astype(object).where(frame.notna(), "")
-        for row, values in enumerate(cells.itertuples(index=False, name=None), start=1):
-            for place, value in enumerate(values):
-                _write_cell(sheet, row, place, value, formats)
+        bold, plain = book.add_format({"bold": True}), book.add_format({"text_wrap": wrapped, "valign": "top"})
+        formats = {
+            kind: book.add_format({"num_format": code, "valign": "top"}) for kind, code in EXCEL_DATE_FORMATS.items()
+        }
+        for name, frame in sheets.items():
+            sheet = book.add_worksheet(name)
+            for place, (title, column) in enumerate(frame.items()):
+                sheet.write_string(0, place, cell_text(title), bold)
+                widest = max([len(cell_text(title)), *as_text(column.head(200)).str.len()])
+                sheet.set_column(place, place, min(widest + 3, 60), plain)
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+            sheet.set_landscape()
+            sheet.fit_to_pages(1, 0)
+            cells = frame.astype(object).where(frame.notna(), "")
+            for row, values in enumerate(cells.itertuples(index=False, name=None), start=1):
+                for place, value in enumerate(values):
+                    _write_cell(sheet, row, place, value, formats)
 
 
 def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any]) -> None:

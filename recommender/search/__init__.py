@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from recommender.search.answer import Answer, Fix, Note, Query, Source, Step
+from recommender.search.answer import Answer, Fix, Note, Outcome, Query, Source, Step
 
 if TYPE_CHECKING:
     from recommender.search.searcher import Searcher
 
-__all__ = ["Answer", "Fix", "Note", "Query", "Searcher", "Source", "Step"]
+__all__ = ["Answer", "Fix", "Note", "Outcome", "Query", "Searcher", "Source", "Step"]
 
 
 def __getattr__(name: str) -> Any:

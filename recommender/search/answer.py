@@ -4,7 +4,7 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Literal
 
-from recommender.enrich.kinds import Role
+from recommender.enrich.kinds import OutcomeKind, Role, State
 from recommender.errors import InputError
 
 MAX_CHARACTERS = 10_000
@@ -37,7 +37,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Note:
-    """A problem or an information record, with the words in it that match the query."""
+    """A record that is no fix, with the words in it that match the query."""
 
     record_id: str
     tenant_id: str
@@ -45,6 +45,19 @@ class Note:
     datetime: dt.datetime
     funcloc: str
     matches: tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one use of a fix."""
+
+    kind: OutcomeKind
+    days: int
+    """Until the problem came back, or else until the tenant's latest record."""
+    equipment: str
+    """Where that was."""
+    relapse_id: str | None
+    """The problem that came back."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,7 @@ class Source:
     confidence: float | None
     """Of an inferred link."""
     problem: Note | None
+    outcome: Outcome
     came_back: dt.datetime | None
     """When the same problem was logged again, if that was soon."""
     discouraged: bool
@@ -89,11 +103,16 @@ class Fix:
     tenant_id: str
     text: str
     role: Role
+    state: State | None
+    """Of its problem, if one was logged."""
+    outcome: Outcome
+    """Of its latest use on the equipment that was asked about, or else of the best match."""
     score: float
     """How well its problem matches the query, from 0 to 1. The order also weighs what else is known."""
     count: int
     """For how many events it was used, however often each was reported."""
     last_used: dt.datetime
+    """Like `came_back`, it is of the uses on the equipment that was asked about, if there are any."""
     at_funcloc: int
     """How many of its uses were at the query's funcloc, or on the equipment that it names."""
     came_back: int
@@ -104,11 +123,11 @@ class Fix:
     """The solutions that carry that mark, and on which it can be cleared."""
     helped: int
     summary: str
-    """Such as "14 times, last on 3 May 2025, 5 at this location"."""
+    """Such as "14 times, 5 times at this location, last there on 3 May 2025; held for 60 days"."""
     sources: tuple[Source, ...]
-    """The best match, then the latest. There may be fewer than `count`."""
+    """The one that stands for the fix, then the latest. There may be fewer than `count`."""
     steps: tuple[Step, ...]
-    """The solutions in the chain of the best match, in their order. Of a long chain, those around it."""
+    """The solutions in the case of the first source, in their order."""
 
 
 @dataclass(frozen=True)
@@ -123,3 +142,5 @@ class Answer:
     """If the query is a tag alone, that tag. The answer is then its history, latest first."""
     corrections: tuple[tuple[str, str], ...] = ()
     """Words that the log does not have, each with the word that was searched in its place."""
+    routine: tuple[Note, ...] = ()
+    """Routine work that matches. It is never offered as a fix."""

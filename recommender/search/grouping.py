@@ -1,80 +1,147 @@
-"""Orders the solutions that were found, and gathers like ones into fixes."""
+"""Orders the cases that were found, and gathers those with like solutions into fixes."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from scipy import sparse
 
-from recommender.search.corpus import Chains, Marks
-from recommender.search.endings import endings_first
-from recommender.search.hits import Uses
-from recommender.search.likeness import Likeness, overlaps
-from recommender.search.scope import Scope
+from index.scan import inner
+from recommender.cases.corpus import Cases, Marks
+from recommender.cases.outcomes import find_outcomes
+from recommender.enrich.kinds import OUTCOMES
+from recommender.search.opposites import opposed
+from recommender.search.ranking import Hits
+from recommender.search.statistics import CorpusStats
 
 VOTERS = 50
-TEMPERATURE = 0.08
+TEMPERATURE = 0.07
 """A solution whose merit is lower by this much has a vote that is smaller by a factor of e."""
 VOTE = 1.5
 """What full agreement adds to a merit. More helps the first answer and drifts towards stock phrases."""
 HELPED = 0.05
-"""Times the logarithm of how often people said that a solution helped."""
-SAME_FIX = {6: 0.65, 16: 0.85}
-"""The likeness that two solutions of so many terms need to be one fix. A long text has room for another action."""
+"""Times the logarithm of how many people said that a solution helped."""
+AS_GOOD = 0.05
+"""A fix that held goes before one that did not, unless its merit is lower by more than this."""
+LASTING_DAYS = 365
+"""A fix after which the fault took longer to come back has held."""
+SAME_FIX = {9: 0.65, 24: 0.85}
+"""The similarity that two solutions of so many terms need to be one fix. A long text has room for another action."""
 
 
 @dataclass(frozen=True)
 class Group:
-    uses: Uses
+    uses: Hits
     """The first stands for them all."""
     discouraged: bool
 
 
-def ranked(uses: Uses, scope: Scope, chains: Chains, marks: Marks, k: int) -> list[Group]:
-    """The fixes that the best matches agree on. A discouraged one has no vote, and comes after all others."""
-    discouraged = warned_of(uses.solutions, scope, marks)
-    voted = _by_vote(uses[~discouraged], scope, marks)
-    groups = in_order(voted[endings_first(voted.solutions, chains)], scope, k)
-    return [Group(each, False) for each in groups] + [
-        Group(each, True) for each in in_order(uses[discouraged], scope, k - len(groups))
-    ]
+@dataclass(frozen=True)
+class Grouper:
+    stats: CorpusStats
+    cases: Cases
+    marks: Marks
+
+    def ranked(self, uses: Hits, k: int) -> list[Group]:
+        """Return the fixes that the best matches agree on. A discouraged one has no vote, and comes last."""
+        discouraged = self.discouraged(uses.solutions)
+        groups = self._gathered(self._by_vote(uses[~discouraged]), discouraged=False, k=k)
+        return groups + self._gathered(uses[discouraged], discouraged=True, k=k - len(groups))
+
+    def chronological(self, uses: Hits, k: int) -> list[Group]:
+        discouraged = self.discouraged(uses.solutions)
+        groups = [group for flag in (False, True) for group in self._gathered(uses[discouraged == flag], flag, k)]
+        return sorted(groups, key=lambda group: self.stats.corpus.time(group.uses.solutions[0]), reverse=True)[:k]
+
+    def discouraged(self, solutions: np.ndarray) -> np.ndarray:
+        """A mark holds for every solution of its tenant that is like the marked one, also if that was not found."""
+        return self._warnings(solutions)[1].sum(axis=1) > 0
+
+    def marked_like(self, solutions: np.ndarray) -> np.ndarray:
+        """Return the rows of the marked solutions that discourage any of these."""
+        marked, applies = self._warnings(solutions)
+        return marked[applies.any(axis=0)]
+
+    def _warnings(self, solutions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the marked rows, and (solutions, marked): which mark holds for which solution."""
+        corpus, marked = self.stats.corpus, np.flatnonzero(self.marks.discouraged & self.stats.visible)
+        if not len(marked):
+            return marked, np.zeros((len(solutions), 0), bool)
+        applies = Texts.of(self.stats, solutions).like(Texts.of(self.stats, marked), min(SAME_FIX.values()))
+        applies &= np.equal.outer(corpus.tenants[solutions], corpus.tenants[marked])
+        for ours, theirs in zip(*applies.nonzero(), strict=True):
+            applies[ours, theirs] = not opposed(corpus.texts[solutions[ours]], corpus.texts[marked[theirs]])
+        return marked, applies | np.equal.outer(solutions, marked)
+
+    def _by_vote(self, uses: Hits) -> Hits:
+        own = uses.merits + HELPED * np.log1p(self.marks.helped[uses.solutions])
+        voters, merits = np.argsort(-own, kind="stable")[:VOTERS], own.copy()
+        votes = np.exp(own[voters] / TEMPERATURE)
+        merits[voters] += VOTE * (self._overlaps(uses.solutions[voters]) * votes).sum(axis=1) / votes.sum()
+
+        outcomes, days = find_outcomes(self.stats.corpus, self.cases, self.stats.latest, uses.solutions)
+        relapsed = (outcomes == OUTCOMES.index("came_back")) & (days < LASTING_DAYS)
+        # Without equipment, a like report may as well be of another machine.
+        places = self.stats.corpus.equipment
+        relapsed &= places.terms[self.cases.relapses[uses.solutions]] != places.numbers.get("", -1)
+        failed = relapsed | (outcomes == OUTCOMES.index("stopgap"))
+        held = np.flatnonzero(outcomes == OUTCOMES.index("held"))
+        voted = merits.copy()
+        for use in np.flatnonzero(failed & (voted > voted[held].min(initial=np.inf))):
+            if len(rivals := held[own[held] >= own[use] - AS_GOOD]):
+                merits[use] = min(voted[use], voted[rivals].max() - 1e-3)
+        return uses[np.argsort(-merits.round(5), kind="stable")]
+
+    def _overlaps(self, rows: np.ndarray) -> np.ndarray:
+        """Return how much of their terms, and here of their codes too, each two of some records share."""
+        held, words = self.stats.corpus.words.matrix[rows], self.stats.words
+        return (
+            2 * (_weighted(held, words.idf) @ held.T).toarray() / np.add.outer(words.masses[rows], words.masses[rows])
+        )
+
+    def _gathered(self, uses: Hits, discouraged: bool, k: int) -> list[Group]:
+        """Return the first use with all that are like it, then the first of the rest, and so on.
+
+        The last places go to the cases with a rare word of the query, if they would be left out.
+        """
+        corpus, roles, groups = self.stats.corpus, self.cases.roles[uses.solutions], list[Group]()
+        texts, left = Texts.of(self.stats, uses.solutions), np.ones(len(uses), bool)
+        while left.any() and len(groups) < k:
+            exact = left & uses.exact
+            leader = (exact if groups and exact.sum() >= k - len(groups) else left).argmax()
+            row = uses.solutions[leader]
+            needed = np.interp(len(corpus.words.of_text(row)), list(SAME_FIX), list(SAME_FIX.values()))
+            alike = texts.like(Texts.of(self.stats, row[None]), needed)[:, 0] & left & (roles == roles[leader])
+            alike[leader], text = False, corpus.texts[row]
+            members = [at for at in np.flatnonzero(alike) if not opposed(text, corpus.texts[uses.solutions[at]])]
+            groups.append(Group(uses[np.array([leader, *members])], discouraged))
+            left[[leader, *members]] = False
+        return groups
 
 
-def chronological(uses: Uses, scope: Scope, marks: Marks, k: int) -> list[Group]:
-    return [Group(each, bool(warned_of(each.solutions, scope, marks).any())) for each in in_order(uses, scope, k)]
+@dataclass(frozen=True)
+class Texts:
+    """Some records, ready to be compared wherever they happened: codes do not count."""
+
+    stats: CorpusStats
+    rows: np.ndarray
+    words: sparse.csr_array
+    masses: np.ndarray
+
+    @classmethod
+    def of(cls, stats: CorpusStats, rows: np.ndarray) -> Self:
+        words = stats.corpus.words.matrix[rows]
+        return cls(stats, rows, words, words @ stats.wording)
+
+    def like(self, others: Self, needed: float) -> np.ndarray:
+        """Return which are like which others. Like meaning makes up for some words that differ."""
+        shared = (_weighted(others.words, self.stats.wording) @ self.words.T).toarray().T
+        overlap = 2 * shared / np.add.outer(self.masses, others.masses).clip(min=1e-6)
+        ours, theirs = (np.flatnonzero((overlap >= 2 * needed - 1).any(axis=axis)) for axis in (1, 0))
+        scan, meaning = self.stats.corpus.scan, np.zeros(overlap.shape)
+        meaning[np.ix_(ours, theirs)] = inner(scan.vectors(self.rows[ours]), scan.vectors(others.rows[theirs]))
+        return np.maximum(overlap, (overlap + meaning) / 2) >= needed
 
 
-def in_order(uses: Uses, scope: Scope, k: int) -> list[Uses]:
-    """The first solution with all that are like it, then the first of the rest, and so on."""
-    groups: list[Uses] = []
-    likeness, left = Likeness.of(scope, uses.solutions), np.ones(len(uses), bool)
-    while left.any() and len(groups) < k:
-        leader = uses.solutions[left.argmax()]
-        needed = np.interp(len(scope.corpus.words.of_text(leader)), list(SAME_FIX), list(SAME_FIX.values()))
-        members = left & ((likeness.to(leader) >= needed) | (uses.solutions == leader))
-        groups.append(uses[members])
-        left &= ~members
-    return groups
-
-
-def _by_vote(uses: Uses, scope: Scope, marks: Marks) -> Uses:
-    merits = uses.merits + HELPED * np.log1p(marks.helped[uses.solutions])
-    voters = np.argsort(-merits, kind="stable")[:VOTERS]
-    votes = np.exp(merits[voters] / TEMPERATURE)
-    agreement = overlaps(scope, uses.solutions[voters])
-    merits[voters] += VOTE * (agreement * votes).sum(axis=1) / votes.sum()
-    return uses[np.argsort(-merits.round(5), kind="stable")]
-
-
-def warned_of(solutions: np.ndarray, scope: Scope, marks: Marks) -> np.ndarray:
-    """A mark holds for every solution like the marked one, whether or not the search found that."""
-    marked = np.flatnonzero(marks.discouraged & scope.visible)
-    if not len(marked):
-        return np.zeros(len(solutions), bool)
-    alike = Likeness.of(scope, solutions).like_any(marked, min(SAME_FIX.values()))
-    return alike | marks.discouraged[solutions]
-
-
-def marked_like(uses: Uses, scope: Scope, marks: Marks) -> np.ndarray:
-    """The rows of the marked solutions that discourage any of these."""
-    marked = np.flatnonzero(marks.discouraged & scope.visible)
-    alike = Likeness.of(scope, marked).like_any(uses.solutions, min(SAME_FIX.values()))
-    return marked[alike | np.isin(marked, uses.solutions)]
+def _weighted(held: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((weights[held.indices], held.indices, held.indptr), held.shape)

@@ -1,66 +1,78 @@
 """Answers queries from one state of a store."""
 
-from collections.abc import Iterable
+import re
 from dataclasses import replace
-from datetime import datetime
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from recommender.search import derived, grouping, hits
+import numpy as np
+
+from index.terms import bare
+from index.thesaurus import FUNCTION_WORDS
+from recommender.cases.corpus import Cases, Corpus, Marks
+from recommender.search import index_cache
 from recommender.search.answer import Answer, Query
-from recommender.search.corpus import Chains, Corpus, Marks
-from recommender.search.matching import Matcher
-from recommender.search.places import Whereabouts
-from recommender.search.reading import Glossary, Reading
-from recommender.search.scope import Scope
-from recommender.search.telling import Teller
-from recommender.search.terms import WHOLE, bare, is_tag
+from recommender.search.answering import AnswerBuilder
+from recommender.search.grouping import Group, Grouper
+from recommender.search.parsing import BROADER, Glossary, ParsedQuery
+from recommender.search.ranking import Found, Pools, find_history, find_like
+from recommender.search.statistics import CorpusStats
 
 if TYPE_CHECKING:
-    from recommender.search.building import Builder
-    from recommender.search.report import Report
+    from recommender.cases.building import Builder
     from recommender.store.snapshot import Snapshot
 
-SCOPES = 32
-"""The statistics of so many sets of tenants are kept. Each takes about a megabyte per 100,000 records."""
-LOOSE = 0.2
-"""A best match below this rests on part of the query, and the answer says so."""
+KEPT_STATS = 32
+"""The statistics of so many sets of tenants are kept. Each takes a few megabytes per 100,000 records."""
+FITS_FROM = 0.73
+"""If none of the first three fixes is what was asked for with this probability, the answer says so."""
 
 Tenants = frozenset[str] | None
 """Whose records a caller may see. None is everyone's."""
+
+_CODE = re.compile(r"[=+]?[\w\s./–-]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+
+
+class Ranking(NamedTuple):
+    query: ParsedQuery
+    here: np.ndarray
+    """Which records are about the equipment that was asked about."""
+    found: Found
+    groups: list[Group]
 
 
 class Searcher:
     """It never changes, so threads may share it. For a later state, make another from it with `of`."""
 
-    def __init__(self, snapshot: "Snapshot", corpus: Corpus, chains: Chains, marks: Marks) -> None:
-        self._snapshot, self._corpus, self._chains, self._marks = snapshot, corpus, chains, marks
+    def __init__(self, snapshot: "Snapshot", corpus: Corpus, cases: Cases, marks: Marks) -> None:
+        self._snapshot, self._corpus, self.cases, self._marks = snapshot, corpus, cases, marks
         self._glossary = Glossary.of(snapshot.glossary)
-        self._scope = lru_cache(SCOPES)(lambda tenants: Scope.of(corpus, tenants))
+        self.stats = lru_cache(KEPT_STATS)(lambda tenants: CorpusStats.of(corpus, tenants))
 
     @classmethod
     def of(cls, snapshot: "Snapshot", previous: "Searcher | None" = None) -> "Searcher":
-        """Opens the store's search index, and first brings it up to date if it is not."""
+        """Open the store's search index, and first bring it up to date if it is not."""
         if previous is not None and previous.serves(snapshot):
             return previous
         root, stamps = snapshot.derived, snapshot.stamps
 
         @cache
         def builder() -> "Builder":
-            from recommender.search.building import Builder
+            from recommender.cases.building import Builder
 
             return Builder(snapshot)
 
         def updated() -> Corpus:
-            return builder().corpus(derived.outdated(Corpus, root) if previous is None else previous._corpus)
+            return builder().corpus(index_cache.outdated(Corpus, root) if previous is None else previous._corpus)
 
-        corpus = derived.kept(Corpus, root, stamps.records, updated)
-        chains = derived.kept(Chains, root, stamps.chains, lambda: builder().chains(corpus))
-        marks = derived.kept(Marks, root, stamps.marks, lambda: builder().marks(corpus))
+        corpus = index_cache.kept(Corpus, root, stamps.records, updated)
+        cases = index_cache.kept(Cases, root, stamps.chains, lambda: builder().cases(corpus))
+        marks = index_cache.kept(Marks, root, stamps.marks, lambda: builder().marks(corpus))
         if previous is None or previous._snapshot.stamps.records != stamps.records:
-            return cls(snapshot, corpus, chains, marks)
-        searcher = cls(snapshot, previous._corpus, chains, marks)
-        searcher._scope = previous._scope
+            return cls(snapshot, corpus, cases, marks)
+        searcher = cls(snapshot, previous._corpus, cases, marks)
+        searcher.stats = previous.stats
         return searcher
 
     def serves(self, snapshot: "Snapshot") -> bool:
@@ -68,50 +80,55 @@ class Searcher:
 
     def search(self, query: Query, tenants: Tenants = None) -> Answer:
         """The answer is the same as if the store held no records but those of `tenants`."""
+        history = self._history(query, tenants) if _is_tag(query.text, letters=4) else None
+        if history:
+            return history
+        ranking = self.rank(query, tenants)
+        terms = {term for term, worth in ranking.query.terms.items() if worth != BROADER} - FUNCTION_WORDS
+        builder = AnswerBuilder(Grouper(ranking.query.stats, self.cases, self._marks), terms, ranking.here)
+        answer = builder.build(ranking.groups, ranking.found, _message(ranking.groups, ranking.found))
+        return replace(answer, corrections=tuple(ranking.query.corrections.items()))
+
+    def rank(self, query: Query, tenants: Tenants = None) -> Ranking:
+        grouper, pools = self._prepare(query, tenants)
+        parsed = ParsedQuery.of(query.text, grouper.stats, self._glossary, self._snapshot.encoder())
+        location = grouper.stats.locate(query.funcloc, query.text)
+        found = find_like(parsed, location, self.cases, pools)
+        return Ranking(parsed, location.here, found, grouper.ranked(found.fixes, query.k))
+
+    def _prepare(self, query: Query, tenants: Tenants) -> tuple[Grouper, Pools]:
         if query.tenant is not None:
             tenants = frozenset([query.tenant] if tenants is None or query.tenant in tenants else [])
-        scope = self._scope(tenants)
-        history = self._history(query, scope) if is_tag(query.text, letters=4) else None
-        return history or self._like(query, scope)
+        stats = self.stats(tenants)
+        wanted = stats.visible & self._corpus.between(query.since, query.until)
+        return Grouper(stats, self.cases, self._marks), Pools.of(self._corpus, self.cases, wanted)
 
-    def search_many(self, queries: Iterable[Query], tenants: Tenants = None) -> list[Answer]:
-        return [self.search(query, tenants) for query in queries]
-
-    def report(
-        self, tenants: Tenants = None, funcloc: str = "", since: datetime | None = None, until: datetime | None = None
-    ) -> "Report":
-        from recommender.search.report import report
-
-        scope = self._scope(tenants)
-        wanted = scope.visible & self._corpus.between(since, until)
-        return report(scope, self._chains, wanted & Whereabouts.of(funcloc, "", scope).here if funcloc else wanted)
-
-    def _like(self, query: Query, scope: Scope) -> Answer:
-        reading = Reading.of(query.text, scope, self._glossary, self._snapshot.encoder())
-        matcher, where = Matcher(reading, scope), Whereabouts.of(query.funcloc, query.text, scope)
-        found = hits.like(matcher, where, self._chains, scope.visible & self._corpus.between(query.since, query.until))
-        groups = grouping.ranked(found.uses, scope, self._chains, self._marks, query.k)
-        teller = Teller(scope, self._chains, self._marks, matcher.terms, where.here)
-        answer = teller.answer(groups, found, _verdict(found))
-        return replace(answer, corrections=tuple(reading.corrections.items()))
-
-    def _history(self, query: Query, scope: Scope) -> Answer | None:
-        """The history of the equipment that the query names. Words that only look like a tag have none: "NO 2 FAN"."""
-        corpus, tag, name = self._corpus, bare(query.text), query.text.strip().encode(errors="replace").decode()
-        placed = corpus.codes.holding(tag) | corpus.codes.holding(WHOLE + tag)
-        about = scope.visible & (placed | corpus.words.holding(tag))
-        if not about.any() and not is_tag(name, letters=2):
+    def _history(self, query: Query, tenants: Tenants) -> Answer | None:
+        """Return the history of the equipment that the query names. Words that only look like a tag have none."""
+        grouper, pools = self._prepare(query, tenants)
+        stats, tag, name = grouper.stats, bare(query.text), query.text.strip().encode(errors="replace").decode()
+        here = stats.locate(name).here
+        about = here | (stats.visible & self._corpus.terms.holding(tag))
+        within = any(map(stats.frequency, self._corpus.terms.around(tag)))
+        if not about.any() and (within or not _is_tag(name, letters=2)):
             return None
-        wanted = scope.visible & corpus.between(query.since, query.until)
-        found = hits.history(corpus, about, self._chains, wanted, query.k)
-        groups = grouping.chronological(found.uses, scope, self._marks, query.k)
-        teller = Teller(scope, self._chains, self._marks, frozenset([tag]), about)
-        anything = groups or len(found.unsolved) or len(found.information)
+        found = find_history(self._corpus, about, self.cases, pools, query.k)
+        groups = grouper.chronological(found.fixes, query.k)
+        anything = groups or any(map(len, (found.unsolved, found.information, found.routine)))
         message = f"The history of {name}, latest first." if anything else f"Nothing was found about {name}."
-        return replace(teller.answer(groups, found, message), equipment=name)
+        builder = AnswerBuilder(grouper, {tag}, here if here.any() else about)
+        return replace(builder.build(groups, found, message), equipment=name)
 
 
-def _verdict(found: hits.Hits) -> str:
-    if len(found.uses):
-        return "" if found.uses.matches.max() >= LOOSE else "No past problem is very like this one. These come nearest."
+def _is_tag(text: str, letters: int) -> bool:
+    """Return whether a text is one code of letters and digits. With spaces, of at most so many letters in a row."""
+    runs = _LETTERS.findall(text)
+    wordy = len(text.split()) > 1 and max(map(len, runs), default=0) > letters
+    return bool(runs and _CODE.fullmatch(text.strip())) and any(map(str.isdigit, text)) and not wordy
+
+
+def _message(groups: list[Group], found: Found) -> str:
+    if groups:
+        fits = max(group.uses.fits[0] for group in groups[:3])
+        return "" if fits >= FITS_FROM else "No fix was found for a problem very like this one. These come nearest."
     return "Similar problems were logged, but no fix." if len(found.unsolved) else "No similar problem was found."

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from recommender import options
 from recommender.enrich.kinds import ROLES, STATES, Role, State
 from recommender.errors import InputError
-from recommender.store.access import Access
+from recommender.store.access import Access, reading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Verdict = Literal["accepted", "rejected", "no_problem", Role, State]
 Mark = Literal["helped", "discouraged", "cleared"]
@@ -52,11 +55,27 @@ class Deciding(Access):
         kinds = ["solution", "problem"]
         return self._record("decisions", solution_id, kinds, tenant, by, problem_id=problem_ids, verdict=[verdict])
 
-    def mark(self, solution_id: str, mark: Mark, *, tenant: str | None = None, by: str = "") -> str:
-        """Say that a fix `helped`, that it is `discouraged`, or `cleared` again. Returns an id for `undo`."""
+    def mark(self, solution_id: str, mark: Mark, *, tenant: str | None = None, by: str = "", voter: str = "") -> str:
+        """Say that a fix `helped`, that it is `discouraged`, or `cleared` again. Returns an id for `undo`.
+
+        Args:
+            by: A name to keep with the mark. One person's "helped" counts once, and those without a name as one's.
+            voter: Tells people apart in place of `by`, and is not stored.
+        """
         self._may_write()
         options.check_choice("mark", mark, Mark)
-        return self._record("marks", solution_id, ["solution"], tenant, by, mark=[mark])
+        once_for = voter or by if mark == "helped" else None
+        return self._record("marks", solution_id, ["solution"], tenant, by, once_for, mark=[mark])
+
+    @reading
+    def marks(self, *, tenant: str | None = None) -> "pd.DataFrame":
+        """The marks that have not been taken back, the latest first, each with its `decision_id` for `undo`."""
+        snapshot = self._snapshot()
+        marks = self._visible(snapshot.tables.read("marks"), self._tenant(snapshot, tenant))
+        texts = snapshot.tables.read("records", ["key", "text"], key=set(marks["key"]))
+        marks = marks[~marks["undone"]].merge(texts).rename(columns={"record_id": "solution_id"})
+        columns = ["decision_id", "tenant_id", "solution_id", "text", "mark", "by", "decided"]
+        return marks.sort_values("order", ascending=False, ignore_index=True)[columns]
 
     def undo(self, decision_id: str) -> None:
         """Take back a decision or a mark. What was said before it counts again."""
@@ -67,7 +86,14 @@ class Deciding(Access):
             decisions.undo(change, decision_id, self.tenants)
 
     def _record(
-        self, table: str, record_id: str, kinds: list[str], tenant: str | None, by: str, **said: list[str]
+        self,
+        table: str,
+        record_id: str,
+        kinds: list[str],
+        tenant: str | None,
+        by: str,
+        once_for: str | None = None,
+        **said: list[str],
     ) -> str:
         import pandas as pd
 
@@ -79,4 +105,4 @@ class Deciding(Access):
             for problem_id in filter(None, said.get("problem_id", ())):
                 self._find(snapshot, problem_id, record["tenant_id"], "problem")
             rows = pd.DataFrame(product(*said.values()), columns=list(said))
-            return decisions.record(change, table, rows.assign(**record[["tenant_id", "record_id"]]), by)
+            return decisions.record(change, table, rows.assign(**record[["tenant_id", "record_id"]]), by, once_for)

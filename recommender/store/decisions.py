@@ -16,9 +16,15 @@ ACCEPTED, REJECTED = "accepted", "rejected"
 HELPED, DISCOURAGED = "helped", "discouraged"
 
 
-def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "") -> str:
-    """Store rows of `decisions` or `marks` as one decision, and return its id."""
+def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "", once_for: str | None = None) -> str:
+    """Store rows of `decisions` or `marks` as one decision, and return its id.
+
+    With `once_for`, it replaces what that person said of the record before, since it gets the same id.
+    """
     decision_id = uuid.uuid4().hex
+    if once_for is not None:
+        decision_id = uuid.uuid5(uuid.NAMESPACE_OID, ascii([once_for, *said[["tenant_id", "record_id"]].iloc[0]])).hex
+        change.delete(table, "decision_id", [decision_id])
     said = said.assign(key=keys(said["tenant_id"], said["record_id"]), decision_id=decision_id, order=change.revision)
     change.append(table, said.assign(by=by, decided=now(), undone=False))
     return decision_id

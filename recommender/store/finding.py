@@ -14,7 +14,7 @@ from recommender.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import pandas as pd
 
-    from recommender.search.report import Report
+    from recommender.cases.report import Report
     from recommender.search.searcher import Searcher
 
 _updating = threading.Lock()
@@ -68,7 +68,8 @@ class Finding(Access):
                 asked[row.id] = Query(row.text, own_tenant, row.funcloc or funcloc, *period, k)
             except InputError as error:
                 raise type(error)(f"Query {row.id!r}: {error}") from None
-        return dict(zip(asked, self._searcher(snapshot).search_many(asked.values(), self.tenants), strict=True))
+        searcher = self._searcher(snapshot)
+        return {query_id: searcher.search(query, self.tenants) for query_id, query in asked.items()}
 
     @reading
     def report(
@@ -76,13 +77,32 @@ class Finding(Access):
         *,
         tenant: str | None = None,
         funcloc: str = "",
+        craft: str = "",
         since: options.Moment | None = None,
         until: options.Moment | None = None,
+        new_since: options.Moment | None = None,
     ) -> "Report":
-        """The problems that are still open and those that recur, at a funcloc and below it or everywhere."""
-        snapshot, period = self._snapshot(), options.period(since, until)
-        tenants = self._chosen(snapshot, tenant)
-        return self._searcher(snapshot).report(tenants, funcloc, *period)
+        """What is new, fixed and unresolved, what keeps coming back, and the equipment with the most problems.
+
+        Args:
+            funcloc: Only this equipment and what lies below it. A tag will do.
+            craft: Only the problems that this craft has reported or worked on.
+            since, until: Only the problems that were reported in this time.
+            new_since: From when on a problem or a fix is news. By default `since`, or else the log's last 24 hours.
+        """
+        from recommender.cases.report import build_report, of_craft
+
+        snapshot, (first, last) = self._snapshot(), options.period(since, until)
+        searcher = self._searcher(snapshot)
+        stats, cases = searcher.stats(self._chosen(snapshot, tenant)), searcher.cases
+        wanted = stats.visible & stats.corpus.between(first, last)
+        if funcloc.strip():
+            here = stats.locate(funcloc).here
+            wanted &= here | here[cases.placed_by]
+        if craft.strip():
+            wanted &= of_craft(stats.corpus, cases, stats.visible, craft)
+        news = first if new_since is None else options.moment(new_since)
+        return build_report(stats.corpus, cases, wanted, min(stats.as_of, last or stats.as_of), news)
 
     def _refresh(self) -> None:
         """Bring the derived files up to date after a write, so that the next search need not."""

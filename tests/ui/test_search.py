@@ -33,10 +33,9 @@ def run(tmp_path_factory):
 
 def test_an_answer_shows_the_fix_its_warnings_and_its_source_as_plain_text(run):
     lines = run("search", "pump is leaking").splitlines()
-    assert lines[2] == "1. Running fine again (confirmation)"
-    assert lines[8:13] == [
-        "2. DO NOT RECOMMEND: Replaced the [bold]seal[/bold] (repair)",
-        "   once, on 4 Mar 2024; the problem soon came back",
+    assert lines[2:7] == [
+        "1. DO NOT RECOMMEND: Replaced the [bold]seal[/bold] (repair)",
+        "   once, on 4 Mar 2024; the problem came back after 1 day",
         "   [2024-03-04, A-P101, s1, known link] for: Pump is leaking",
         "   Step 1, 2024-03-04, repair: DO NOT RECOMMEND: Replaced the [bold]seal[/bold]",
         "   Step 2, 2024-03-04, confirmation: Running fine again",
@@ -47,7 +46,7 @@ def test_an_answer_shows_the_fix_its_warnings_and_its_source_as_plain_text(run):
 def test_a_queries_file_gets_a_line_of_json_for_each_query(run, tmp_path):
     (tmp_path / "queries.csv").write_text('query_id;text\n007;"pump; leaking"\nb;chocolate cake\n')
     first, second = map(json.loads, run("search", "--queries", tmp_path / "queries.csv", "--json").splitlines())
-    assert (first["query_id"], [(fix["record_id"], fix["text"]) for fix in first["results"][1:]]) == (
+    assert (first["query_id"], [(fix["record_id"], fix["text"]) for fix in first["results"]]) == (
         "007",
         [("s1", FIX)],
     )
@@ -73,3 +72,18 @@ def test_the_report_lists_open_and_recurring_problems(run):
     ]
     assert json.loads(run("report", "--json"))["recurring"][0]["record_ids"] == ["p1", "p2"]
     assert run("report", "--until", "2020-01-01").splitlines() == ["Open problems: 0", "", "Recurring problems: 0"]
+
+
+@pytest.mark.parametrize("name", ["empty.html", "empty.xlsx"])
+def test_a_report_without_problems_is_written_too(run, tmp_path, name):
+    run("report", "-o", tmp_path / name, "--until", "2020-01-01")
+    assert (tmp_path / name).stat().st_size
+
+
+def test_a_report_in_an_unknown_format_is_refused(run, tmp_path):
+    with pytest.raises(InputError, match=r"\.xlsx or \.html"):
+        run("report", "-o", tmp_path / "morning.pdf")
+
+
+def test_marks_are_listed(run):
+    assert run("marks").rstrip().endswith(f"discouraged  [s1] {FIX}")

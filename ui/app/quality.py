@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from ui.app.charts import Bars
 from ui.app.filters import site_choices, site_filter
 from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
+from ui.charts import Bars
 
 if TYPE_CHECKING:
     from recommender.review.results import Audit

@@ -92,7 +92,9 @@ class SearchTab:
         if key in helped:
             visit.store.undo(helped.pop(key))
         else:
-            helped[key] = visit.store.mark(data["id"], "helped", tenant=data["tenant"], by=visit.signature)
+            helped[key] = visit.store.mark(
+                data["id"], "helped", tenant=data["tenant"], by=visit.signature, voter=visit.owner[1]
+            )
         return self.show(visit, replace(asked, helped=helped))
 
     def discourage(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:

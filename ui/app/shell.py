@@ -14,7 +14,7 @@ from ui.app.search import SearchTab
 from ui.app.timeline import TimelineTab
 from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
-from ui.app.words import LANGUAGES
+from ui.words import LANGUAGES
 
 PAGES = 500
 """The state of so many pages is kept. Gradio would keep 10,000, closed ones too, with all that each has shown."""

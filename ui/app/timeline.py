@@ -5,11 +5,11 @@ from typing import Any, cast
 import gradio as gr
 import pandas as pd
 
-from ui.app.charts import TimeAxis
 from ui.app.filters import Filters, scope
 from ui.app.paging import Page
 from ui.app.visit import Visit
 from ui.app.wiring import Updates, Wiring, panel
+from ui.charts import TimeAxis
 
 PLOTTED = 30
 """Problems in the plot. With more, their marks would run together on a tablet."""

@@ -13,7 +13,7 @@ from markupsafe import escape
 from recommender import Store
 from recommender.store.timelines import Timelines
 from ui.access import Gate
-from ui.app.words import Words, preferred
+from ui.words import Words, preferred
 
 BROWSER_COOKIE, LANGUAGE_COOKIE = "recommender-browser", "recommender-language"
 

@@ -17,7 +17,7 @@ from ui.access import Gate
 from ui.app.jobs import TICK, Job
 from ui.app.look import STATIC
 from ui.app.visit import Visit, toast, words_for
-from ui.app.words import LANGUAGES, words_of
+from ui.words import LANGUAGES, words_of
 
 logger = logging.getLogger(__name__)
 

@@ -21,6 +21,7 @@ from ui.cli.info import info
 from ui.cli.inspect import inspect
 from ui.cli.keeping import backup, export, forget, glossary, ingest
 from ui.cli.link import link
+from ui.cli.marks import marks
 from ui.cli.models import models
 from ui.cli.report import report
 from ui.cli.search import search
@@ -60,6 +61,7 @@ app.command()(evaluate)
 app.command()(ingest)
 app.command()(search)
 app.command()(report)
+app.command()(marks)
 app.command()(audit)
 app.command()(export)
 app.command()(backup)

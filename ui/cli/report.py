@@ -1,12 +1,16 @@
-"""`recommender report`: the problems that are still open, and those that recur."""
+"""`recommender report`: what is new, fixed and unresolved, and what keeps coming back."""
 
+import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ui.cli.console import one_line, out
-from ui.cli.flags import Json, Since, Until
+from recommender import InputError
+from ui.cli.console import err, one_line, out
+from ui.cli.flags import Json, Until
 from ui.cli.stores import StoreFolder, Tenant
 
 if TYPE_CHECKING:
@@ -18,25 +22,51 @@ TEXT_WIDTH = 100
 
 def report(
     store: StoreFolder,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the morning report: .html or .xlsx.")
+    ] = None,
+    language: Annotated[Literal["en", "de"], typer.Option(help="That of the morning report.")] = "en",
     tenant: Tenant = None,
-    funcloc: Annotated[str, typer.Option(metavar="CODE", help="Only this funcloc and those below it.")] = "",
-    since: Since = None,
+    funcloc: Annotated[str, typer.Option(metavar="CODE", help="Only this funcloc or tag, and what is below it.")] = "",
+    craft: Annotated[str, typer.Option(metavar="NAME", help="Only what this craft reported or worked on.")] = "",
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="2024-05-03, 72h. With -o: what counts as new. Else a filter.")
+    ] = None,
     until: Until = None,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="The problems shown of each kind.")] = SHOWN,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="The problems shown of each kind.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List the problems that are still open, and those that recur, by funcloc."""
+    """List the problems that are unresolved and those that recur, or write the sheet for the morning meeting."""
     from recommender import Store
 
-    found = Store.open(store).report(tenant=tenant, funcloc=funcloc, since=since, until=until)
-    if as_json:
-        parts = (table.to_json(orient="records", date_format="iso", date_unit="s") for table in vars(found).values())
-        typer.echo('{{"open":{},"recurring":{}}}'.format(*parts))
+    asked: dict[str, Any] = {"tenant": tenant, "funcloc": funcloc, "craft": craft, "until": until}
+    if output:
+        from ui.report import MorningReport, check_format
+        from ui.words import words_of
+
+        if as_json:
+            raise InputError("--json does not go with --output. Leave out one of them.")
+        check_format(output)
+        found = Store.open(store).report(**asked, new_since=since)
+        MorningReport(found, words_of(language), list(filter(None, [tenant, funcloc, craft])), limit).write(output)
+        err.print(
+            f"Wrote {output}: {len(found.new):,} new, {len(found.fixed):,} fixed, {len(found.open):,} unresolved."
+        )
         return
-    latest = found.open.nlargest(limit, "datetime").sort_index()
+    found = Store.open(store).report(**asked, since=since)
+    if as_json:
+        typer.echo(json.dumps({name: _as_json(part) for name, part in vars(found).items()}))
+        return
+    latest = found.open.nlargest(limit or SHOWN, "datetime").sort_index()
     _show("Open problems", "latest", latest, len(found.open), _open)
     out.print()
-    _show("Recurring problems", "most frequent", found.recurring.head(limit), len(found.recurring), _recurring)
+    _show("Recurring problems", "most frequent", found.recurring.head(limit or SHOWN), len(found.recurring), _recurring)
+
+
+def _as_json(part: "pd.DataFrame | datetime") -> Any:
+    if isinstance(part, datetime):
+        return part.isoformat()
+    return json.loads(part.to_json(orient="records", date_format="iso", date_unit="s"))
 
 
 def _show(title: str, choice: str, rows: "pd.DataFrame", total: int, line: Callable[[Any], str]) -> None:

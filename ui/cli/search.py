@@ -17,7 +17,7 @@ from ui.cli.flags import Json, Since, Until
 from ui.cli.stores import StoreFolder, Tenant
 
 SOURCES_SHOWN = 3
-ROLE_NAMES = {role: role for role in ROLES} | {"temporary": "temporary measure"}
+ROLE_NAMES = {role: role for role in ROLES} | {"temporary": "stopgap"}
 
 
 def search(
@@ -55,7 +55,8 @@ def _show(answer: Answer) -> None:
     out.print(one_line(answer.message) or "What was done before. This is history, not an instruction.")
     for rank, fix in enumerate(answer.results, start=1):
         _show_fix(rank, fix)
-    for title, notes in (("Problems without a solution", answer.unsolved), ("Information", answer.information)):
+    aside = {"Problems without a solution": answer.unsolved, "Information": answer.information}
+    for title, notes in (aside | {"Routine work": answer.routine}).items():
         if notes:
             out.print(f"\n{title}", style="bold")
         for note in notes:
@@ -66,7 +67,7 @@ def _show_fix(rank: int, fix: Fix) -> None:
     role = (f" ({ROLE_NAMES[fix.role]})", "dim")
     out.print(Text.assemble(f"\n{rank}. ", _warning(fix.discouraged), (one_line(fix.text), "bold"), role))
     helped = f"; marked as helpful by {fix.helped}" if fix.helped else ""
-    out.print(f"   {fix.summary}{helped}", style="yellow" if fix.came_back else None)
+    out.print(f"   {fix.summary}{helped}", style="yellow" if fix.came_back or fix.outcome.kind == "came_back" else None)
     for source in fix.sources[:SOURCES_SHOWN]:
         problem = Text.assemble(" for: ", _marked(source.problem)) if source.problem else ""
         out.print(Text.assemble("   ", _origin(source, _link(source)), problem))

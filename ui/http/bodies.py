@@ -113,15 +113,25 @@ class Mark(_Asked):
     tenant: Tenant = None
 
 
-class ReportOn(_Asked):
+class _Paged(_Asked):
     tenant: Tenant = None
-    funcloc: Name = ""
-    """This funcloc and those below it."""
-    since: Moment = None
-    until: Moment = None
     offset: int = Field(0, ge=0, lt=2**31)
     limit: int = Field(PAGE, ge=1, le=MAX_PAGE)
     """The most rows of each list."""
+
+
+class MarksOf(_Paged):
+    pass
+
+
+class ReportOn(_Paged):
+    funcloc: Name = ""
+    """This funcloc or tag, and what lies below it."""
+    craft: Name = ""
+    """The problems that this craft has reported or worked on."""
+    since: Moment = None
+    until: Moment = None
+    new_since: Moment = None
 
 
 class Fault(_Told):
@@ -191,29 +201,103 @@ class Chain(_Told):
     """By time."""
 
 
-class OpenProblem(_Record):
+class GivenMark(_Told):
+    decision_id: str
+    """For `undo`."""
+    tenant_id: str
+    solution_id: str
+    text: str
+    mark: Literal["helped", "discouraged", "cleared"]
+    by: str
+    decided: datetime
+    """In UTC."""
+
+
+class Marks(_Told):
+    count: int
+    marks: list[GivenMark]
+
+
+class _Problem(_Record):
     state: State
     reports: int
     """How often the event was logged."""
     to_review: bool
     """Whether a solution may be its fix."""
+    equipment: str
+    occurrence: int
+    """1 for the first time that the equipment has this fault, 2 for the second, and so on."""
+
+
+class NewProblem(_Problem):
+    last_step: str
+    last_step_role: Literal[Role, ""]
+    last_step_time: datetime | None
+    last_step_confidence: float | None
+    """Of its link, if that was inferred."""
+
+
+class OpenProblem(NewProblem):
+    age_days: int
+
+
+class FixedProblem(_Problem):
+    fix: str
+    fixed: datetime
+    fix_confidence: float | None
+    hours_to_fix: float
 
 
 class RecurringProblem(_Told):
     tenant_id: str
     funcloc: str
+    equipment: str
     text: str
     count: int
     first: datetime
     last: datetime
+    days_between: float
     came_back: int
     """How often it came back soon after a fix."""
     open: int
     record_ids: list[str]
+    last_fix: str
+
+
+class Equipment(_Told):
+    tenant_id: str
+    equipment: str
+    problems: int
+    open: int
+    repeats: int
+    """The problems that were a fault which it had before."""
+    first: datetime
+    last: datetime
+    days_between: float | None
+    """The mean time between failures."""
+    hours_to_fix: float | None
+    """The median."""
+
+
+class Week(_Told):
+    week: datetime
+    """Its Monday."""
+    reported: int
+    fixed: int
 
 
 class Problems(_Told):
+    as_of: datetime
+    """The time of the latest record."""
+    new_since: datetime
     open_count: int
     recurring_count: int
+    new_count: int
+    fixed_count: int
+    equipment_count: int
     open: list[OpenProblem]
     recurring: list[RecurringProblem]
+    new: list[NewProblem]
+    fixed: list[FixedProblem]
+    equipment: list[Equipment]
+    weeks: list[Week]

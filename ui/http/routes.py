@@ -72,7 +72,7 @@ def decide(asked: bodies.Decision, caller: Writer) -> bodies.Recorded:
 @router.post("/marks", responses=_WRITING)
 def mark(asked: bodies.Mark, caller: Writer) -> bodies.Recorded:
     """Say that a fix helped, that it is not to be recommended, or that it is cleared again."""
-    said = caller.store.mark(asked.solution_id, asked.mark, tenant=asked.tenant, by=caller.by)
+    said = caller.store.mark(asked.solution_id, asked.mark, tenant=asked.tenant, by=caller.by, voter=caller.voter)
     return bodies.Recorded(decision_id=said)
 
 
@@ -82,17 +82,22 @@ def undo(decision_id: bodies.Name, caller: Writer) -> None:
     caller.store.undo(decision_id)
 
 
+@router.get("/marks")
+def list_marks(asked: Annotated[bodies.MarksOf, Query()], caller: Reader) -> bodies.Marks:
+    """The marks that have not been taken back, the latest first."""
+    marks = caller.store.marks(tenant=asked.tenant)
+    return bodies.Marks(count=len(marks), marks=_rows(marks.iloc[asked.offset : asked.offset + asked.limit]))
+
+
 @router.get("/report")
 def report(asked: Annotated[bodies.ReportOn, Query()], caller: Reader) -> bodies.Problems:
-    """The problems that are not fixed, by funcloc, and those that recur, the most frequent first."""
-    found = caller.store.report(tenant=asked.tenant, funcloc=asked.funcloc, since=asked.since, until=asked.until)
-    page = slice(asked.offset, asked.offset + asked.limit)
-    return bodies.Problems(
-        open_count=len(found.open),
-        recurring_count=len(found.recurring),
-        open=_rows(found.open.iloc[page]),
-        recurring=_rows(found.recurring.iloc[page]),
-    )
+    """What is new, fixed and unresolved, what keeps coming back, and the equipment with the most problems."""
+    found = caller.store.report(**asked.model_dump(exclude={"offset", "limit"}))
+    told: dict[str, Any] = {"weeks": _rows(found.weeks), "new_since": found.new_since, "as_of": found.as_of}
+    for name in ("open", "recurring", "new", "fixed", "equipment"):
+        table = getattr(found, name)
+        told |= {name: _rows(table.iloc[asked.offset : asked.offset + asked.limit]), f"{name}_count": len(table)}
+    return bodies.Problems(**told)
 
 
 @router.get("/info")

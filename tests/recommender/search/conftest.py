@@ -39,7 +39,7 @@ def plant():
         *case("cabinet", 45, "", "USV piept", "Akku erneuert"),
         *case("text", 70, "", "Fan F 330 rattles", "Balanced the impeller"),
         *case("rail", 80, "N-40", "Handrail loose on the stairs"),
-        *alone("loose", 90, "solution", "Greased the squeaking conveyor rollers"),
+        *alone("loose", 90, "solution", "Conveyor rollers squeaked, replaced two seized ones"),
         *alone("note", 95, "information", "Spare compressor arrives on Monday"),
         *case("seal1", 5, "S-10-P101A", leak, "Swapped in the zirconium sleeve", tenant="south"),
         *case("secret", 9, "S-10-P101A", "Autoclave pump leaking", "Replaced the mechanical seal", tenant="south"),

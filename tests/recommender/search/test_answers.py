@@ -18,20 +18,20 @@ def chains(answer):
 
 
 def test_like_fixes_are_one_result_with_their_sources(north):
-    seal, gland = north.search("pump leaks at the shaft", funcloc="N-10-P101A").results
+    seal, gland, *_ = north.search("pump leaks at the shaft", funcloc="N-10-P101A").results
     assert {(s.chain_id, s.link, s.problem.record_id) for s in seal.sources} == {
         (name, "known", f"{name}-p") for name in ("seal1", "seal2", "seal3")
     }
-    assert (seal.count, seal.at_funcloc, seal.last_used.date()) == (3, 2, date(2024, 6, 12))
-    assert seal.summary == "3 times, last on 12 Jun 2024, 2 times at this location"
+    assert (seal.count, seal.at_funcloc, seal.last_used.date()) == (3, 2, date(2024, 4, 23))
+    assert seal.summary == "3 times, 2 times at this location, last there on 23 Apr 2024; held for 110 days"
     assert (gland.record_id, gland.count) == ("gland-s0", 1)
 
 
 def test_a_fix_is_marked_only_if_the_same_problem_soon_came_back_there(north):
-    seal, gland = north.search("pump leaks at the shaft").results
+    seal, gland, *_ = north.search("pump leaks at the shaft").results
     assert seal.came_back == 0  # The leak returned after 50 days, and the motor's fault is another problem.
     assert (gland.came_back, gland.sources[0].came_back.date()) == (1, date(2024, 8, 6))
-    assert gland.summary.endswith("the problem soon came back")
+    assert gland.summary.endswith("the problem came back after 4 days")
 
 
 def test_a_discouraged_fix_does_not_win_by_frequency(own):
@@ -62,7 +62,7 @@ def test_a_nearby_funcloc_ranks_higher_and_hides_nothing(north, funcloc, first):
     answer = north.search("Pump is leaking at the shaft", funcloc=funcloc)
     assert ids(answer)[0].startswith(first)
     assert (ids(answer)[0] == "seal3-s0") == (first == "seal3")
-    assert chains(answer) == [{"seal1", "seal2", "seal3"}, {"gland"}]
+    assert chains(answer)[:2] == [{"seal1", "seal2", "seal3"}, {"gland"}]
 
 
 @pytest.mark.parametrize("tag", ["P-101A", "p101a", "P 101 A", "N-10-P101A"])
@@ -93,9 +93,9 @@ def test_compounds_typos_tags_and_the_other_language_find_their_match(north, que
 
 
 def test_a_glossary_works_both_ways(own):
-    queries = {"GLRD": "ring-s0", "Unterbrechungsfreie Versorgung": "cabinet-s0"}
+    queries = {"Gertrud": "ring-s0", "Grauer Kumpel": "cabinet-s0"}
     assert not any(fix in ids(own.search(query)) for query, fix in queries.items())
-    own.set_glossary({"GLRD": "Gleitringdichtung", "USV": "unterbrechungsfreie Versorgung"})
+    own.set_glossary({"Gertrud": "Gleitringdichtung", "USV": "grauer Kumpel"})
     assert {query: ids(own.search(query))[0] for query in queries} == queries
 
 

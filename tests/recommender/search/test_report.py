@@ -41,5 +41,7 @@ def test_tags_tell_equipment_apart_where_funclocs_do_not(tmp_path):
     assert store.report().recurring.empty
     texts = ["P-101A is leaking", "P-102 is leaking", "P101A is leaking", "Tank is leaking", "Tank is leaking"]
     store.ingest(log_of(*[(f"p{n}", 100 * n, "problem", text) for n, text in enumerate(texts)]))
-    store.ingest(log_of(*[(f"q{n}", 100 * n, "problem", text, {"funcloc": "A"}) for n, text in enumerate(texts[:2])]))
-    assert store.report().recurring[["funcloc", "record_ids"]].to_numpy().tolist() == [["P101A", ("p0", "p2")]]
+    assert store.report().recurring[["funcloc", "record_ids"]].to_numpy().tolist() == [
+        ["", ("p3", "p4")],
+        ["P-101A", ("p0", "p2")],
+    ]

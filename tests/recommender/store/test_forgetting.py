@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from recommender import InputError, NotFoundError, Store
-from recommender.search import derived
+from recommender.search import index_cache
 from recommender.store import forgetting, upkeep
 from tests.builders import log_of
 
@@ -138,7 +138,7 @@ def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatc
 
 
 def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled, monkeypatch):
-    save, waiting = derived._save, ["id-QQX"]
+    save, waiting = index_cache._save, ["id-QQX"]
 
     def overtaken(*arguments):
         if waiting:
@@ -148,6 +148,6 @@ def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled,
 
     snapshot = filled._snapshot()
     shutil.rmtree(snapshot.derived)
-    monkeypatch.setattr(derived, "_save", overtaken)
+    monkeypatch.setattr(index_cache, "_save", overtaken)
     Store.open(filled.folder).search("seal")
     assert holding(filled, b"QQX") == []

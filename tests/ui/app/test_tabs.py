@@ -7,7 +7,7 @@ from tests.builders import log_of
 from ui.app.quality import QualityTab
 from ui.app.search import _examples
 from ui.app.visit import Visit
-from ui.app.words import preferred
+from ui.words import preferred
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from string import Formatter
 
 import pytest
 
-import ui.app
-from ui.app.words import LANGUAGES, preferred, words_of
+import ui
+from ui.words import LANGUAGES, preferred, words_of
 
 ENGLISH, GERMAN = map(words_of, LANGUAGES)
 
@@ -27,7 +27,7 @@ def test_both_languages_have_the_same_phrases_with_the_same_placeholders():
 
 
 def test_every_phrase_that_the_code_names_exists():
-    files = [file for kind in ("py", "html") for file in Path(ui.app.__file__).parent.rglob(f"*.{kind}")]
+    files = [file for kind in ("py", "html") for file in Path(ui.__file__).parent.rglob(f"*.{kind}")]
     source = "".join(file.read_text(encoding="utf-8") for file in files)
     named = set(re.findall(rf"""["']((?:{"|".join(ENGLISH.phrases)})\.\w*[a-z0-9])["']""", source))
     assert len(named) > 100

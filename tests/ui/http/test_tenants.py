@@ -54,6 +54,8 @@ def read_everything(ask):
         ask("POST", "search", json={"text": text, "funcloc": "A-P101A"})
     for record_id in IDS:
         ask("GET", "chain", params={"record_id": record_id})
+    ask("GET", "marks")
+    ask("GET", "report", params={"craft": "none"})
     for funcloc in ("", "A", "Z"):
         ask("GET", "report", params={"funcloc": funcloc})
 
@@ -117,6 +119,7 @@ def test_a_reader_may_use_every_route_that_reads_and_none_that_writes(store, con
         ("GET", "health"): (200, {}),
         ("GET", "info"): (200, {}),
         ("GET", "report"): (200, {}),
+        ("GET", "marks"): (200, {}),
         ("GET", "chain"): (200, {"params": {"record_id": "71"}}),
         ("POST", "search"): (200, {"json": {"text": "leak"}}),
         ("POST", "records"): (403, {"json": {"records": [record("80")]}}),

@@ -15,10 +15,12 @@ from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 
+from index.thesaurus import edition
+
 T = TypeVar("T")
 
-VERSION = 4
-"""Raise it when the arrays or their meaning change. Older ones are then made again."""
+VERSION = f"5-{edition()}"
+"""Raise its number when the arrays or their meaning change. Older ones are then made again."""
 
 _logger = logging.getLogger(__name__)
 

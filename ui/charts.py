@@ -8,7 +8,7 @@ from typing import Self
 
 import pandas as pd
 
-from ui.app.words import Words
+from ui.words import Words
 
 TICKS = 7
 _STEPS = (

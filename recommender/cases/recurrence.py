@@ -1,0 +1,241 @@
+"""When a fault is one that its equipment had before: the problems say much the same, or the fixes do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse.csgraph import connected_components
+
+from index.thesaurus import FUNCTION_WORDS, PART, SYMPTOM
+from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
+from recommender.cases.equipment import contains, nested
+
+WEIGHTS = {
+    "cases": 6.5,
+    "fixes": 8.8,
+    "meaning": 3.4,
+    "same symptom": 0.8,
+    "same equipment": 2.8,
+    "other number": -1.7,
+    "again": 2.0,
+    "soon, unrepaired": -1.5,
+    "crowd": -0.2,
+    "bias": -6.5,
+}
+"""They give the log-odds that two cases are one fault, and are fitted to the bundled model-written books."""
+MIN_LOG_ODDS = -0.9
+MIN_LIKENESS = 0.03
+"""Cases that share less of their terms are not compared any further."""
+AGAIN = ("again", "recurring", "wieder", "erneut", "schon", "same")
+
+NEXT_CASES, RARE_TERMS, NEXT_WITH_TERM = 12, 10, 2
+"""A case is compared with the next ones on its equipment, and at any distance with the next that share a rare term."""
+CONCEPT_WEIGHT = 1.5
+SAME_SPELL = np.timedelta64(5, "D")
+"""A report so soon after one that has no repair yet is seldom a new occurrence."""
+SMOOTHING = 20
+"""So many cases are imagined beside the tenant's own, so that in a short log no term looks common."""
+MAX_TERM, PAIRS_AT_ONCE = 40, 10_000
+
+
+def find_recurrences(corpus: Corpus, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+    """Return `Cases.faults` and `Cases.relapses`. A repair without a problem can relapse, but is part of no fault."""
+    rows, is_problem = np.arange(len(corpus)), corpus.kinds == PROBLEM
+    events, problems = cases.events, cases.problems
+    pairs = (each.rows[each.same_faults()] for each in comparisons(corpus, cases))
+    earlier, later = np.hstack([np.zeros((2, 0), int), *pairs])
+
+    joined = is_problem[earlier]
+    graph = sparse.coo_array((np.ones(joined.sum()), (earlier[joined], later[joined])), (len(rows), len(rows)))
+    faults = connected_components(graph, directed=False)[1]
+
+    answered = np.where(problems >= 0, faults[events[problems]], -1)
+    answered[earlier[~joined]] = faults[later[~joined]]
+    reports = np.flatnonzero(is_problem & (events == rows))
+    keys = np.sort(faults[reports].astype(np.int64) * len(rows) + reports)
+    after = np.maximum(rows, np.where(problems >= 0, events[problems], 0))  # A fix may be saved before its problem.
+    following = np.append(keys, -1)[np.searchsorted(keys, answered.astype(np.int64) * len(rows) + after, "right")]
+    relapsed = (answered >= 0) & (following // max(len(rows), 1) == answered)
+    return faults, np.where(relapsed, following % max(len(rows), 1), -1)
+
+
+def comparisons(corpus: Corpus, cases: Cases) -> Iterator["Comparison"]:
+    """Yield one for each tenant with two cases or more."""
+    rows, repairs = np.arange(len(corpus)), (cases.finality > 0) & (cases.roles == REPAIR)
+    first_reports = (corpus.kinds == PROBLEM) & (cases.events == rows)
+    compared = rows[first_reports | (repairs & cases.leading & (cases.endings == rows))]
+    steps, places = rows[~cases.leading], corpus.equipment.terms[cases.placed_by]
+    owners, tenants = cases.events[cases.problems[steps]], corpus.tenants[steps]
+    repaired = np.where(repairs, rows, len(rows))
+    np.minimum.at(repaired, owners, repaired[steps])
+    for own in np.split(compared, np.flatnonzero(np.diff(corpus.tenants[compared])) + 1):
+        if len(own) > 1:
+            theirs = slice(*np.searchsorted(tenants, corpus.tenants[own[0]] + np.arange(2)))
+            yield Comparison(corpus, own, places[own], steps[theirs], owners[theirs], repaired[own])
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The cases of one tenant. Pairs are positions in `rows`, the earlier first."""
+
+    corpus: Corpus
+    rows: np.ndarray
+    """The record that opens each case, in order of time."""
+    places: np.ndarray
+    """The equipment of each."""
+    steps: np.ndarray
+    owners: np.ndarray
+    """The record that opens the case of each step."""
+    repaired: np.ndarray
+    """The row of each case's first repair, or one past all rows."""
+
+    def same_faults(self) -> np.ndarray:
+        """Return (2, pairs). Each problem is joined to the earlier one that it is most like, if to any.
+
+        So is each repair without a problem to a later problem. A fault keeps to one machine, though a report at
+        their parent may be like those of two.
+        """
+        pairs, features = self.compared()
+        log_odds = np.sum([WEIGHTS[name] * values for name, values in features.items()], axis=0)
+        order = np.argsort(-log_odds, kind="stable")
+        is_problem, names = self.corpus.kinds[self.rows] == PROBLEM, self.corpus.equipment.names
+        faults, paths = DisjointSet(range(len(self.rows))), [names[place] for place in self.places.tolist()]
+        joined: dict[int, tuple[int, int]] = {}
+        for earlier, later in pairs.T[order[log_odds[order] >= MIN_LOG_ODDS]].tolist():
+            outer, inner = sorted([paths[faults[earlier]], paths[faults[later]]])
+            if not is_problem[earlier]:
+                joined.setdefault(earlier, (earlier, later))
+            elif later not in joined and contains(outer, inner):
+                joined[later] = earlier, later
+                faults.merge(earlier, later)
+                paths[faults[later]] = inner
+        return np.array(list(joined.values()), int).reshape(-1, 2).T
+
+    def compared(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return the pairs that may be one fault, and their features."""
+        pairs = self._candidates()
+        likeness = _products(self._wholes, pairs)
+        pairs, likeness = pairs[:, likeness >= MIN_LIKENESS], likeness[likeness >= MIN_LIKENESS]
+        names, places, texts = self._names, self.places[pairs], self._texts
+        stems, numbered = self._numbered_things
+        earlier, later = self.rows[pairs]
+        soon = self.corpus.times[later] - self.corpus.times[earlier] < SAME_SPELL
+        meaning = [np.einsum("ij,ij->i", *self._meanings[batch]) for batch in _batches(pairs)]
+        return pairs, {
+            "cases": np.sqrt(likeness),
+            "fixes": _products(self._unit(self._fixes.sqrt()), pairs),
+            "meaning": np.concatenate(meaning),
+            "same symptom": _products(texts[:, np.strings.startswith(names, SYMPTOM)], pairs) > 0,
+            "same equipment": (places[0] == places[1]) & (places[0] != self.corpus.equipment.numbers.get("", -1)),
+            "other number": (_products(stems, pairs) > 0) & (_products(numbered, pairs) == 0),
+            "again": texts[:, np.isin(names, AGAIN)].sum(axis=1)[pairs[1]] > 0,
+            "soon, unrepaired": soon & (self.repaired[pairs[0]] > later),
+            "crowd": np.log(np.bincount(self.places)[places].min(axis=0, initial=2**31)),
+            "bias": np.ones(len(likeness)),
+        }
+
+    def _candidates(self) -> np.ndarray:
+        cases = np.arange(len(self.rows))
+        held = self._wholes.tocoo()
+        shared = np.bincount(held.col, minlength=held.shape[1])[held.col] > 1
+        order = np.lexsort((-held.data[shared], held.row[shared]))
+        holders, terms = held.row[shared][order], held.col[shared][order].astype(np.int64)
+        rare = np.arange(len(holders)) - np.searchsorted(holders, holders) < RARE_TERMS
+        holders, terms = holders[rare], terms[rare]
+        pairs = np.hstack(
+            [
+                _next_in_group(self.places, cases, NEXT_CASES),
+                _next_in_group(terms, holders, NEXT_WITH_TERM),
+                _next_in_group(terms << 32 | self.places[holders], holders, NEXT_WITH_TERM),
+            ]
+        )
+        pairs = np.stack(np.divmod(np.unique(pairs[0] * len(cases) + pairs[1]), len(cases)))
+        pairs = pairs[:, self.corpus.kinds[self.rows[pairs[1]]] == PROBLEM]
+        pairs = pairs[:, nested(self.corpus, *np.sort(self.places[pairs], axis=0))]
+        # Where no equipment is told, the two must at least speak of the same part.
+        kept = (self.places[pairs] != self.corpus.equipment.numbers.get("", -1)).all(axis=0)
+        parts = (self._texts + self._fixes)[:, np.strings.startswith(self._names, PART)]
+        kept[~kept] = _products(parts, pairs[:, ~kept]) > 0
+        return pairs[:, kept]
+
+    @cached_property
+    def _held(self) -> tuple[np.ndarray, sparse.csr_array]:
+        """The tenant's own terms, and which of them each opening record and then each step holds."""
+        held = self.corpus.words.matrix[np.concatenate([self.rows, self.steps])]
+        columns, indices = np.unique(held.indices, return_inverse=True)
+        names = np.array([self.corpus.words.names[column][:MAX_TERM] for column in columns.tolist()], str)
+        return names, sparse.csr_array((held.data, indices, held.indptr), (held.shape[0], len(columns)))
+
+    @property
+    def _names(self) -> np.ndarray:
+        return self._held[0]
+
+    @cached_property
+    def _texts(self) -> sparse.csr_array:
+        return self._held[1][: len(self.rows)]
+
+    @cached_property
+    def _gathering(self) -> sparse.csr_array:
+        """(cases, steps): it sums the steps of each case."""
+        cells = np.searchsorted(self.rows, self.owners), np.arange(len(self.steps))
+        return sparse.csr_array((np.ones(len(self.steps), np.float32), cells), (len(self.rows), len(self.steps)))
+
+    @cached_property
+    def _fixes(self) -> sparse.csr_array:
+        return self._gathering @ self._held[1][len(self.rows) :]
+
+    @cached_property
+    def _wholes(self) -> sparse.csr_array:
+        return self._unit((self._texts + self._fixes).sqrt())
+
+    @cached_property
+    def _meanings(self) -> np.ndarray:
+        """A unit vector for each whole case, less what all cases have in common."""
+        own, steps = (self.corpus.vectors[rows].astype(np.float32) for rows in (self.rows, self.steps))
+        for vectors in (own, steps):
+            vectors -= vectors.sum(axis=0) / (len(vectors) + SMOOTHING)
+        own += self._gathering @ steps
+        return own / np.linalg.norm(own, axis=1, keepdims=True).clip(min=1e-6)
+
+    @cached_property
+    def _idf(self) -> np.ndarray:
+        """Codes get none. They tell the equipment, which is weighed apart."""
+        names = self._names
+        counts = np.bincount((self._texts + self._fixes).indices, minlength=len(names))
+        is_word = np.strings.isalpha(names) & ~np.isin(names, list(FUNCTION_WORDS))
+        weights = np.where(np.strings.isalnum(names), is_word, CONCEPT_WEIGHT)
+        return (weights * np.log((len(self.rows) + SMOOTHING) / counts)).astype(np.float32)
+
+    def _unit(self, held: sparse.csr_array) -> sparse.csr_array:
+        weighted = sparse.csr_array(held * self._idf)
+        weighted.eliminate_zeros()
+        weighted.data /= np.repeat(np.sqrt(weighted.power(2).sum(axis=1)), np.diff(weighted.indptr))
+        return weighted
+
+    @cached_property
+    def _numbered_things(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Which kinds of numbered thing each text names, such as "kessel", and which things, such as "kessel2"."""
+        stems = np.strings.rstrip(self._names, "0123456789")
+        columns = np.flatnonzero((stems != self._names) & np.strings.isalpha(stems))
+        kinds = np.unique(stems[columns], return_inverse=True)[1]
+        by_kind = sparse.csr_array((np.ones(len(kinds)), (np.arange(len(kinds)), kinds)), (len(kinds), len(kinds)))
+        return self._texts[:, columns] @ by_kind, self._texts[:, columns]
+
+
+def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> np.ndarray:
+    """Return (2, pairs): each case with the next `count` of its group."""
+    order = np.lexsort((cases, groups))
+    groups, cases = groups[order], cases[order].astype(np.int64)
+    pairs = [np.stack([cases[:-gap], cases[gap:]])[:, groups[:-gap] == groups[gap:]] for gap in range(1, count + 1)]
+    return np.hstack(pairs)
+
+
+def _batches(pairs: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1)
+
+
+def _products(vectors: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+    return np.concatenate([vectors[earlier].multiply(vectors[later]).sum(axis=1) for earlier, later in _batches(pairs)])

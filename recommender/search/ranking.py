@@ -1,0 +1,219 @@
+"""From a query to the cases that may answer it, each with the step that ended its problem."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from index.scan import inner, largest
+from index.terms import without_zeros
+from index.thesaurus import ACTION, PART, SYMPTOM
+from recommender.cases.corpus import INFORMATION, PROBLEM, REPAIR, ROUTINE, SOLUTION, Cases, Corpus
+from recommender.cases.equipment import Location
+from recommender.search.parsing import BROADER, FEW_WORDS, UNLISTED, ParsedQuery
+
+CANDIDATES = 100
+"""From each way of finding them. They bound a search's time, and with it how many uses of a fix are counted."""
+NOTES = 3
+WORDS, PROBLEM_MEANING, STEP_MEANING = 0.65, 0.25, 0.1
+"""Their shares in a match. Words tell one part from another, as the encoder cannot."""
+IN_STEP = 0.75
+"""What a keyword is worth if only a step has it, and not the problem."""
+LONG_QUERY = 14
+"""From so many keywords on, a query is a whole report, and what else a record says counts fully against it."""
+STEP_WORDS = 0.35
+"""The steps' share in the words' match with such a query. The rest is the problem's."""
+NEARBY, REPAIRED = 0.2, 0.08
+"""What the same equipment and a repair add: enough to order like problems, too little to beat a much better one."""
+TAIL, SIMILAR = 0.3, 0.6
+"""A case is a hit with this share of the best case's words, or with this cosine."""
+ASIDE = 0.7
+"""The share of the best match that a record needs to be shown beside the fixes."""
+RARE = 2
+"""A word of a short query that no more records hold always finds them."""
+FIT_WEIGHTS = {
+    "parts missed": -5.1,
+    "symptoms missed": -2.4,
+    "other words missed": -1.8,
+    "words found": 1.4,
+    "meaning": 0.5,
+    "bias": 1.5,
+}
+"""They give the log-odds that a case is what was asked for, and are fitted to the bundled model-written books."""
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Distinct cases."""
+
+    leads: np.ndarray
+    """The row that says what each is about: its best-matching problem, or else its only record."""
+    solutions: np.ndarray
+    """The row of its ending among the wanted records, or -1."""
+    matches: np.ndarray
+    """From 0 to 1."""
+    merits: np.ndarray
+    """The match, and what nearness and a repair add."""
+    exact: np.ndarray
+    """Which hold a rare word of the query."""
+    evidence: np.ndarray
+    """(cases, `FIT_WEIGHTS`)"""
+
+    def __len__(self) -> int:
+        return len(self.leads)
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+
+    @property
+    def fits(self) -> np.ndarray:
+        """The probability that each is what was asked for."""
+        return expit(self.evidence @ list(FIT_WEIGHTS.values()))
+
+    def best_first(self) -> Self:
+        """Of equals, the later comes first."""
+        return self[np.lexsort((self.leads, self.merits.round(5)))[::-1]]
+
+
+@dataclass(frozen=True)
+class Found:
+    fixes: Hits
+    unsolved: np.ndarray
+    information: np.ndarray
+    routine: np.ndarray
+    complete: bool
+    """Whether there were few enough to look at them all."""
+
+
+@dataclass(frozen=True)
+class Pools:
+    """Which records may be found as what."""
+
+    steps: np.ndarray
+    answered: np.ndarray
+    """The records of the cases that have one of these steps."""
+    unsolved: np.ndarray
+    information: np.ndarray
+    routine: np.ndarray
+
+    @classmethod
+    def of(cls, corpus: Corpus, cases: Cases, wanted: np.ndarray) -> Self:
+        steps, answered = wanted & (cases.finality > 0), np.zeros(len(cases.starts), bool)
+        answered[cases.numbers[steps]] = True
+        return cls(
+            steps,
+            answered[cases.numbers],
+            wanted & (corpus.kinds == PROBLEM) & (cases.endings < 0),
+            wanted & (corpus.kinds == INFORMATION),
+            wanted & (corpus.kinds == SOLUTION) & (cases.roles == ROUTINE),
+        )
+
+    @property
+    def notes(self) -> tuple[np.ndarray, ...]:
+        return self.unsolved, self.information, self.routine
+
+
+def find_like(query: ParsedQuery, location: Location, cases: Cases, pools: Pools) -> Found:
+    """Return the cases that are like a query."""
+    corpus, rough = query.stats.corpus, query.rough / query.stats.terms.masses ** _length_power(query)
+    among = (pools.answered, pools.answered & location.here, *pools.notes)
+    counts = (CANDIDATES, CANDIDATES // 2, *[4 * NOTES] * len(pools.notes))
+    rare, worded = _holding_rare_words(query), rough > 0
+    rows = [rare]
+    for pool, count in zip(among, counts, strict=True):
+        rows.append((some := np.flatnonzero(pool & worded))[largest(rough[some], count)])
+    for pool, count in zip(among, counts, strict=True):
+        rows.append(corpus.scan.nearest(query.vectors[:1], pool & cases.leading, count))
+    hits = _score(query, location, cases, pools, np.concatenate(rows), rare).best_first()
+
+    fixes, best = hits[hits.solutions >= 0], hits.matches.max(initial=0)
+    notes = (hits[pool[hits.leads] & (hits.exact | (hits.matches >= ASIDE * best))] for pool in pools.notes)
+    unsolved, information, routine = (
+        some.leads[np.sort(np.argsort(~some.exact, kind="stable")[: max(NOTES, some.exact.sum())])] for some in notes
+    )
+    return Found(fixes, unsolved, information, routine, complete=len(fixes) < CANDIDATES)
+
+
+def find_history(corpus: Corpus, about: np.ndarray, cases: Cases, pools: Pools, k: int) -> Found:
+    """Return the latest cases with a record that is about some equipment."""
+
+    def latest(among: np.ndarray, count: int) -> np.ndarray:
+        rows = np.flatnonzero(among)
+        return rows[largest(corpus.times[rows], count)]
+
+    most = 4 * CANDIDATES
+    rows = _case_rows(cases, found := latest(about & pools.answered, most))
+    solutions = _endings(cases, pools, rows, np.flatnonzero(np.diff(cases.numbers[rows], prepend=-1)))
+    solutions = solutions[largest(corpus.times[solutions], most)]
+    leads, ones = np.where(cases.leading[solutions], solutions, cases.problems[solutions]), np.ones(len(solutions))
+    fixes = Hits(leads, solutions, ones, ones, ones < 0, np.ones((len(ones), len(FIT_WEIGHTS))))
+    unsolved, information, routine = (latest(about & pool, most) for pool in pools.notes)
+    return Found(fixes, cases.once(unsolved)[:k], information[:k], routine[:k], complete=len(found) < most)
+
+
+def _score(
+    query: ParsedQuery, location: Location, cases: Cases, pools: Pools, rows: np.ndarray, rare: np.ndarray
+) -> Hits:
+    """Return the hits among the cases of some records."""
+    rows = _case_rows(cases, rows)
+    starts = np.flatnonzero(np.diff(cases.numbers[rows], prepend=-1))
+    leading, weights = cases.leading[rows], query.weights
+    field = np.where(leading, np.float32(1), np.float32(IN_STEP))
+
+    def best(values: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(values, starts, axis=0)
+
+    found, of_record = query.found_in(rows)
+    held, power = best(found * field[:, None]), _length_power(query)
+    # A word that the log lacks makes a case less certain, but no worse than another.
+    shares = weights / (weights @ query.known or 1)
+    by_record = np.sqrt(found @ shares * of_record)
+    apart = (1 - STEP_WORDS) * best(by_record * leading) + STEP_WORDS * best(by_record * ~leading)
+    words = (1 - 2 * power) * held @ shares + 2 * power * apart
+    cosines = inner(query.stats.corpus.scan.vectors(rows), query.vectors).clip(0, 1)
+    cosines *= any(keyword.term.isalpha() for keyword in query.keywords)  # A number means nothing but itself.
+    meaning = best(cosines[:, 0] * leading)
+    of_steps = np.where(best(~leading), best(cosines[:, 0] * ~leading), meaning / 2)
+    matches = WORDS * words + PROBLEM_MEANING * meaning + STEP_MEANING * of_steps
+
+    solutions, exact = _endings(cases, pools, rows, starts), best(np.isin(rows, rare))
+    repaired = (solutions >= 0) & (cases.roles[solutions] == REPAIR)
+    merits = matches + NEARBY * best(location.nearness[rows]) + REPAIRED * (1 - 2 * power) * repaired
+    ends = np.append(starts[1:], len(rows))[: len(starts)] - 1
+    leads = rows[np.lexsort((cosines[:, 0] + found @ weights, leading, cases.numbers[rows]))[ends]]
+    kinds = np.array([keyword.kind for keyword in query.keywords], str)
+    lacking = (kinds == PART, np.isin(kinds, [SYMPTOM, ACTION]), kinds == UNLISTED)
+    missed = (1 - held) @ (np.array(lacking) * weights).T / (weights.sum() or 1)
+    told = np.log1p(held @ weights / np.log(query.stats.visible.sum() + 2))
+    evidence = np.c_[missed, told, np.maximum(meaning, of_steps), np.ones(len(starts))]
+    shown = (solutions >= 0) | np.any([pool[leads] for pool in pools.notes], axis=0)
+    worded = (best(found.max(axis=1, initial=0)) > BROADER) & (words >= TAIL * words[shown].max(initial=0))
+    is_hit = shown & (exact | worded | (best(cosines.max(axis=1)) >= SIMILAR))
+    return Hits(leads, solutions, matches, merits, exact, evidence)[is_hit]
+
+
+def _length_power(query: ParsedQuery) -> float:
+    """Return from 0 to a half how much a record's length counts against it."""
+    return min(query.known.sum() / LONG_QUERY, 1) / 2
+
+
+def _holding_rare_words(query: ParsedQuery) -> np.ndarray:
+    stats, terms = query.stats, [without_zeros(keyword.term) for keyword in query.keywords]
+    rare = [term for term in terms if 0 < stats.frequency(term) <= RARE] if len(terms) <= FEW_WORDS else []
+    worded = np.flatnonzero(query.rough > 0) if rare else np.zeros(0, int)
+    holders = stats.corpus.terms.matrix[worded][:, [stats.corpus.terms.numbers[term] for term in rare]].sum(axis=1)
+    return worded[(holders > 0) & stats.visible[worded]]
+
+
+def _case_rows(cases: Cases, rows: np.ndarray) -> np.ndarray:
+    """Return these rows with the others of their cases, by case and time."""
+    rows = np.union1d(rows, cases.rows_of(np.unique(cases.numbers[rows])))
+    return rows[np.argsort(cases.numbers[rows], kind="stable")]
+
+
+def _endings(cases: Cases, pools: Pools, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Return each case's last wanted step of the most final role, or -1."""
+    size = len(cases.numbers)
+    best = np.maximum.reduceat(np.where(pools.steps[rows], cases.finality[rows] * np.int64(size) + rows, -1), starts)
+    return np.where(best >= 0, best % max(size, 1), -1)
