@@ -1,11 +1,13 @@
-"""Links and the list of open problems on shift books, without labels: python -m benchmarks.books BOOK_DIR...
+"""Links, the report and search on shift books, without labels: python -m benchmarks.books BOOK_DIR...
 
-A book's folder holds log.csv, as data/README.md describes it. Each goes into a new store with default settings.
+A book's folder holds log.csv and queries.csv, as data/README.md describes them. Each goes into a new store with default settings.
 """
 
 import argparse
 import logging
 import tempfile
+from collections.abc import Iterable
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
@@ -41,6 +43,37 @@ def score(book: pd.DataFrame, history: pd.DataFrame, listed: pd.DataFrame) -> di
     return {name: 100 * float(share) for name, share in shares.items()}
 
 
+def score_recurring(book: pd.DataFrame, recurring: pd.DataFrame) -> dict[str, float]:
+    """Return the F1 of the pairs of chains that are counted as one fault."""
+
+    def pairs(groups: Iterable[Iterable[str]]) -> set[tuple[str, str]]:
+        return {pair for group in groups for pair in combinations(sorted(set(group)), 2)}
+
+    chains = book["chain_id"].where(book["chain_id"] != "", book["record_id"]).set_axis(book["record_id"])
+    true = pairs(group for _, group in book[book["fault"] != ""].groupby("fault")["chain_id"])
+    found = pairs(chains[list(ids)] for ids in recurring["record_ids"])
+    return {"Recurring F1": 200 * len(true & found) / max(len(true) + len(found), 1)}
+
+
+def score_search(book: pd.DataFrame, queries: pd.DataFrame, store: Store) -> dict[str, float]:
+    """Return the figures in percent. A result is right if any of its sources is a fix of a chain that would help."""
+    rows = []
+    for text, kind, chains in queries[["query", "kind", "chains"]].to_numpy():
+        fixes = set(book["record_id"][book["chain_id"].isin(chains.split()) & (book["kind"] == "fix")])
+        answer = store.search(text)
+        right = [any(source.record_id in fixes for source in fix.sources) for fix in answer.results]
+        rows.append((kind, bool(chains), any(right[:1]), any(right[:3]), bool(answer.message)))
+    answers = pd.DataFrame(rows, columns=["kind", "answerable", "First", "Top three", "doubted"])
+    answerable, places = answers[answers["answerable"]], ["First", "Top three"]
+    shares = answerable[places].mean().to_dict() | {
+        "Declined": answers["doubted"][~answers["answerable"]].mean(),
+        "False alarm": answers["doubted"][answers["Top three"]].mean(),
+    }
+    by_kind = answerable.groupby("kind")[places].mean().unstack()
+    shares |= {f"{place}: {kind}": share for (place, kind), share in by_kind.items()}
+    return {name: 100 * float(share) for name, share in shares.items()}
+
+
 def measure(folder: Path, *, typed: bool, by_shift: bool) -> dict[str, float]:
     book = pd.read_csv(folder / "log.csv", dtype=str, keep_default_na=False)
     log = book[[name for name in VISIBLE if typed or name != "type"]]
@@ -50,7 +83,9 @@ def measure(folder: Path, *, typed: bool, by_shift: bool) -> dict[str, float]:
         for _, shift in log.groupby(shifts):
             store.ingest(shift)
             store.link()
-        return score(book, store.history(), store.report().open)
+        report, queries = store.report(), pd.read_csv(folder / "queries.csv", dtype=str, keep_default_na=False)
+        figures = score(book, store.history(), report.open) | score_recurring(book, report.recurring)
+        return figures | score_search(book, queries, store)
 
 
 if __name__ == "__main__":

@@ -14,12 +14,16 @@ KINDS = {"repeat": "problem", "check": "checked", "stopgap": "temporary", "fix":
 """The classifier's word for each kind of entry that the books call otherwise."""
 
 
-def read_book(name: str) -> pd.DataFrame:
-    return pd.read_csv(FOLDER / "books" / name / "log.csv", dtype=str, keep_default_na=False)
+def read_book(name: str, file: str = "log.csv") -> pd.DataFrame:
+    return pd.read_csv(FOLDER / "books" / name / file, dtype=str, keep_default_na=False)
+
+
+def training_names() -> list[str]:
+    return [path.name for path in sorted((FOLDER / "books").iterdir()) if path.name not in HELD_OUT]
 
 
 def training_books() -> list[pd.DataFrame]:
-    return [read_book(path.name) for path in sorted((FOLDER / "books").iterdir()) if path.name not in HELD_OUT]
+    return list(map(read_book, training_names()))
 
 
 def entries() -> pd.DataFrame:

@@ -14,14 +14,14 @@ from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
 
 WEIGHTS = {
-    "cases": 6.5,
-    "fixes": 8.8,
-    "meaning": 3.4,
+    "cases": 6.6,
+    "fixes": 9.2,
+    "meaning": 3.1,
     "same symptom": 0.8,
     "same equipment": 2.8,
     "other number": -1.7,
-    "again": 2.0,
-    "soon, unrepaired": -1.5,
+    "again": 1.9,
+    "soon, unrepaired": -2.7,
     "crowd": -0.2,
     "bias": -6.5,
 }

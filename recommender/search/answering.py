@@ -90,8 +90,7 @@ class AnswerBuilder:
             discouraged=group.discouraged,
             marked=tuple(map(self._note, self.grouper.marked_like(solutions) if group.discouraged else ())),
             helped=int(self.grouper.marks.helped[solutions] @ (corpus.tenants[solutions] == corpus.tenants[own])),
-            summary=_uses(count, complete, last_used, count_here)
-            + _came_of_it(first.outcome, named, returns),
+            summary=_uses(count, complete, last_used, count_here) + _came_of_it(first.outcome, named, returns),
             sources=tuple(sources),
             steps=self._steps(cases.steps(own)),
         )

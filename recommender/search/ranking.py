@@ -22,8 +22,8 @@ IN_STEP = 0.75
 """What a keyword is worth if only a step has it, and not the problem."""
 LONG_QUERY = 14
 """From so many keywords on, a query is a whole report, and what else a record says counts fully against it."""
-STEP_WORDS = 0.35
-"""The steps' share in the words' match with such a query. The rest is the problem's."""
+STEP_WORDS = 0.5
+"""The ending's share in the words' match with such a query. The rest is the problem's."""
 NEARBY, REPAIRED = 0.2, 0.08
 """What the same equipment and a repair add: enough to order like problems, too little to beat a much better one."""
 TAIL, SIMILAR = 0.3, 0.6
@@ -33,12 +33,12 @@ ASIDE = 0.7
 RARE = 2
 """A word of a short query that no more records hold always finds them."""
 FIT_WEIGHTS = {
-    "parts missed": -5.1,
-    "symptoms missed": -2.4,
+    "parts missed": -4.8,
+    "symptoms missed": -2.1,
     "other words missed": -1.8,
-    "words found": 1.4,
-    "meaning": 0.5,
-    "bias": 1.5,
+    "words found": 2.1,
+    "meaning": 0.6,
+    "bias": 0.9,
 }
 """They give the log-odds that a case is what was asked for, and are fitted to the bundled model-written books."""
 
@@ -168,8 +168,9 @@ def _score(
     held, power = best(found * field[:, None]), _length_power(query)
     # A word that the log lacks makes a case less certain, but no worse than another.
     shares = weights / (weights @ query.known or 1)
+    solutions = _endings(cases, pools, rows, starts)
     by_record = np.sqrt(found @ shares * of_record)
-    apart = (1 - STEP_WORDS) * best(by_record * leading) + STEP_WORDS * best(by_record * ~leading)
+    apart = (1 - STEP_WORDS) * best(by_record * leading) + STEP_WORDS * best(by_record * np.isin(rows, solutions))
     words = (1 - 2 * power) * held @ shares + 2 * power * apart
     cosines = inner(query.stats.corpus.scan.vectors(rows), query.vectors).clip(0, 1)
     cosines *= any(keyword.term.isalpha() for keyword in query.keywords)  # A number means nothing but itself.
@@ -177,7 +178,7 @@ def _score(
     of_steps = np.where(best(~leading), best(cosines[:, 0] * ~leading), meaning / 2)
     matches = WORDS * words + PROBLEM_MEANING * meaning + STEP_MEANING * of_steps
 
-    solutions, exact = _endings(cases, pools, rows, starts), best(np.isin(rows, rare))
+    exact = best(np.isin(rows, rare))
     repaired = (solutions >= 0) & (cases.roles[solutions] == REPAIR)
     merits = matches + NEARBY * best(location.nearness[rows]) + REPAIRED * (1 - 2 * power) * repaired
     ends = np.append(starts[1:], len(rows))[: len(starts)] - 1

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 KEPT_STATS = 32
 """The statistics of so many sets of tenants are kept. Each takes a few megabytes per 100,000 records."""
-FITS_FROM = 0.73
+FITS_FROM = 0.74
 """If none of the first three fixes is what was asked for with this probability, the answer says so."""
 
 Tenants = frozenset[str] | None
