@@ -81,8 +81,7 @@ class Builder:
         logged = extended("paths", (["\t".join(path)] for path in paths))
         tags = np.array([*([] if old is None else old.tags.tolist()), *map(first_tag, texts)], object)[rows].tolist()
         tenants, tenant_names = pd.factorize(history["tenant_id"])
-        placed = _placed(tenants, history["funcloc"], logged, tags)
-        found = find_equipment(placed)
+        equipment, equipment_names = _equipment(tenants, history["funcloc"], logged, tags)
         void = self._void() if old is None or fresh.all() else old.void
         return Corpus(
             tenant_names=Strings.of(tenant_names.tolist()),
@@ -99,8 +98,8 @@ class Builder:
             spelling=Spelling.of(searched.names),
             paths=logged,
             tags=Strings.of(tags),
-            equipment=Postings.of(found[each][:1] for each in placed),
-            equipment_names=Strings.of([found[each][1] for each in placed]),
+            equipment=equipment,
+            equipment_names=equipment_names,
             vectors=self._vectors(old, before, void),
             void=void,
         )
@@ -198,9 +197,14 @@ def _own_numbers(numbers: Iterable[str]) -> list[str]:
     return [bare(number) for number in numbers if len(number) >= MIN_ID_LENGTH and not number.isalpha()]
 
 
-def _placed(tenants: np.ndarray, funclocs: pd.Series, logged: Postings, tags: list[str]) -> list[Placed]:
-    paths = np.array([term.partition("\t")[2] for term in logged.names], object)[logged.terms]
-    return list(map(Placed, tenants.tolist(), funclocs.tolist(), paths.tolist(), tags))
+def _equipment(tenants: np.ndarray, funclocs: pd.Series, logged: Postings, tags: list[str]) -> tuple[Postings, Strings]:
+    paths = pd.array([term.partition("\t")[2] for term in logged.names], "str").take(logged.terms)
+    placed = pd.DataFrame({"tenant": tenants, "funcloc": funclocs.array, "path": paths, "tag": pd.array(tags, "str")})
+    groups = placed.groupby(list(placed), sort=False)
+    found = find_equipment({Placed(*each): count for each, count in groups.size().to_dict().items()})
+    distinct, kinds = Postings.of([path] for path, _ in found), groups.ngroup().to_numpy()
+    names = pd.array([name for _, name in found], "str").take(kinds)
+    return Postings(distinct.vocabulary, distinct.terms[kinds], np.arange(len(kinds) + 1, dtype=np.int32)), Strings.of(names)
 
 
 def _case_numbers(joined: np.ndarray, is_step: np.ndarray, is_problem: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -44,9 +45,9 @@ def first_tag(text: str) -> str:
     return found[0] if found else ""
 
 
-def find_equipment(records: Iterable[Placed]) -> dict[Placed, tuple[str, str]]:
-    """Return the packed path and the name of each record's equipment. Both are empty if nothing tells."""
-    counts = Counter(records)
+def find_equipment(counts: dict[Placed, int]) -> list[tuple[str, str]]:
+    """Return the packed path and the name of the equipment of each kind of record. Both are empty if nothing tells."""
+    pack = cache(packed)
     names = {(each.tenant, each.path): each.funcloc for each in reversed(counts)}
     machines: dict[tuple[int, str], list[str]] = defaultdict(list)
     for (tenant, path), funcloc in names.items():
@@ -56,10 +57,10 @@ def find_equipment(records: Iterable[Placed]) -> dict[Placed, tuple[str, str]]:
     homes: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     for each, count in counts.items():
         if each.tag and each.path:
-            homes[each.tenant, packed(each.tag)][each.path] += count
+            homes[each.tenant, pack(each.tag)][each.path] += count
 
     def resolved(each: Placed) -> str:
-        tag = packed(each.tag)
+        tag = pack(each.tag)
         if not tag or _up_to(tag, each.path):
             return each.path
         if known := set(machines.get((each.tenant, tag), ())):
@@ -74,7 +75,7 @@ def find_equipment(records: Iterable[Placed]) -> dict[Placed, tuple[str, str]]:
     paths = {each: resolved(each) for each in counts}
     for each, path in paths.items():
         names.setdefault((each.tenant, path), f"{each.funcloc} {each.tag}".strip())
-    return {each: (path, names[each.tenant, path]) for each, path in paths.items()}
+    return [(path, names[each.tenant, path]) for each, path in paths.items()]
 
 
 def placing_rows(corpus: Corpus, numbers: np.ndarray, firsts: np.ndarray) -> np.ndarray:
@@ -88,9 +89,16 @@ def placing_rows(corpus: Corpus, numbers: np.ndarray, firsts: np.ndarray) -> np.
 def nested(corpus: Corpus, outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
     """Return `contains` for pairs of the corpus's equipment. A path sorts before those below it."""
     paths = corpus.equipment.names
-    distinct, positions = np.unique(outer.astype(np.int64) * len(paths) + inner, return_inverse=True)
-    found = [contains(paths[pair // len(paths)], paths[pair % len(paths)]) for pair in distinct.tolist()]
-    return np.array(found, bool)[positions]
+    distinct, positions = np.unique(outer, return_inverse=True)
+    bounds = [_bounds(paths, paths[place]) for place in distinct.tolist()]
+    stop, longer, after_longer = np.array(bounds, int).reshape(-1, 3)[positions].T
+    return (outer <= inner) & (inner < stop) & ~((longer <= inner) & (inner < after_longer))
+
+
+def _bounds(paths: list[str], path: str) -> tuple[int, int, int]:
+    """Return where the paths that start with one end, and the range of those that only continue its last number."""
+    longer = (bisect_left(paths, path + "0"), bisect_left(paths, path + ":")) if path[-1:].isdigit() else (0, 0)
+    return _starting(paths, path).stop, *longer
 
 
 def _parents(places: Iterable[tuple[int, str]]) -> set[tuple[int, str]]:

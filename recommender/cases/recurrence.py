@@ -100,15 +100,17 @@ class Comparison:
         """
         pairs, features = self.compared()
         log_odds = np.sum([WEIGHTS[name] * values for name, values in features.items()], axis=0)
-        order = np.argsort(-log_odds, kind="stable")
-        is_problem, names = self.corpus.kinds[self.rows] == PROBLEM, self.corpus.equipment.names
+        ranked = pairs[:, np.argsort(-log_odds, kind="stable")[: (log_odds >= MIN_LOG_ODDS).sum()]]
+        is_problem, names = (self.corpus.kinds[self.rows] == PROBLEM).tolist(), self.corpus.equipment.names
         faults, paths = DisjointSet(range(len(self.rows))), [names[place] for place in self.places.tolist()]
         joined: dict[int, tuple[int, int]] = {}
-        for earlier, later in pairs.T[order[log_odds[order] >= MIN_LOG_ODDS]].tolist():
+        for earlier, later in ranked.T.tolist():
+            if (later if is_problem[earlier] else earlier) in joined:
+                continue
             outer, inner = sorted([paths[faults[earlier]], paths[faults[later]]])
             if not is_problem[earlier]:
-                joined.setdefault(earlier, (earlier, later))
-            elif later not in joined and contains(outer, inner):
+                joined[earlier] = earlier, later
+            elif contains(outer, inner):
                 joined[later] = earlier, later
                 faults.merge(earlier, later)
                 paths[faults[later]] = inner
@@ -152,7 +154,8 @@ class Comparison:
                 _next_in_group(terms << 32 | self.places[holders], holders, NEXT_WITH_TERM),
             ]
         )
-        pairs = np.stack(np.divmod(np.unique(pairs[0] * len(cases) + pairs[1]), len(cases)))
+        keys = np.sort(pairs[0] * len(cases) + pairs[1])
+        pairs = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cases)))
         pairs = pairs[:, self.corpus.kinds[self.rows[pairs[1]]] == PROBLEM]
         pairs = pairs[:, nested(self.corpus, *np.sort(self.places[pairs], axis=0))]
         # Where no equipment is told, the two must at least speak of the same part.

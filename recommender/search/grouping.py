@@ -1,6 +1,7 @@
 """Orders the cases that were found, and gathers those with like solutions into fixes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -105,13 +106,15 @@ class Grouper:
         The last places go to the cases with a rare word of the query, if they would be left out.
         """
         corpus, roles, groups = self.stats.corpus, self.cases.roles[uses.solutions], list[Group]()
+        if not len(uses):
+            return groups
         texts, left = Texts.of(self.stats, uses.solutions), np.ones(len(uses), bool)
         while left.any() and len(groups) < k:
             exact = left & uses.exact
             leader = (exact if groups and exact.sum() >= k - len(groups) else left).argmax()
             row = uses.solutions[leader]
             needed = np.interp(len(corpus.words.of_text(row)), list(SAME_FIX), list(SAME_FIX.values()))
-            alike = texts.like(Texts.of(self.stats, row[None]), needed)[:, 0] & left & (roles == roles[leader])
+            alike = (texts.similarity_to(leader) >= needed) & left & (roles == roles[leader])
             alike[leader], text = False, corpus.texts[row]
             members = [at for at in np.flatnonzero(alike) if not opposed(text, corpus.texts[uses.solutions[at]])]
             groups.append(Group(uses[np.array([leader, *members])], discouraged))
@@ -133,14 +136,30 @@ class Texts:
         words = stats.corpus.words.matrix[rows]
         return cls(stats, rows, words, words @ stats.wording)
 
+    def similarity_to(self, position: int) -> np.ndarray:
+        """Return each one's similarity to one of them, from 0 to 1."""
+        weights, held = np.zeros_like(self.stats.wording), self.stats.corpus.words.of_text(self.rows[position])
+        weights[held] = self.stats.wording[held]
+        overlap = 2 * (self.words @ weights) / (self.masses + self.masses[position]).clip(min=1e-6)
+        return _blend(overlap, inner(self._meanings, self._meanings[[position]])[:, 0])
+
+    @cached_property
+    def _meanings(self) -> np.ndarray:
+        return self.stats.corpus.scan.vectors(self.rows)
+
     def like(self, others: Self, needed: float) -> np.ndarray:
-        """Return which are like which others. Like meaning makes up for some words that differ."""
+        """Return which are like which others. Most share too few words for their meaning to matter."""
         shared = (_weighted(others.words, self.stats.wording) @ self.words.T).toarray().T
         overlap = 2 * shared / np.add.outer(self.masses, others.masses).clip(min=1e-6)
         ours, theirs = (np.flatnonzero((overlap >= 2 * needed - 1).any(axis=axis)) for axis in (1, 0))
         scan, meaning = self.stats.corpus.scan, np.zeros(overlap.shape)
         meaning[np.ix_(ours, theirs)] = inner(scan.vectors(self.rows[ours]), scan.vectors(others.rows[theirs]))
-        return np.maximum(overlap, (overlap + meaning) / 2) >= needed
+        return _blend(overlap, meaning) >= needed
+
+
+def _blend(overlap: np.ndarray, meaning: np.ndarray) -> np.ndarray:
+    """The same words make two texts alike whatever the encoder says. Like meaning makes up for some that differ."""
+    return np.maximum(overlap, (overlap + meaning) / 2)
 
 
 def _weighted(held: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:

@@ -123,7 +123,7 @@ def find_like(query: ParsedQuery, location: Location, cases: Cases, pools: Pools
     rows = [rare]
     for pool, count in zip(among, counts, strict=True):
         rows.append((some := np.flatnonzero(pool & worded))[largest(rough[some], count)])
-    for pool, count in zip(among, counts, strict=True):
+    for pool, count in ((pools.answered, CANDIDATES // 2), (np.logical_or.reduce(pools.notes), 4 * NOTES)):
         rows.append(corpus.scan.nearest(query.vectors[:1], pool & cases.leading, count))
     hits = _score(query, location, cases, pools, np.concatenate(rows), rare).best_first()
 
