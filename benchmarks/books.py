@@ -1,6 +1,8 @@
-"""Links, the report and search on shift books, without labels: python -m benchmarks.books BOOK_DIR...
+"""Links, the report and search on shift books, without labels.
 
-A book's folder holds log.csv and queries.csv, as data/README.md describes them. Each goes into a new store with default settings.
+    python -m benchmarks.books BOOK_DIR... [--untyped] [--by-shift]
+
+A book's folder holds log.csv and queries.csv, as data/README.md describes them. Each goes into a new store.
 """
 
 import argparse

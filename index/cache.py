@@ -21,7 +21,7 @@ from index.models import identity, locate
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "RECOMMENDER_CACHE"
-EXPORT_VERSION = 4
+EXPORT_VERSION = 5
 """Raised whenever a conversion is made differently, so that older ones are made again."""
 UNUSED_DAYS = 90
 """A conversion that nothing has loaded for so long is deleted by the next one. Making it again takes half a minute."""
@@ -70,6 +70,14 @@ def exported(model: str, kind: str, export: Export) -> Path:
     with suppress(OSError):  # The cache may be read-only.
         os.utime(folder)
     return folder
+
+
+def drop_conversions(model: Path) -> None:
+    """Delete those of a model's folder and of its parts, since they hold its weights."""
+    for folder in conversions():
+        with suppress(OSError):
+            if Path(os.fsdecode((folder / _SOURCE_FILE).read_bytes())).is_relative_to(model.resolve()):
+                shutil.rmtree(folder)
 
 
 def lack_of_room(source: Path) -> str:

@@ -8,22 +8,20 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
-from index.errors import ModelError
+from index.errors import ModelError, first_line
 
 Device = Literal["auto", "cpu", "cuda"]
 
 _DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")
 
 _chosen: ContextVar[Device] = ContextVar("device", default="auto")
+_preferred: Device = "auto"
 
 
 @contextmanager
 def using(device: Device) -> Iterator[None]:
     """Load models, train and retrieve on this device, in this thread. "auto" leaves an outer choice as it is."""
-    if device not in get_args(Device):
-        raise ModelError(f"The device {device!r} is unknown. Choose from {', '.join(get_args(Device))}.")
-    if device == "cuda" and (obstacle := gpu_obstacle()):
-        raise ModelError(f"The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.")
+    _check(device)
     token = _chosen.set(_chosen.get() if device == "auto" else device)
     try:
         yield
@@ -31,9 +29,23 @@ def using(device: Device) -> Iterator[None]:
         _chosen.reset(token)
 
 
+def prefer(device: Device) -> None:
+    """Say what "auto" means from now on, in every thread of the process."""
+    global _preferred
+    _check(device)
+    _preferred = device
+
+
+def _check(device: Device) -> None:
+    if device not in get_args(Device):
+        raise ModelError(f"The device {device!r} is unknown. Choose from {', '.join(get_args(Device))}.")
+    if device == "cuda" and (obstacle := gpu_obstacle()):
+        raise ModelError(f"The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.")
+
+
 def on_gpu() -> bool:
     """Whether work that starts now belongs on a GPU."""
-    return _chosen.get() != "cpu" and has_gpu()
+    return (_preferred if _chosen.get() == "auto" else _chosen.get()) != "cpu" and has_gpu()
 
 
 def has_gpu() -> bool:
@@ -51,4 +63,10 @@ def gpu_obstacle() -> str:
         return "the installed PyTorch is a build without CUDA"
     import torch
 
-    return "" if torch.cuda.is_available() else "PyTorch finds no GPU"
+    if not torch.cuda.is_available():
+        return "PyTorch finds no GPU"
+    try:  # A build that has no kernels for this card still calls it available.
+        (torch.ones(2, 2, device="cuda").half() @ torch.ones(2, 2, device="cuda").half()).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return f"this build of PyTorch cannot compute on the GPU ({first_line(error)})"
+    return ""

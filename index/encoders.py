@@ -1,5 +1,6 @@
 """Sentence encoders: ONNX int8 on the processor, and sentence-transformers as its reference and on the GPU."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -17,6 +18,8 @@ from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens
 
 STAGE = "embed"
+PROMPT_FILE = "prompt.json"
+"""In a conversion: what the model puts before every text."""
 REFERENCE_BATCH = {"cpu": 32, "cuda": 256}
 """Texts or pairs that PyTorch reads at a time."""
 
@@ -54,15 +57,16 @@ class Remembering:
 
 
 class OnnxEncoder:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, network: Network, prompt: str = "") -> None:
+        self._network, self._prompt = network, prompt
 
     @staticmethod
     def load(model: str = ENCODER) -> "OnnxEncoder":
-        return OnnxEncoder(_network(exported(model, "encoder", _export)))
+        folder = exported(model, "encoder", _export)
+        return OnnxEncoder(_network(folder), json.loads((folder / PROMPT_FILE).read_bytes()))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        tokens = [text.ids for text in self._network.tokens.encode([text.strip() for text in texts])]
+        tokens = [text.ids for text in self._network.tokens.encode([(self._prompt + text).strip() for text in texts])]
 
         def inputs(positions: np.ndarray) -> Inputs:
             rows = [tokens[position] for position in positions]
@@ -122,10 +126,15 @@ def _export(source: Path, target: Path) -> None:
         def __init__(self) -> None:
             super().__init__()
             self.model = _sentence_transformer(source, "cpu", attn_implementation="eager")
+            self.prompt = self.model.prompts.get(self.model.default_prompt_name) or ""
+            features = self.model.preprocess([""], prompt=self.prompt or None)
+            self.unpooled = {name: value for name, value in features.items() if name == "prompt_length"}
 
         def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
-            return self.model({"input_ids": input_ids, "attention_mask": attention_mask})["sentence_embedding"]
+            features = {"input_ids": input_ids, "attention_mask": attention_mask, **self.unpooled}
+            return self.model(features)["sentence_embedding"][:, : self.model.truncate_dim]
 
     pooled = Pooled()
     export_network(pooled, example_tokens(), target)
     Tokens.of(pooled.model.tokenizer, pooled.model.max_seq_length).save(target)
+    (target / PROMPT_FILE).write_text(json.dumps(pooled.prompt))

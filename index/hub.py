@@ -11,7 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from index.checksums import SHA256, files_in
-from index.defaults import MODELS
+from index.defaults import MODELS, REVISIONS
 from index.errors import ModelError, first_line
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,11 @@ def downloaded(name: str) -> Path | None:
         try:
             wanted = [*_DESCRIPTIONS, weights]
             found = snapshot_download(
-                name, allow_patterns=wanted, ignore_patterns=_OTHER_RUNTIMES, local_files_only=True
+                name,
+                revision=REVISIONS.get(name),
+                allow_patterns=wanted,
+                ignore_patterns=_OTHER_RUNTIMES,
+                local_files_only=True,
             )
         except (OSError, ValueError):
             continue
@@ -103,10 +107,12 @@ def _download(name: str, damaged: Sequence[str]) -> Path:
     """The weights are loaded in this thread, where Ctrl-C reaches them."""
     from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
-    files = _needed(HfApi().list_repo_files(name))
+    files = _needed(HfApi().list_repo_files(name, revision=(revision := REVISIONS.get(name))))
     if not _matching(files, _WEIGHTS):
         raise FileNotFoundError("it holds no weights")
-    folder = Path(snapshot_download(name, allow_patterns=_DESCRIPTIONS, ignore_patterns=_OTHER_RUNTIMES))
+    folder = Path(
+        snapshot_download(name, revision=revision, allow_patterns=_DESCRIPTIONS, ignore_patterns=_OTHER_RUNTIMES)
+    )
     for file in files:
         hf_hub_download(name, file, revision=folder.name, force_download=file in damaged)
     return folder

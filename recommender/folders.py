@@ -4,10 +4,12 @@ import errno
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Iterator
+import time
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -16,6 +18,14 @@ from recommender.errors import BusyError, InputError, ModelError, StorageError
 
 TRAINING_LOCK = ".lock"
 
+WINDOWS = os.name == "nt"
+PATIENCE_SECONDS = 5.0
+"""How long Windows may refuse a file because another process has it open."""
+
+T = TypeVar("T")
+
+_NO_ROOM_ON_WINDOWS = {39, 112, 1295}
+"""The system's own numbers, which Rust passes on and Python translates."""
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 _FROM_RUST = re.compile(r"([A-Z][^:\"]*?) \(os error (\d+)\)")
 """LanceDB, safetensors and tokenizers give the system's error as text, within an exception of their own."""
@@ -27,7 +37,7 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
     lock = FileLock(lock_file)
     try:
         lock_file.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        check_writable(folder)
         lock.acquire(blocking=False)
     except Timeout:
         raise BusyError(f"Another {job} is writing {folder}. Wait for it, or give another folder.") from None
@@ -64,15 +74,36 @@ def _leave(folder: Path, is_new: bool) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write. It takes the file's place, and its permissions, all at once or not at all."""
     target = path.resolve()
+    folder = target.with_name(f".writing-{uuid.uuid4().hex[:8]}")
     try:
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
-            yield (draft := Path(folder, path.name))
-            flush(draft)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        # On Windows a folder for its owner alone would pass that on to the file, which keeps it when it is moved.
+        folder.mkdir(0o777 if WINDOWS else 0o700)
+        yield (draft := folder / path.name)
+        flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
+        patiently(draft.replace, target)
     except OSError as error:
         raise unwritable(path, error) from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Raise `OSError` unless a file can be made there. On Windows, `tempfile` would try for hours (cpython#66305)."""
+    probe = folder / f".writing-{uuid.uuid4().hex[:8]}"
+    probe.touch(exist_ok=False)
+    probe.unlink()
+
+
+def patiently(action: Callable[..., T], *arguments: Any) -> T:
+    """Windows lets nobody replace a file that is being read, nor read one that is being replaced."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action(*arguments)
+        time.sleep(0.01)
+    return action(*arguments)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -89,9 +120,9 @@ def unwritable(path: Path, error: OSError) -> InputError:
 
 def flush(path: Path) -> None:
     """See that a file, or a folder's list of files, survives a power cut. Windows cannot open a folder."""
-    if os.name == "nt" and path.is_dir():
+    if WINDOWS and path.is_dir():
         return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDWR if WINDOWS else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -107,4 +138,6 @@ def cause(error: Exception) -> str:
 def is_full(error: Exception) -> bool:
     """Whether a write failed for want of room."""
     found = _FROM_RUST.search(str(error))
-    return (int(found[2]) if found else getattr(error, "errno", None)) in _NO_ROOM
+    if found:
+        return int(found[2]) in (_NO_ROOM_ON_WINDOWS if WINDOWS else _NO_ROOM)
+    return getattr(error, "errno", None) in _NO_ROOM

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 import re
 import secrets
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -13,6 +11,8 @@ from datetime import date
 from pathlib import Path
 
 from recommender import InputError, NotFoundError
+from recommender.folders import patiently, replacing
+from recommender.store.ledger import Ledger
 
 CREDENTIALS_FILE = "credentials.json"
 SECRET_BYTES = 20
@@ -40,9 +40,10 @@ class Credential:
 
 def read_credentials(folder: Path) -> dict[str, Credential] | None:
     """By name. `None` is a store that never had one; after the last is removed, nobody gets in."""
-    path = folder / CREDENTIALS_FILE
+    path, ledger = folder / CREDENTIALS_FILE, Ledger.of(folder)
     try:
-        return {each.name: each for each in map(_parsed, json.loads(path.read_bytes())["credentials"])}
+        listed = map(_parsed, json.loads(patiently(path.read_bytes))["credentials"])
+        return {each.name: each for each in listed if not ledger.revokes(each.sha256)}
     except FileNotFoundError:
         return None
     except OSError as error:
@@ -64,10 +65,11 @@ def add_credential(folder: Path, name: str, tenants: Iterable[str] | None = None
 
 
 def remove_credential(folder: Path, name: str) -> int:
-    """Returns how many are left."""
+    """Returns how many are left. A restored backup does not bring it back."""
     with _changing(folder) as credentials:
-        if credentials.pop(name, None) is None:
+        if (removed := credentials.pop(name, None)) is None:
             raise NotFoundError(f"There is no credential {name!r}. `recommender credentials list` shows the names.")
+        Ledger.of(folder).revoke(removed.sha256)
     return len(credentials)
 
 
@@ -93,12 +95,6 @@ def _changing(folder: Path) -> Iterator[dict[str, Credential]]:
         credentials = read_credentials(folder) or {}
         yield credentials
         content = json.dumps({"credentials": [asdict(each) for each in credentials.values()]}, indent=1)
-        descriptor, draft = tempfile.mkstemp(prefix=".credentials-", dir=folder)  # Only its owner may read it.
-        try:
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            Path(draft).replace(folder / CREDENTIALS_FILE)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with replacing(folder / CREDENTIALS_FILE) as draft:
+            draft.touch(0o600)
+            draft.write_text(content, encoding="utf-8")

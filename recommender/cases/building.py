@@ -201,10 +201,12 @@ def _equipment(tenants: np.ndarray, funclocs: pd.Series, logged: Postings, tags:
     paths = pd.array([term.partition("\t")[2] for term in logged.names], "str").take(logged.terms)
     placed = pd.DataFrame({"tenant": tenants, "funcloc": funclocs.array, "path": paths, "tag": pd.array(tags, "str")})
     groups = placed.groupby(list(placed), sort=False)
-    found = find_equipment({Placed(*each): count for each, count in groups.size().to_dict().items()})
+    found = find_equipment(dict(zip(map(Placed._make, (sizes := groups.size()).index), sizes, strict=True)))
     distinct, kinds = Postings.of([path] for path, _ in found), groups.ngroup().to_numpy()
     names = pd.array([name for _, name in found], "str").take(kinds)
-    return Postings(distinct.vocabulary, distinct.terms[kinds], np.arange(len(kinds) + 1, dtype=np.int32)), Strings.of(names)
+    return Postings(distinct.vocabulary, distinct.terms[kinds], np.arange(len(kinds) + 1, dtype=np.int32)), Strings.of(
+        names
+    )
 
 
 def _case_numbers(joined: np.ndarray, is_step: np.ndarray, is_problem: np.ndarray) -> np.ndarray:

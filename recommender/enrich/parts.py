@@ -16,9 +16,9 @@ from recommender.logs.roundtrip import FIELDS, plan_output
 logger = logging.getLogger(__name__)
 
 
-def split_entries(log: Log) -> Log:
+def split_entries(log: Log, chosen_rows: np.ndarray | None = None) -> Log:
     """The log with two rows in the place of each such entry. Their types are left blank: see `part_types`."""
-    candidates = log.records["text"][_may_split(log)]
+    candidates = log.records["text"][_may_split(log) & (True if chosen_rows is None else chosen_rows)]
     parts = divide(candidates.tolist())
     chosen = candidates[candidates.isin(parts.keys())]
     if chosen.empty:

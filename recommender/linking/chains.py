@@ -1,6 +1,5 @@
 """Forms the chains: from labels and proposals to the link columns of the output."""
 
-import hashlib
 import json
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from recommender.linking.labels import Labels
 from recommender.linking.verdicts import NONE
-from recommender.logs.keys import keys
+from recommender.logs.keys import own_chain_ids
 from recommender.logs.log import ACCEPTED_REASON, NO_PROBLEM_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
 
 REVIEW_FROM = 0.1
@@ -114,12 +113,6 @@ def _with_own_ids(chains: pd.Series, records: pd.DataFrame, chosen: np.ndarray) 
     blocks = np.array_split(rows, len(rows) // _ROWS_PER_HASH + 1)
     ids = pd.concat([pd.Series(own_chain_ids(names.take(some)), some, "str") for some in blocks])
     return chains.mask(chosen, ids.reindex(chains.index))
-
-
-def own_chain_ids(records: pd.DataFrame) -> np.ndarray:
-    """A chain id that depends on the record's tenant and id alone, so it is the same in every run."""
-    named = keys(records["tenant_id"], records["record_id"]).tolist()
-    return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in named], object)
 
 
 def _rejected_ids(labels: Labels) -> pd.Series:

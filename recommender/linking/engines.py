@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Generic, Literal, Protocol, TypeVar
 
 from index.devices import Device as Device
+from index.devices import prefer as prefer
 from recommender import options
 from recommender.errors import InputError
 

@@ -13,7 +13,7 @@ from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.labels import Labels
 from recommender.linking.outlook import by_threshold, side_by_side
 from recommender.linking.verdicts import NONE
-from recommender.logs import Log, changes, check_output, with_links, write_table
+from recommender.logs import Log, Output, changes, check_output, with_links, write_table
 from recommender.logs.output import with_conclusions
 from recommender.options import check_threshold
 
@@ -89,13 +89,13 @@ class Linking:
         return replace(self, threshold=threshold)
 
     def write(self, path: str | os.PathLike[str], *, only_changes: bool = False, overwrite: bool = False) -> None:
-        """Write CSV, Excel or Parquet, by the extension. An input file is replaced only with `overwrite`."""
-        check_output(path, self._inputs, overwrite)
+        """Write CSV, Excel or Parquet, by the extension. Only `overwrite` replaces an input or another kind of file."""
+        check_output(path, Output.LINKS if only_changes else Output.LOG, self._inputs, overwrite)
         write_table(self.changes if only_changes else self.frame, path, self._log)
 
-    def write_duplicates(self, path: str | os.PathLike[str]) -> None:
+    def write_duplicates(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write `duplicates`, in the same formats."""
-        check_output(path, self._inputs)
+        check_output(path, Output.DUPLICATES, self._inputs, overwrite)
         write_table(self.duplicates, path, self._log)
 
     @cached_property

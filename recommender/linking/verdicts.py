@@ -13,6 +13,7 @@ import pandas as pd
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, unpadded
+from recommender.logs.keys import own_chain_ids
 from recommender.logs.log import GUESSED, PROBLEM, REJECTED_COLUMN, SOLUTION, Log, named_problems
 
 logger = logging.getLogger(__name__)
@@ -30,9 +31,29 @@ def guesses(log: Log) -> np.ndarray:
     if "confidence" in log.table:
         unsure = as_text(log.table["confidence"]).str.strip().str.startswith(("0", ".", ","))
         guessed |= unsure & (records["candidate_id"] == "") & ~status.isin(["known", "accepted"])
+    guessed |= records.index.isin(own_links(log)["solution"])
     _warn_of_edited_chains(records)
     kept = (status == "accepted") & (records["type"] == PROBLEM)  # An accepted duplicate stays in its new chain.
     return (guessed & ~kept).to_numpy()
+
+
+def own_links(log: Log) -> pd.DataFrame:
+    """The rows of each `solution` and its `problem` that share a chain id of ours, in a logbook that kept only that.
+
+    Nobody else makes such an id. A link by a reference or within one row is the logbook's own, whatever its id.
+    """
+    records = log.records
+    ours = records[records["chain_id"].str.fullmatch("chain-[0-9a-f]{16}") & (records["source_record_id"] == "")]
+    if not log.sources or ours.empty or "link_status" in log.table:
+        return _NO_VERDICTS
+    for title in {source.columns.get("reference") for source in log.sources} & set(log.table):
+        ours = ours[as_text(log.table[title][ours.index]).str.strip() == ""]
+    named = (own_chain_ids(ours) == ours["chain_id"]) | (own_chain_ids(ours.assign(tenant_id="")) == ours["chain_id"])
+    solutions, problems = (
+        some[["tenant_id", "chain_id"]].reset_index(names=name)
+        for name, some in (("solution", ours[~named & ours["type"].isin([SOLUTION, ""])]), ("problem", ours[named]))
+    )
+    return solutions.merge(problems[records["type"].isin([PROBLEM, ""])[problems["problem"]].to_numpy()])
 
 
 def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:

@@ -9,6 +9,9 @@ from recommender.logs.cells import as_text, map_distinct, unpadded
 from recommender.logs.findings import Findings
 from recommender.logs.log import PROBLEM
 
+ROUNDED_ID = r"\d(?:[.,]\d+)?E\+\d\d$"
+"""What Excel makes of a long number. Many records share it, so it is no id."""
+
 _KEY = ["tenant_id", "record_id"]
 
 
@@ -34,8 +37,12 @@ def unify_tenants(cells: pd.DataFrame, findings: Findings) -> pd.Series:
 def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], findings: Findings) -> pd.DataFrame:
     """The cells with a unique `record_id`, and `source_record_id` where that is not the id in the source."""
     given, is_action = cells["record_id"], cells["is_action"]
-    rounded = given[given.str.fullmatch(r"\d[.,]\d+E\+\d\d")]
-    findings.doubt(rounded, "the id {} was rounded by a spreadsheet. Export the file again without saving it there.")
+    rounded = given[given.str.match(ROUNDED_ID)]
+    given = given.mask(given.index.isin(rounded.index), "")
+    findings.doubt(
+        rounded,
+        "the id {} was rounded by a spreadsheet, so one is derived. Export the file again without saving it there.",
+    )
     cells = cells.assign(record_id=given.mask(is_action, ""))
     cells["record_id"] = _qualified(cells, sheets, findings)
     derived = (cells["record_id"] == "") & ~is_action

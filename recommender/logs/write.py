@@ -2,7 +2,6 @@
 
 import datetime as dt
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from recommender.folders import replacing, unwritable
 from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import Dialect, Log
+from recommender.logs.outputs import Output, check_replaceable
 from recommender.logs.profile import Profile
 
 EXCEL_ROWS = 1_048_576
@@ -35,23 +35,11 @@ def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, .
     return (*files, *([profile.funcloc_table] if profile and profile.funcloc_table else []))
 
 
-def check_output(path: PathLike, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
-    """Raise now what writing would raise after the slow work. An input is replaced only with `overwrite`."""
-    path = Path(path)
-    if path.is_dir():
-        raise InputError(f"The output {path} is a folder. Name a file, such as {path / 'linked.csv'}.")
-    _writer(path)
-    if path.exists() and not overwrite and any(Path(each).exists() and path.samefile(each) for each in inputs):
-        raise InputError(f"The output {path} is also an input. Choose another name, or pass --overwrite.")
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it, or choose another place.")
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-        if path.exists():
-            path.open("r+b").close()
-    except OSError as error:
-        raise unwritable(path, error) from None
+def check_output(path: PathLike, kind: Output, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
+    """Raise now what `write_table` would raise after the slow work, or if it would replace another kind of file."""
+    if not Path(path).is_dir():
+        _writer(Path(path))
+    check_replaceable(Path(path), kind, inputs, overwrite)
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
@@ -145,7 +133,7 @@ def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bo
         for name, frame in sheets.items():
             sheet = book.add_worksheet(name)
             for place, (title, column) in enumerate(frame.items()):
-                sheet.write_string(0, place, cell_text(title), bold)
+                _write_text(sheet, 0, place, cell_text(title), bold)
                 widest = max([len(cell_text(title)), *as_text(column.head(200)).str.len()])
                 sheet.set_column(place, place, min(widest + 3, 60), plain)
             sheet.freeze_panes(1, 0)
@@ -166,13 +154,22 @@ def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type
         sheet.write_number(row, place, value)
     elif isinstance(value, dt.date | dt.time) and _fits_excel(value):
         sheet.write_datetime(row, place, value, next(form for kind, form in formats.items() if isinstance(value, kind)))
-    elif len(text := cell_text(value)) > EXCEL_CELL_LENGTH:
+    elif text := cell_text(value):
+        _write_text(sheet, row, place, text)
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str, *form: Any) -> None:
+    if (length := excel_length(text)) > EXCEL_CELL_LENGTH:
         raise InputError(
-            f"Row {row + 1} has a cell of {len(text):,} characters, and Excel's limit is {EXCEL_CELL_LENGTH:,}. "
+            f"Row {row + 1} has a cell of {length:,} characters, and Excel's limit is {EXCEL_CELL_LENGTH:,}. "
             "Write .csv or .parquet."
         )
-    elif text:
-        sheet.write_string(row, place, text)
+    sheet.write_string(row, place, text, *form)
+
+
+def excel_length(text: str) -> int:
+    """Excel counts in UTF-16, where an emoji is two characters."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def _fits_excel(value: dt.date | dt.time) -> bool:

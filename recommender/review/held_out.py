@@ -35,7 +35,7 @@ NEARLY_AS_MANY = 0.8
 def held_out(tables: Tables, tenants: Collection[str] | None, progress: Progress) -> HeldOut | None:
     """Decisions count once a run has learnt from them, so a score need not be made again after each."""
     settings, decisions = tables.manifest.settings, tables.read("decisions", tenant_id=tenants)
-    decisions = decisions[decisions["revision"] <= tables.manifest.linked]
+    decisions = decisions[~tables.manifest.unseen(decisions)]
     records = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=[PROBLEM, SOLUTION])
     if records.empty:
         return None

@@ -61,7 +61,7 @@ class Queue:
     ) -> Questions:
         said, threshold = standing(tables.read("decisions", tenant_id=tenants)), tables.manifest.settings.threshold
         said = said[(said["problem_id"] != "") | said["verdict"].isin([NO_PROBLEM, "routine"])]
-        news = said[(said["verdict"] == ACCEPTED) & (said["revision"] > tables.manifest.linked)]
+        news = said[(said["verdict"] == ACCEPTED) & tables.manifest.unseen(said)]
         pairs = self.pairs.assign(probability=self._probabilities(taken=self._chains(problem_keys(news))))
 
         probabilities = pairs.groupby("solution")["probability"].agg(anything="sum", best="max")

@@ -12,8 +12,9 @@ from recommender.errors import InputError
 from recommender.folders import replacing
 from recommender.logs.cells import as_text, tidy
 from recommender.logs.formats import read_grids
+from recommender.logs.outputs import Output
 from recommender.logs.profile import Profile
-from recommender.logs.write import EXCEL_CELL_LENGTH, PathLike, check_output
+from recommender.logs.write import EXCEL_CELL_LENGTH, PathLike, check_output, excel_length
 from recommender.review.results import Audit, AuditItem, Finding, Language
 
 COLUMNS = (
@@ -43,15 +44,17 @@ SPELLINGS: dict[Finding, tuple[str, ...]] = {
 }
 """A German Excel turns a typed "falsch" into the truth value, which is read as "false"."""
 LISTED_ROWS = 10
+SHOWN = 16_000
+"""Characters of a text that is too long for a cell."""
 
 
 def check_sheet(path: PathLike, overwrite: bool) -> None:
     """Raise now what writing would raise, so that no audit is drawn in vain."""
     if Path(path).suffix.lower() != ".xlsx":
         raise InputError(f"An audit is written as an Excel file, and {path} is none. End its name in .xlsx.")
-    check_output(path)
-    if Path(path).exists() and not overwrite:
+    if Path(path).is_file() and not overwrite:
         raise InputError(f"{path} exists and may hold answers. Choose another name, or pass --overwrite.")
+    check_output(path, Output.NOTHING, overwrite=overwrite)
 
 
 def write_sheet(audit: Audit, path: PathLike, language: Language, overwrite: bool) -> None:
@@ -102,7 +105,9 @@ def _fill(book: Any, audit: Audit, language: Language) -> None:
         cells = (choices[item.answer] if item.answer else "", *_cells(item), audit.audit_id)
         for place, cell in enumerate(cells):
             if cell:
-                sheet.write_string(row, place, cell[:EXCEL_CELL_LENGTH], text)
+                sheet.write_string(
+                    row, place, cell if excel_length(cell) <= EXCEL_CELL_LENGTH else cell[:SHOWN] + " […]", text
+                )
     drop_down = {"validate": "list", "source": list(choices.values()), "input_message": PROMPTS[language]}
     sheet.data_validation(1, 0, len(audit.items), 0, drop_down)
     sheet.freeze_panes(1, 1)

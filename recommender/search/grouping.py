@@ -114,7 +114,7 @@ class Grouper:
             leader = (exact if groups and exact.sum() >= k - len(groups) else left).argmax()
             row = uses.solutions[leader]
             needed = np.interp(len(corpus.words.of_text(row)), list(SAME_FIX), list(SAME_FIX.values()))
-            alike = (texts.similarity_to(leader) >= needed) & left & (roles == roles[leader])
+            alike = (texts.similarity_to(int(leader)) >= needed) & left & (roles == roles[leader])
             alike[leader], text = False, corpus.texts[row]
             members = [at for at in np.flatnonzero(alike) if not opposed(text, corpus.texts[uses.solutions[at]])]
             groups.append(Group(uses[np.array([leader, *members])], discouraged))

@@ -1,6 +1,7 @@
 """Keeps what is derived from a store as folders of arrays, each named for the state that it was made from.
 
 A folder appears by one rename and never changes, so any number of processes may map it while another writes the next.
+Windows cannot delete a file that is mapped, and forgotten text must go, so there the arrays are read whole.
 """
 
 import hashlib
@@ -16,6 +17,7 @@ from typing import Any, TypeVar, get_type_hints
 import numpy as np
 
 from index.thesaurus import edition
+from recommender import folders
 
 T = TypeVar("T")
 
@@ -51,7 +53,7 @@ def _shelf(kind: type, root: Path) -> Path:
 def _load(kind: type[T], folder: Path) -> T | None:
     def read(kind: Any, name: str) -> Any:
         if not is_dataclass(kind):
-            return np.asarray(np.load(folder / f"{name}npy", mmap_mode="r"))
+            return np.asarray(np.load(folder / f"{name}npy", mmap_mode=None if folders.WINDOWS else "r"))
         return kind(**{part: read(hint, f"{name}{part}.") for part, hint in get_type_hints(kind).items()})  # type: ignore[operator]
 
     try:

@@ -56,6 +56,8 @@ class Searcher:
         if previous is not None and previous.serves(snapshot):
             return previous
         root, stamps = snapshot.derived, snapshot.stamps
+        if previous is not None and previous._snapshot.manifest.encoder_probe != snapshot.manifest.encoder_probe:
+            previous = None
 
         @cache
         def builder() -> "Builder":

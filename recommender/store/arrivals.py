@@ -51,7 +51,7 @@ def arriving(log: Log, omitted: Collection[str]) -> tuple[pd.DataFrame, pd.DataF
         linked_to=records["linked_to"].mask(accepted, ""),
         candidate_id=records["candidate_id"].mask(accepted, ""),
     )
-    labels = read_labels(replace(log, records=as_guesses))
+    labels = read_labels(replace(log, records=as_guesses, sources=()))
     said = pd.DataFrame({"row": records.index, "problem_id": named, "verdict": records["link_status"]})
     rejected = labels.rejected.rename(columns={"solution": "row", "id": "problem_id"}).assign(verdict=REJECTED)
     decided = labels.decisions.mask(accepted & (labels.decisions == "routine"), "")

@@ -3,12 +3,20 @@
 import os
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from index.devices import on_gpu
 from index.encoders import Encoder, fastest_encoder
 from index.errors import ModelError
+from index.progress import Progress, silent
 from recommender.store.manifest import Manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from recommender.store.snapshot import Snapshot
 
 PROBE = "Pumpe P-101A undicht, mechanical seal replaced"
 SAME_MODEL = 0.97
@@ -20,8 +28,12 @@ def encoder_name(model: str | os.PathLike[str]) -> str:
     return str(Path(model).resolve()) if Path(model).is_dir() else os.fspath(model)
 
 
-@lru_cache(maxsize=2)
 def _loaded(name: str) -> tuple[Encoder, np.ndarray]:
+    return _loaded_on(name, on_gpu())
+
+
+@lru_cache(maxsize=2)
+def _loaded_on(name: str, gpu: bool) -> tuple[Encoder, np.ndarray]:
     encoder = fastest_encoder(name)
     return encoder, encoder.encode([PROBE])[0]
 
@@ -37,6 +49,21 @@ def checked_encoder(name: str, manifest: Manifest) -> Encoder:
     if len(stored) and (len(stored) != len(vector) or stored @ vector < SAME_MODEL):
         raise ModelError(
             f"The store was embedded with {manifest.encoder}, and {name} gives other vectors. "
-            "Use the first, or export the store and ingest that into a new one."
+            "Use the first, or move the store to the second with `recommender embed --store DIR --encoder NAME`."
         )
     return encoder
+
+
+def vectors_for(
+    records: "pd.DataFrame", old_texts: "pd.Series", snapshot: "Snapshot", encoder: Encoder, progress: Progress = silent
+) -> np.ndarray:
+    """Return the records' vectors: the stored ones where the text is the same."""
+    same = records["text"].to_numpy() == old_texts.to_numpy()
+    ids, kept = snapshot.tables.vectors(key=records["key"][same])
+    kept = kept[ids.set_index("key").index.get_indexer(records.set_index("key").index[same])]
+    if same.all():
+        return kept
+    fresh = encoder.encode(records["text"][~same].tolist(), progress)
+    vectors = np.zeros((len(records), fresh.shape[1]), np.float16)
+    vectors[same], vectors[~same] = kept.reshape(-1, fresh.shape[1]), fresh
+    return vectors

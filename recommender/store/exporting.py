@@ -56,7 +56,7 @@ def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:
     tenants = []
     for tenant, records in history.groupby("tenant_id"):
         types, statuses = records["type"].value_counts(), records["link_status"].value_counts()
-        unseen = decisions[(decisions["tenant_id"] == tenant) & (decisions["revision"] > manifest.linked)]
+        unseen = decisions[(decisions["tenant_id"] == tenant) & manifest.unseen(decisions)]
         tenants.append(
             TenantInfo(
                 tenant_id=str(tenant),
@@ -65,7 +65,7 @@ def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:
                 information=int(types.get("information", 0)),
                 **{status: int(statuses.get(status, 0)) for status in ("known", "linked", "review", "unlinked")},
                 decisions=decided["key"][decided["tenant_id"] == tenant].nunique(),
-                waiting=int((records["revision"] > manifest.linked).sum()) + unseen["key"].nunique(),
+                waiting=int(manifest.unseen(records).sum()) + unseen["key"].nunique(),
                 first=_as_datetime(records["datetime"].min()),
                 latest=_as_datetime(records["datetime"].max()),
                 ingested=records["ingested"].max().to_pydatetime(),

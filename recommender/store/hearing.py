@@ -11,6 +11,7 @@ from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
 from recommender.store.schema import PAIR, problem_keys
 from recommender.store.snapshot import Snapshot
+from recommender.store.tenants import as_moved
 
 
 class Heard(NamedTuple):
@@ -21,10 +22,18 @@ class Heard(NamedTuple):
     """Every link that may have reached the logbook from us, now or before."""
 
 
-def heard(said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, snapshot: Snapshot) -> Heard:
-    """A verdict is heard once, so an old file cannot overrule a later decision. `returning` are guesses too."""
-    decided = snapshot.tables.read("decisions")
-    handed_out = snapshot.tables.read("changes", PAIR, tenant_id=records["tenant_id"].unique())
+def heard(
+    said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, snapshot: Snapshot, moves: pd.DataFrame
+) -> Heard:
+    """A verdict is heard once, so an old file cannot overrule a later decision.
+
+    `returning` are guesses too, and `moves` the stored records that are about to gain a tenant.
+    """
+    tenants = [*records["tenant_id"].unique(), *[""] * bool(len(moves))]
+    decided, handed_out = (
+        as_moved(rows, moves)
+        for rows in (snapshot.tables.read("decisions"), snapshot.tables.read("changes", PAIR, tenant_id=tenants))
+    )
     guesses = _without(pd.concat([said[said["verdict"] == "linked"], returning], ignore_index=True), handed_out, PAIR)
     stands, verdicts = standing(decided), said[said["verdict"] != "linked"]
     # An edit of the decision that stands is news, even if it goes back to an earlier one.

@@ -14,6 +14,7 @@ from recommender.linking.labels import Labels, read_labels
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import NO_PROBLEM, PROBLEM, REJECTED_COLUMN, SOLUTION, Log
 from recommender.store.decisions import ACCEPTED, standing
+from recommender.store.manifest import Manifest
 from recommender.store.schema import SCHEMAS, among, positions, problem_keys
 from recommender.store.tables import Tables
 
@@ -31,7 +32,7 @@ def read_history(tables: Tables) -> pd.DataFrame:
     conclusions = Conclusions(records, labels, inferred, tables.manifest.settings.threshold)
     if (outdated := _overtaken(conclusions, decisions)).any():
         conclusions = replace(conclusions, labels=replace(labels, decisions=labels.decisions.mask(outdated, "")))
-    table, waiting = conclusions.table, changed_since(tables.manifest.linked, records, decisions)
+    table, waiting = conclusions.table, unseen_records(tables.manifest, records, decisions)
     waiting &= (table["link_status"] == "unlinked") & ~labels.no_problem
     told = {"reason": table["reason"].mask(waiting, "waits for the next run")}
     return (
@@ -60,7 +61,7 @@ def _roles(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
     """A record that has changed since is judged by its text until the next run."""
     stored = tables.read("roles")
     rows = rows_of(records, stored["key"], SOLUTION)
-    current = (rows != NONE) & (np.r_[records["revision"], 0][rows] <= tables.manifest.linked)
+    current = (rows != NONE) & ~np.r_[tables.manifest.unseen(records), False][rows]
     return stored[list(ROLES)].set_axis(rows)[current]
 
 
@@ -73,9 +74,9 @@ def _suspects(tables: Tables, records: pd.DataFrame) -> Suspects:
     return suspects[(later != NONE) & (earlier != NONE)]
 
 
-def changed_since(revision: int, records: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
-    """Which records have come, changed or been decided on after this revision."""
-    return (records["revision"] > revision) | among(records["key"], decisions["key"][decisions["revision"] > revision])
+def unseen_records(manifest: Manifest, records: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
+    """Which records have come, changed or been decided on since the last run."""
+    return manifest.unseen(records) | among(records["key"], decisions["key"][manifest.unseen(decisions)])
 
 
 def labelled(

@@ -1,16 +1,23 @@
 """Tells which stored record an arriving one is. Exports do not always spell a tenant or an id alike."""
 
 from collections.abc import Collection
+from difflib import SequenceMatcher
 
 import pandas as pd
 
 from recommender.logs.cells import unpadded
 from recommender.logs.chains import own_numbers
-from recommender.logs.ids import spelling
+from recommender.logs.ids import ROUNDED_ID, spelling
 from recommender.logs.keys import keys
+from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.store.schema import among
 
+LIKE_TEXT = 0.6
+"""The share of its characters that a corrected text keeps."""
+COMPARED_CHARACTERS = 500
+
 _DERIVED_ID = r"r-[0-9a-f]{16}"
+_PART = r"-(?:action|problem|solution)$"
 
 
 def stored_spelling(tenants: pd.Series, known: Collection[str]) -> pd.Series:
@@ -26,29 +33,34 @@ def stored_spelling(tenants: pd.Series, known: Collection[str]) -> pd.Series:
 
 
 def identified(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
-    """With the `record_id` and `key` that each has in the store."""
+    """With the `record_id`, `key` and `chain_id` that each has in the store. A taken id is made longer."""
     new = new.assign(key=keys(new["tenant_id"], new["record_id"]))
     old = stored_as(new, stored)
-
-    # Lists that count on their own may arrive apart, and then one's 4711 must not replace another's.
-    is_list = new["type"].nunique() == 1
-    clashing = (old["type_source"] == "given") & (new["type"] != "") & (old["type"] != new["type"])
-    clashing &= (old["text"] != new["text"]) & (is_list | (old["datetime"] != new["datetime"]))
-    ids = new["record_id"].mask(clashing, new["type"] + "-" + new["record_id"])
+    of_other_list = _of_other_list(new, old)
+    namesakes = _namesakes(new, old) & ~of_other_list
+    clashing = of_other_list | namesakes
+    ids = new["record_id"].mask(of_other_list, new["type"] + "-" + new["record_id"])
+    ids = _dated(new, ids, namesakes | (of_other_list & among(keys(new["tenant_id"], ids), stored["key"])), stored)
     sources = new["source_record_id"].mask(clashing & (new["source_record_id"] == ""), new["record_id"])
 
-    unmatched = new[clashing | old["type"].isna()]
-    absent = stored[stored["datetime"].isin(unmatched["datetime"]) & ~among(stored["key"], new["key"][~clashing])]
-    twins = _twins(unmatched, absent)
+    matched = ~clashing & old["type"].notna()
+    twins = _twins(new[~matched], stored[~among(stored["key"], new["key"][matched])], new[matched])
     ids.update(twins["record_id"])
     sources.update(twins["source_record_id"])
-    return new.assign(record_id=ids, key=keys(new["tenant_id"], ids), source_record_id=sources)
+    named = new.assign(record_id=ids, key=keys(new["tenant_id"], ids), source_record_id=sources)
+    return named.assign(chain_id=_chains_apart(named, namesakes, stored))
+
+
+def entry_ids(records: pd.DataFrame) -> pd.Series:
+    """The id of the row that each record came from. A row that held a problem and its fix gave two."""
+    entries = records["record_id"].str.replace(_PART, "", regex=True)
+    return entries.where(records["source_record_id"] != "", records["record_id"])
 
 
 def numbers(records: pd.DataFrame) -> pd.Series:
     """The logbook's number for each record, whatever we call it. It is blank if the logbook has none."""
     given = own_numbers(records)
-    return given.mask(given.str.match(_DERIVED_ID), "")
+    return given.mask(given.str.match(_DERIVED_ID) | given.str.match(ROUNDED_ID), "")
 
 
 def stored_as(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
@@ -56,17 +68,97 @@ def stored_as(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     return stored[among(stored["key"], new["key"])].set_index("key").reindex(new["key"]).set_axis(new.index)
 
 
-def _twins(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+def _of_other_list(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
+    """Lists that count on their own may arrive apart, and then one's 4711 must not replace another's.
+
+    At one time of day, another type and text are a correction, unless a whole list has them.
+    """
+    differing = (old["type_source"] == "given") & (new["type"] != "") & (old["type"] != new["type"])
+    differing &= old["text"] != new["text"]
+    same_time = old["datetime"] == new["datetime"]
+    is_list = new["type"].nunique() == 1 and (_dates_only(new) | (differing.sum() > 1))
+    doubtful = differing & same_time & is_list
+    unlike = ~_alike(new["text"][doubtful], old["text"][doubtful]).reindex(new.index, fill_value=True)
+    return differing & (~same_time | unlike)
+
+
+def _namesakes(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
+    """Which have the id of another record, as when each year's workbook counts from 1.
+
+    An edit keeps a row's time or its text. Where most rows with another time are namesakes, a stock phrase is too.
+    """
+    if old["type"].isna().all():
+        return pd.Series(False, new.index)
+    entries = [new["tenant_id"], entry_ids(new)]
+    same_time, same_text = ((old[name] == new[name]).groupby(entries).transform("any") for name in ("datetime", "text"))
+    moved = old["type"].notna().groupby(entries).transform("any") & ~same_time
+    return moved if (moved & ~same_text).sum() > moved.sum() / 2 else moved & ~same_text
+
+
+def _dated(new: pd.DataFrame, ids: pd.Series, chosen: pd.Series, stored: pd.DataFrame) -> pd.Series:
+    """Return the ids, the chosen ones after their row's date, or if that is taken too after its date and time."""
+    if not chosen.any():
+        return ids
+    times = new[chosen].groupby([new["tenant_id"], entry_ids(new)])["datetime"].transform("min")
+    by_date, by_time = (times.dt.strftime(form) + ids[chosen] for form in ("%Y%m%d-", "%Y%m%d-%H%M%S-"))
+    taken = among(keys(new["tenant_id"][chosen], by_date), pd.concat([stored["key"], new["key"]]))
+    return ids.mask(chosen, by_date.mask(taken, by_time))
+
+
+def _chains_apart(new: pd.DataFrame, namesakes: pd.Series, stored: pd.DataFrame) -> pd.Series:
+    """Chain ids start again where numbers do. A namesake's chain is not that of a problem that the export lacks."""
+    if not namesakes.any():
+        return new["chain_id"]
+    chains, ours = new["chain_id"], keys(new["tenant_id"], new["chain_id"])
+    theirs = stored[(stored["type"] == PROBLEM) & ~among(stored["key"], new["key"])]
+    opened = ours[namesakes & (chains != "") & (new["type"] != SOLUTION)]
+    taken = among(ours, keys(theirs["tenant_id"], theirs["chain_id"])) & among(ours, opened)
+    return chains.mask(taken, chains + new["datetime"].groupby(ours).transform("min").dt.strftime("-%Y%m%d"))
+
+
+def _twins(new: pd.DataFrame, stored: pd.DataFrame, matched: pd.DataFrame) -> pd.DataFrame:
     """The stored rows that are the same records under another id, on the index of `new`.
 
-    The reader names a record by the lists that it sees together, and a spreadsheet drops leading zeros.
+    The reader names a record by its content or by the lists that it sees together, and a spreadsheet drops leading
+    zeros. `stored` are those that the export's `matched` records are not.
     """
+    stored = stored[stored["datetime"].isin(new["datetime"])]
+    if stored.empty:
+        return stored
     new, stored = (records.assign(number=numbers(records)) for records in (new, stored))
+    numbered, nameless = new[new["number"] != ""], new[new["number"] == ""]
 
-    def alike(records: pd.DataFrame, *columns: str) -> pd.DataFrame:
-        same = ["tenant_id", "number", "datetime", *columns]
-        ours, theirs = records[same].drop_duplicates(keep=False), stored.drop_duplicates(same, keep=False)
-        return ours.reset_index(names="row").merge(theirs, on=same)
+    def alike(ours: pd.DataFrame, theirs: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        same = ["tenant_id", *columns]
+        ours = ours[same].drop_duplicates(keep=False).reset_index(names="row")
+        return ours.merge(theirs.drop_duplicates(same, keep=False), on=same)
 
-    found = pd.concat([alike(new, "text", "funcloc"), alike(new[new["number"] != ""], "type")])
-    return found.drop_duplicates("row").drop_duplicates("key").set_index("row")
+    found = [
+        alike(new, stored, "number", "datetime", "text", "funcloc"),
+        alike(numbered, stored, "number", "datetime", "type"),
+        alike(numbered[numbered["type"] == ""], stored, "number", "datetime"),
+        alike(nameless, stored, "datetime", "text", "funcloc"),
+        alike(numbered, stored[stored["number"] == ""], "datetime", "text", "funcloc"),
+    ]
+    # An entry that was stored whole is its own half once it is split.
+    halves = new[entry_ids(new) != new["record_id"]].pipe(lambda some: some.assign(record_id=entry_ids(some)))
+    halves = halves[~halves.index.isin(new.index[new["record_id"].str.endswith("-action")])]
+    found += [alike(halves, stored, "record_id", "datetime", "type")]
+    found += [alike(halves[halves["type"] == PROBLEM], stored, "record_id", "datetime")]
+    twins = pd.concat(found).drop_duplicates("row").drop_duplicates("key")
+
+    # Without ids, an export that overlaps the store and has a like text in a record's place has corrected it.
+    left = stored[(stored["number"] == "") & ~among(stored["key"], twins["key"])]
+    timed = nameless[~nameless.index.isin(twins["row"]) & ~_dates_only(nameless)]
+    edits = alike(timed[timed["tenant_id"].isin(matched["tenant_id"])], left, "datetime", "funcloc")
+    edits = edits[_alike(edits["text"], new["text"][edits["row"]]).to_numpy()]
+    return pd.concat([twins, edits]).set_index("row")
+
+
+def _dates_only(records: pd.DataFrame) -> pd.Series:
+    return records["datetime"] == records["datetime"].dt.normalize()
+
+
+def _alike(texts: pd.Series, others: pd.Series) -> pd.Series:
+    pairs = zip(*(some.str[:COMPARED_CHARACTERS] for some in (texts, others)), strict=True)
+    return pd.Series([SequenceMatcher(None, a, b, False).ratio() >= LIKE_TEXT for a, b in pairs], texts.index, bool)

@@ -10,67 +10,136 @@ import pandas as pd
 from index.encoders import Encoder, Remembering
 from index.progress import Progress, silent
 from recommender.errors import ForbiddenError
-from recommender.logs.log import Log
-from recommender.store import arrivals, decisions, identity, merging, traces
-from recommender.store.embedding import probe
+from recommender.linking.verdicts import own_links
+from recommender.logs.keys import keys
+from recommender.logs.log import PROBLEM, SOLUTION, Log
+from recommender.store import arrivals, decisions, identity, merging, tombstones, versions
+from recommender.store.embedding import probe, vectors_for
 from recommender.store.hearing import heard
 from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
 from recommender.store.schema import CONTENT, PAIR, among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.suspects import update_suspects
-from recommender.store.writing import transaction
+from recommender.store.tenants import as_moved, match_tenants, move_records
+from recommender.store.writing import Transaction, transaction
 
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class IngestOptions:
+    """As `Store.ingest` describes them."""
+
+    omit: Sequence[str]
+    split: bool
+    revive: bool
+    revert: bool
+    dry_run: bool
+
+
 def ingest(
-    snapshot: Snapshot, log: Log, allowed: frozenset[str] | None, omit: Sequence[str], revive: bool, progress: Progress
+    snapshot: Snapshot, log: Log, allowed: frozenset[str] | None, options: IngestOptions, progress: Progress
 ) -> Ingested:
-    manifest, tables, encoder = snapshot.manifest, snapshot.tables, Remembering(_WhenNeeded(snapshot))
-    arrivals.check_omissions(log, [title for title in omit if title not in manifest.omitted])
-    omitted = list(dict.fromkeys([*manifest.omitted, *omit]))
+    manifest, encoder = snapshot.manifest, Remembering(_WhenNeeded(snapshot))
+    log = _split(log, snapshot, allowed, every=options.split)
+    arrivals.check_omissions(log, [title for title in options.omit if title not in manifest.omitted])
+    omitted = list(dict.fromkeys([*manifest.omitted, *options.omit]))
     readable, said = arrivals.arriving(log, omitted)
     readable["tenant_id"] = _allowed_tenants(readable["tenant_id"], manifest.tenants, allowed)
+    tenants, moves = match_tenants(readable if allowed is None else readable[:0], snapshot.tables)
+    readable.loc[tenants.index, "tenant_id"] = tenants
     _warn_of_strangeness(log, readable["tenant_id"], manifest)
 
-    stored = tables.read("records", tenant_id=readable["tenant_id"].unique())
-    new, forgotten = identity.identified(readable, stored), tables.read("forgotten")
-    if not revive and len(forgotten):
-        new = new[~traces.barred(new, forgotten) | among(new["key"], stored["key"])]
+    stored = snapshot.tables.read("records", tenant_id=readable["tenant_id"].unique())
+    moved = as_moved(snapshot.tables.read("records", key=moves["key"]), moves)
+    stored = pd.concat([stored, moved], ignore_index=True)
+    new, forgotten = identity.identified(readable, stored), snapshot.tables.read("forgotten")
+    if not options.revive and len(forgotten):
+        new = new[~tombstones.barred(new, forgotten) | among(new["key"], stored["key"])]
     new = merging.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
     new = _typed(new, encoder, progress)
     records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
 
-    returning = traces.returning_links(new["key"][~among(new["key"], stored["key"])], records, forgotten)
-    verdicts, guesses, offered = heard(said.join(new[PAIR[:3]], on="row", how="inner"), records, returning, snapshot)
+    arrived = new["key"][~among(new["key"], stored["key"])]
+    returning = tombstones.returning_links(arrived, records, forgotten)
+    ours = pd.concat([returning, _guessed_elsewhere(log, new, arrived)], ignore_index=True)
+    verdicts, guesses, offered = heard(_renamed(said, readable, new), records, ours, snapshot, moves)
     records["chain_id"] = merging.chained(records, stored, offered)
 
-    old = stored.set_index("key").reindex(records.index)
+    old = stored.set_index("key", drop=False).rename_axis(None).reindex(records.index)
     changed = records[(records[list(CONTENT)] != old[list(CONTENT)]).any(axis=1)]
-    if len(changed) or len(verdicts) or len(guesses) or omitted != manifest.omitted:
-        vectors = _vectors(changed, old["text"][changed.index], snapshot, encoder, progress)
-        with transaction(snapshot.folder) as change:
-            if len(changed):
-                change.upsert_records(changed.assign(ingested=now()), vectors)
-                update_suspects(change, changed)
-            change.drop("orphans") if revive else change.delete("orphans", "key", returning["key"])
-            decisions.record(change, "decisions", verdicts)
-            change.append("changes", guesses.assign(change="added", confidence=np.nan, reason="", run=0))
-            change.set(omitted=omitted, tenants=sorted({*manifest.tenants, *changed["tenant_id"]}))
-            if len(changed) and not manifest.encoder_probe:
-                change.set(encoder=snapshot.encoder_name, encoder_probe=probe(snapshot.encoder_name), in_utc=log.in_utc)
-
-    added = int(old["text"].isna().sum())
-    return Ingested(
-        added=added,
-        updated=len(changed) - added,
-        unchanged=int((~new["key"].isin(changed["key"])).sum()),
+    edited = changed.index[among(changed["key"], stored["key"])]
+    outdated = edited[:0] if options.revert else versions.outdated(changed.loc[edited], old.loc[edited], snapshot)
+    changed, edited = changed.drop(outdated), edited.difference(outdated)
+    ingested = Ingested(
+        added=len(arrived),
+        updated=len({*edited, *moved["key"]}),
+        unchanged=int((~new["key"].isin({*changed["key"], *outdated, *moved["key"]})).sum()),
         decisions=len(verdicts),
         forgotten=len(readable) - len(new),
         skipped=len(log.records) - len(readable),
+        outdated=int(new["key"].isin(outdated).sum()),
     )
+    if options.dry_run or not (
+        len(changed) or len(verdicts) or len(guesses) or len(moves) or omitted != manifest.omitted
+    ):
+        return ingested
+
+    unmoved = old["text"].mask(old["key"].isin(moved["key"]))[changed.index]
+    vectors = vectors_for(changed, unmoved, snapshot, encoder, progress)
+    with transaction(snapshot.folder) as change:
+        _start_undo(change, moves, moved)
+        if len(changed):
+            versions.keep_replaced(change, changed.loc[edited], old.loc[edited])
+            change.upsert_records(changed.assign(ingested=now()), vectors)
+        if len(changed) or len(moves):
+            update_suspects(change, None if len(moves) else changed)
+        change.drop("orphans") if options.revive else change.delete("orphans", "key", returning["key"])
+        decisions.record(change, "decisions", verdicts)
+        change.append("changes", guesses.assign(change="added", confidence=np.nan, reason="", run=0))
+        change.set(omitted=omitted, tenants=sorted({*change.manifest.tenants, *changed["tenant_id"]}))
+        if len(changed) and not manifest.encoder_probe:
+            change.set(encoder=snapshot.encoder_name, encoder_probe=probe(snapshot.encoder_name), in_utc=log.in_utc)
+    return ingested
+
+
+def _start_undo(change: Transaction, moves: pd.DataFrame, moved: pd.DataFrame) -> None:
+    """Let go of what would take the ingest before back, and give the records that gain a tenant their new keys."""
+    for table in ("replaced", "moved"):
+        change.drop(table)
+    move_records(change, moves)
+    change.append("moved", moved.assign(former_tenant=""))
+    change.append("versions", moved.assign(digest=""))
+    change.set(last_ingest=change.revision)
+
+
+def _split(log: Log, snapshot: Snapshot, allowed: frozenset[str] | None, *, every: bool) -> Log:
+    """An entry that the store holds in two parts is split whether or not that is asked for."""
+    ids, chosen = log.records["record_id"], None
+    if not every:
+        wanted = pd.concat([ids + f"-{PROBLEM}", ids + f"-{SOLUTION}"])
+        parts = snapshot.tables.read("records", ["record_id", "source_record_id"], record_id=wanted, tenant_id=allowed)
+        if not (chosen := among(ids, identity.entry_ids(parts))).any():
+            return log
+    from recommender.enrich.parts import split_entries
+
+    return split_entries(log, chosen)
+
+
+def _renamed(said: pd.DataFrame, readable: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Return what an export says of links, with each record called as the store calls it."""
+    said = said.join(new[PAIR[:3]], on="row", how="inner")
+    ids = new["record_id"].set_axis(keys(new["tenant_id"], readable["record_id"][new.index]))
+    return said.assign(problem_id=keys(said["tenant_id"], said["problem_id"]).map(ids).fillna(said["problem_id"]))
+
+
+def _guessed_elsewhere(log: Log, new: pd.DataFrame, arrived: pd.Series) -> pd.DataFrame:
+    """Return the links that an export has by a chain id of ours, though this store has never seen their problem."""
+    links = own_links(log)
+    links = links[links["solution"].isin(new.index) & links["problem"].isin(arrived.index)]
+    return new.loc[links["solution"]].assign(problem_id=new["record_id"][links["problem"]].array)[PAIR]
 
 
 @dataclass(frozen=True)
@@ -113,18 +182,3 @@ def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.Da
     numbered = records.reset_index(drop=True)
     types = prepare(Log(numbered[[]], numbered), encoder, progress=progress).records["type"].set_axis(records.index)
     return records.assign(type=types, type_source=records["type_source"].mask(untyped, "inferred"))
-
-
-def _vectors(
-    records: pd.DataFrame, old_texts: pd.Series, snapshot: Snapshot, encoder: Encoder, progress: Progress
-) -> np.ndarray:
-    """Stored ones where the text is the same."""
-    same = (records["text"] == old_texts).to_numpy()
-    ids, kept = snapshot.tables.vectors(key=records["key"][same])
-    kept = kept[pd.Index(ids["key"]).get_indexer(records.index[same])]
-    if same.all():
-        return kept
-    fresh = encoder.encode(records["text"][~same].tolist(), progress)
-    vectors = np.zeros((len(records), fresh.shape[1]), np.float16)
-    vectors[same], vectors[~same] = kept.reshape(-1, fresh.shape[1]), fresh
-    return vectors

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError, NoRecordsError
 from recommender.store.finding import Finding
-from recommender.store.results import Ingested, Run
+from recommender.store.results import Ingested, Run, TakenBack
 from recommender.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -32,8 +32,11 @@ class Keeping(Finding):
         omit: Sequence[str] = (),
         split: bool = False,
         revive: bool = False,
+        revert: bool = False,
+        dry_run: bool = False,
         profile: "Profile | None" = None,
         progress: Progress = silent,
+        device: Device = "auto",
     ) -> Ingested:
         """Add the new records of an export and update the changed ones. Ingesting it again changes nothing.
 
@@ -41,10 +44,12 @@ class Keeping(Finding):
             source: A DataFrame, a file or several files.
             omit: The titles of columns that are not to be stored, now or by any later ingest.
             revive: Whether records that were forgotten may come back.
-            split, profile, progress: As for `recommender.link`.
+            revert: Whether a record may go back to a version that the store has replaced.
+            dry_run: Only count what would happen.
+            split, profile, progress, device: As for `recommender.link`.
         """
         from recommender.logs import read_log
-        from recommender.store.ingesting import ingest
+        from recommender.store.ingesting import IngestOptions, ingest
 
         self._may_write()
         if omit or revive:
@@ -54,15 +59,34 @@ class Keeping(Finding):
         except NoRecordsError as quiet_shift:
             logger.warning("%s", quiet_shift)
             return Ingested(0, 0, 0, 0, 0, 0)
-        if split:
-            from recommender.enrich.parts import split_entries
-
-            log = split_entries(log)
-        with self._working() as snapshot:
-            ingested = ingest(snapshot, log, self.tenants, [omit] if isinstance(omit, str) else omit, revive, progress)
-        if not snapshot.manifest.run:  # Otherwise a run is about to follow, and it indexes both at once.
-            self._refresh()
+        asked = IngestOptions([omit] if isinstance(omit, str) else omit, split, revive, revert, dry_run)
+        with using(device):
+            with nullcontext(self._snapshot()) if dry_run else self._working() as snapshot:
+                ingested = ingest(snapshot, log, self.tenants, asked, progress)
+            if not (dry_run or snapshot.manifest.run):  # After the first run, the next one indexes both at once.
+                self._refresh()
         return ingested
+
+    def undo_ingest(self) -> TakenBack:
+        """Take back the latest ingest that changed anything. Decisions on its new records go with them."""
+        from recommender.store import forgetting, versions
+
+        self._may_manage("Taking back an ingest")
+        with self._working() as snapshot:
+            taken_back = versions.take_back(snapshot)
+        self._shared.kept.clear()
+        forgetting.check_swept(self.folder, snapshot.manifest)
+        return taken_back
+
+    def embed(self, encoder: str | os.PathLike[str], *, progress: Progress = silent, device: Device = "auto") -> None:
+        """Embed every record with another sentence encoder. The next `link` then links everything."""
+        from recommender.store.embedding import encoder_name
+        from recommender.store.reembedding import reembed
+
+        self._may_manage("The encoder")
+        with using(device), self._working() as snapshot:
+            reembed(snapshot, encoder_name(encoder), progress)
+        self._shared.encoder_name = ""
 
     def link(
         self,
@@ -74,7 +98,7 @@ class Keeping(Finding):
         progress: Progress = silent,
         device: Device = "auto",
     ) -> Run:
-        """Link what is new or changed since the last run.
+        """Link what is new or changed since the last run. A view links its own tenants alone.
 
         Args:
             window, threshold, rerank: As for `recommender.link`. Later runs keep them; a new value links everything.
@@ -98,7 +122,8 @@ class Keeping(Finding):
             options.check_threshold(settings.threshold)
             options.check_choice("rerank mode", settings.rerank, options.Rerank)
             run = link(snapshot, settings, refit, self.tenants, progress)
-        self._refresh()
+        with using(device):
+            self._refresh()
         return run
 
     def train(
@@ -139,25 +164,34 @@ class Keeping(Finding):
             )
 
     def forget(
-        self, record_ids: Sequence[str] = (), *, tenant: str | None = None, before: options.Moment | None = None
+        self,
+        record_ids: Sequence[str] | None = None,
+        *,
+        tenant: str | None = None,
+        before: options.Moment | None = None,
+        dry_run: bool = False,
     ) -> int:
         """Remove the records that meet all given conditions, with their links and decisions. Returns how many.
 
-        They stay out of later ingests too, unless a whole tenant is forgotten.
+        They stay out of later ingests too, unless a whole tenant is forgotten. An empty list of ids removes nothing,
+        and `dry_run` only counts. A model of the store's that was trained on them is deleted.
         """
         from recommender.store import forgetting
 
         self._may_write()
         record_ids = [record_ids] if isinstance(record_ids, str) else record_ids
-        if not record_ids and tenant is None and before is None:
+        if record_ids is None and tenant is None and before is None:
             raise InputError("Nothing says what to forget. Give record ids, a tenant or an age.")
-        with self._working() as snapshot:
+        with nullcontext(self._snapshot()) if dry_run else self._working() as snapshot:
             tenant = self._tenant(snapshot, tenant)
             records = self._visible(snapshot.history(), tenant)
-            doomed = forgetting.named(records, record_ids) if record_ids else records
+            doomed = records if record_ids is None else forgetting.named(records, list(record_ids))
             doomed = doomed if before is None else doomed[doomed["datetime"] < options.moment(before)]
-            forgetting.forget(snapshot, doomed, whole_tenant=tenant if not record_ids and before is None else None)
-        self._shared.kept.clear()
+            if dry_run:
+                return len(doomed)
+            self._shared.kept.clear()
+            forgetting.forget(snapshot, doomed, whole_tenant=tenant if record_ids is None and before is None else None)
+        forgetting.check_swept(self.folder, snapshot.manifest)
         self._refresh()
         return len(doomed)
 

@@ -16,9 +16,10 @@ from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.slices import clock, make_slices
-from recommender.logs.log import PROBLEM, SOLUTION, TYPES
-from recommender.store import candidates, changes, scope
+from recommender.logs.log import ACCEPTED_REASON, PROBLEM, SOLUTION, TYPES
+from recommender.store import candidates, changes, scope, tombstones
 from recommender.store.history import RECORD_COLUMNS, labelled, proposed
+from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
 from recommender.store.recall import Recalled
 from recommender.store.results import Run
@@ -50,31 +51,33 @@ class _Rewrite:
 def link(
     snapshot: Snapshot, settings: Settings, refit: bool, visible: frozenset[str] | None, progress: Progress
 ) -> Run:
-    """A run is the whole store's. A caller who sees only some tenants starts one only if these have news."""
-
-    def count(rows: pd.DataFrame) -> int:
-        return len(rows) if visible is None else int(rows["tenant_id"].isin(visible).sum())
-
+    """A caller who sees only some tenants links those alone. The linker is still fitted to all."""
     manifest, tables = snapshot.manifest, snapshot.tables
+    own = set(manifest.tenants) if visible is None else visible & set(manifest.tenants)
     decisions = tables.read("decisions")
-    news = tables.read("records", ["key", "tenant_id", "type"], after=manifest.linked)
-    news = pd.concat([news, decisions[decisions["revision"] > manifest.linked].assign(type=SOLUTION)[news.columns]])
+    news = tables.read("records", ["key", "tenant_id", "type", "revision"], after=manifest.linked)
+    news = pd.concat([news, decisions.assign(type=SOLUTION)[news.columns]], ignore_index=True)
+    news = news[manifest.unseen(news) & news["tenant_id"].isin(own)]
     anew = refit or settings != manifest.settings or (not manifest.evidence and manifest.fitted > 0)
-    if not count(news) and not anew:
+    overdue = not own.isdisjoint(manifest.outdated_tenants)
+    if not (len(news) or anew or overdue):
         return Run(manifest.run, ran=False)
     unfitted = manifest.unfitted + news["key"][news["type"] == SOLUTION].nunique()
     refit = refit or not manifest.evidence or settings.window != manifest.settings.window
     refit = refit or unfitted >= REFIT_AT * manifest.fitted
-    everything = anew or refit
+    everything = anew or refit or overdue
 
     plan = _plan(snapshot, settings)
-    whole = _records(tables, None if everything else news["tenant_id"].unique(), plan.context)
+    whole = _records(tables, None if refit else own if everything else set(news["tenant_id"]), plan.context)
     records = whole if everything else scope.around_changes(tables, whole, decisions, settings.window)
+    records = records.assign(**{name: records[name] & records["tenant_id"].isin(own) for name in ("fresh", "affected")})
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     slices = make_slices(records, labels, Recalled.of(tables, records), plan.context, progress)
     slices = slices if everything else [_with_arrivals(part, whole) for part in slices]
     linker = _linker(snapshot, slices, settings.window, refit, progress)
-    rewrites = _predict(tables, records, labels, slices, linker, plan, progress)
+    rewrites = _predict(
+        tables, records, labels, [part for part in slices if part.tenant in own], linker, plan, progress
+    )
 
     links = tables.read("links", key=records["key"][~among(records["key"], rewrites["links"].keys)])
     proposals = proposed(records, labels, pd.concat([links, rewrites["links"].rows]))
@@ -83,18 +86,31 @@ def link(
     with transaction(snapshot.folder) as change:
         evidence = _saved(snapshot, linker) if refit else manifest.evidence
         for table, rewrite in rewrites.items():
-            change.drop(table) if everything else change.delete(table, "key", rewrite.keys)
+            if everything:
+                change.drop(table) if visible is None else change.delete(table, "tenant_id", own)
+            else:
+                change.delete(table, "key", rewrite.keys)
             change.append(table, rewrite.rows)
         if not manifest.evidence and manifest.fitted:  # A store of format 1 has none.
             update_suspects(change)
         change.append("changes", events.assign(run=manifest.run + 1))
-        change.set(run=manifest.run + 1, run_time=now().isoformat(), linked=manifest.revision, settings=settings)
+        change.set(run=manifest.run + 1, run_time=now().isoformat(), settings=settings)
+        if visible is None:
+            change.set(linked=manifest.revision, linked_tenants={}, outdated_tenants=[])
+        else:
+            outdated = set(manifest.tenants if anew or refit else manifest.outdated_tenants) - own
+            seen = manifest.linked_tenants | dict.fromkeys(own, manifest.revision)
+            change.set(linked_tenants=seen, outdated_tenants=sorted(outdated))
         fitted = sum(len(part.solutions) for part in slices) if refit else manifest.fitted
         change.set(evidence=evidence, fitted=fitted, unfitted=0 if refit else unfitted)
 
+    handed_out = events[(events["change"] == changes.ADDED) & (events["reason"] != ACCEPTED_REASON)]
+    if (ledger := Ledger.of(snapshot.folder)).folder.exists():
+        ledger.add(change.revision, Entry(manifest.run + 1, [], tombstones.of_links(handed_out).to_numpy().tolist()))
+
     weighed = records[records["fresh"] & standing["link_status"].isin(["linked", "review", "unlinked"])]
-    added, withdrawn = (count(events[events["change"] == kind]) for kind in (changes.ADDED, changes.WITHDRAWN))
-    return Run(manifest.run + 1, True, refit, count(weighed), added, withdrawn)
+    added, withdrawn = (int((events["change"] == kind).sum()) for kind in (changes.ADDED, changes.WITHDRAWN))
+    return Run(manifest.run + 1, True, refit, len(weighed), added, withdrawn)
 
 
 def _plan(snapshot: Snapshot, settings: Settings) -> rerankers.Plan:
@@ -103,11 +119,13 @@ def _plan(snapshot: Snapshot, settings: Settings) -> rerankers.Plan:
     return rerankers.plan(rerank, snapshot.folder / settings.model if settings.model else None, options.CROSS_ENCODER)
 
 
-def _records(tables: Tables, tenants: np.ndarray | None, context: str) -> pd.DataFrame:
+def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context: str) -> pd.DataFrame:
     """Information is read for a model that takes it as context, and where it is new: it may have been a solution."""
     types = (PROBLEM, SOLUTION) if context == "none" else TYPES
     usual = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=types)
-    changed = tables.read("records", RECORD_COLUMNS, after=tables.manifest.linked, type=set(TYPES) - set(types))
+    changed = tables.read(
+        "records", RECORD_COLUMNS, after=tables.manifest.linked, tenant_id=tenants, type=set(TYPES) - set(types)
+    )
     return pd.concat([usual, changed], ignore_index=True).assign(fresh=True, affected=True)
 
 

@@ -7,10 +7,14 @@ so replacing it commits them together, and whatever it does not name has never h
 import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recommender import options
 from recommender.errors import InputError, StorageError
-from recommender.folders import flush
+from recommender.folders import flush, patiently
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 2
 MANIFEST_FILE = "store.json"
@@ -56,11 +60,22 @@ class Manifest:
     glossary: dict[str, str] = field(default_factory=dict)
     model: str = ""
     """The folder of the store's own PR-CDLM."""
+    trained: int = 0
+    """The revision that its training saw, if that is known."""
+    dropped_model: str = ""
+    last_ingest: int = 0
+    """The revision of the ingest that can be taken back."""
+    copied_from: str = ""
+    """Of a backup that nothing has written to, the ledger of its store."""
 
     run: int = 0
     run_time: str = ""
     linked: int = 0
     """The revision that the last run saw."""
+    linked_tenants: dict[str, int] = field(default_factory=dict)
+    """The later ones that runs for some tenants alone have seen."""
+    outdated_tenants: list[str] = field(default_factory=list)
+    """Those whose next run links everything, since the linker has changed in a run for others."""
     settings: Settings = Settings()
     evidence: str = ""
     """The file of the evidence model."""
@@ -72,13 +87,20 @@ class Manifest:
     @property
     def next_model(self) -> str:
         """The folder that training works in. It is never renamed, since a model's conversion is cached by its path."""
-        return f"model-{(int(self.model.removeprefix('model-') or '0', 16) + 1) % 16**8:08x}"
+        last = self.model or self.dropped_model
+        return f"model-{(int(last.removeprefix('model-') or '0', 16) + 1) % 16**8:08x}"
+
+    def unseen(self, rows: "pd.DataFrame") -> "pd.Series":
+        """Return which rows, by their `tenant_id` and `revision`, are later than their tenant's last run."""
+        if not self.linked_tenants:
+            return rows["revision"] > self.linked
+        return rows["revision"] > rows["tenant_id"].map(self.linked_tenants).astype(float).fillna(self.linked)
 
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_FILE
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(patiently(path.read_bytes))
         if (version := content["format_version"]) <= FORMAT_VERSION:
             tables = {table: Pin(**pin) for table, pin in content["tables"].items()}
             manifest = Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
@@ -109,5 +131,5 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     draft = folder / f".{MANIFEST_FILE}"
     draft.write_text(json.dumps(asdict(manifest), indent=1), encoding="utf-8")
     flush(draft)
-    draft.replace(folder / MANIFEST_FILE)
+    patiently(draft.replace, folder / MANIFEST_FILE)
     flush(folder)

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from recommender.linking.chains import own_chain_ids
 from recommender.logs.chains import own_numbers, referred_numbers
+from recommender.logs.keys import own_chain_ids
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.store.arrivals import as_json
 from recommender.store.identity import stored_as
@@ -73,4 +73,8 @@ def _referred(records: pd.DataFrame) -> pd.Series:
         pairs["key"].where(forward, pairs["key_named"]),
         pairs["key_named"].where(forward, pairs["key"]),
     )
-    return problems.groupby(solutions).min()
+    # Numbers may start again each year, so of two problems with one number the nearer is meant.
+    times = records["datetime"]
+    gaps = pd.Series(np.abs(times[solutions].to_numpy() - times[problems].to_numpy()), pairs.index)
+    nearest = gaps == gaps.groupby([solutions, pairs["number"]]).transform("min")
+    return problems[nearest].groupby(solutions).min()

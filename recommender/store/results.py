@@ -17,6 +17,16 @@ class Ingested:
     """Left out, because they were forgotten before."""
     skipped: int
     """Left out, because they could not be read."""
+    outdated: int = 0
+    """Ignored, because they are versions that the store has replaced."""
+
+
+@dataclass(frozen=True)
+class TakenBack:
+    """What undoing an ingest did."""
+
+    removed: int
+    restored: int
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,11 @@ def _about_records(**columns: pa.DataType) -> pa.Schema:
     return pa.schema({"key": _TEXT, "tenant_id": _TEXT, "record_id": _TEXT, **columns, "revision": _COUNT})
 
 
+_RECORDS = _about_records(**dict.fromkeys(CONTENT, _TEXT) | {"datetime": _TIME, "ingested": _TIME})
 _SAID = {"decision_id": _TEXT, "by": _TEXT, "decided": _TIME, "undone": pa.bool_()}
 
 SCHEMAS = {
-    "records": _about_records(**dict.fromkeys(CONTENT, _TEXT) | {"datetime": _TIME, "ingested": _TIME}),
+    "records": _RECORDS,
     "candidates": _about_records(
         problem_id=_TEXT,
         relation=pa.int8(),
@@ -50,6 +51,9 @@ SCHEMAS = {
         drawn=_TIME,
     ),
     "orphans": _about_records(),
+    "versions": _about_records(digest=_TEXT),
+    "replaced": _RECORDS,
+    "moved": _about_records(former_tenant=_TEXT),
     "forgotten": pa.schema({"digest": _TEXT, "tenant_digest": _TEXT, "revision": _COUNT}),
 }
 """`records` also has a `vector` of half-precision floats, whose length is the encoder's."""

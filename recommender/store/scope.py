@@ -7,7 +7,7 @@ from recommender.linking.citations import find_citations
 from recommender.linking.roles import MAX_DECISIONS
 from recommender.logs.keys import keys
 from recommender.logs.log import PROBLEM, SOLUTION, source_ids
-from recommender.store.history import changed_since
+from recommender.store.history import unseen_records
 from recommender.store.schema import among, problem_keys
 from recommender.store.tables import Tables
 from rerank.linkage.blocks import RECENT, UNRESOLVED
@@ -20,7 +20,7 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     A `fresh` record has changed, or has other candidates now. The link of an `affected` one may move because of that.
     The rest are their rivals and candidates, and the solutions that people have decided on.
     """
-    changed = changed_since(tables.manifest.linked, records, decisions)
+    changed = unseen_records(tables.manifest, records, decisions)
     solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
     chains = keys(records["tenant_id"], records["chain_id"])
     changed |= solution & among(chains, chains[changed])
@@ -28,7 +28,7 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     considered = tables.read("candidates", ["key", "tenant_id", "problem_id"], problem_id=records["record_id"][changed])
     fresh = changed | among(records["key"], considered["key"][among(problem_keys(considered), records["key"][changed])])
     dated = records["datetime"] == records["datetime"].dt.normalize()
-    arrived = problem & (records["revision"] > tables.manifest.linked)
+    arrived = problem & tables.manifest.unseen(records)
     fresh |= solution & _near(records, arrived, DAY / 2, window + DAY)
     fresh |= solution & dated & _near(records, arrived, DAY, 0)
     citing, cited = _citations(records, solution & _near(records, fresh, DAY, np.inf), problem)

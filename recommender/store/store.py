@@ -10,6 +10,7 @@ from recommender.errors import InputError
 from recommender.store.access import Shared, reading
 from recommender.store.deciding import Deciding
 from recommender.store.keeping import Keeping
+from recommender.store.ledger import Ledger
 from recommender.store.manifest import MANIFEST_FILE
 from recommender.store.results import Info
 from recommender.store.reviewing import Reviewing
@@ -31,7 +32,8 @@ class Store(Keeping, Deciding, Reviewing):
     ) -> Self:
         """Open a store, or with `create` make one in a folder that is missing or empty.
 
-        The first ingest fixes the store's `encoder`. Later on, give one only to say where that same model is now.
+        The first ingest fixes the store's `encoder`. Later on, give one only to say where that same model is now;
+        `embed` changes it.
         """
         folder, name = Path(folder), ""
         if encoder is not None:
@@ -42,10 +44,26 @@ class Store(Keeping, Deciding, Reviewing):
             from recommender.store.writing import create_store
 
             create_store(folder)
-        snapshot = Snapshot.of(folder, name)
+        remembered = Ledger.of(folder).revision
+        if (snapshot := Snapshot.of(folder, name)).manifest.revision < remembered:
+            from recommender.store.restoring import catch_up
+
+            catch_up(folder)
+            snapshot = Snapshot.of(folder, name)
         if name and name != snapshot.manifest.encoder:
             snapshot.encoder()
         return cls(Shared(snapshot, name), folder)
+
+    @classmethod
+    def restore(cls, backup: str | os.PathLike[str], folder: str | os.PathLike[str]) -> Path | None:
+        """Put a copy of a backup in a store's place. What was forgotten or revoked since stays so.
+
+        Returns:
+            The folder to which the store that was there has been moved, if there was one.
+        """
+        from recommender.store.restoring import restore
+
+        return restore(Path(backup), Path(folder))
 
     def limited_to(self, tenants: Iterable[str] | None = None, *, read_only: bool = False) -> Self:
         """A view that knows of no other tenants. A view's limits can only be narrowed."""
@@ -100,10 +118,10 @@ class Store(Keeping, Deciding, Reviewing):
     @reading
     def backup(self, output: str | os.PathLike[str]) -> None:
         """Copy the last commit into a new folder, which is a store too. Readers and writers go on meanwhile."""
-        from recommender.store.copying import copy_store
+        from recommender.store.backup import copy_store
 
         self._may_see_all("A backup")
-        copy_store(self.folder, Path(output))
+        copy_store(self.folder, Path(output), Ledger.of(Path(output)))
 
     @reading
     def changes(self, since: int | None = None, *, tenant: str | None = None) -> "pd.DataFrame":

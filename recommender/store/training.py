@@ -30,7 +30,7 @@ def next_model(folder: Path) -> Iterator[tuple[pd.DataFrame, Path]]:
                 raise BusyError(f"Records of the store {folder} were forgotten while it trained. Train again.")
             for path in (*output.rglob("*"), output):
                 flush(path)
-            change.set(model=output.name)
+            change.set(model=output.name, trained=snapshot.manifest.revision)
 
 
 @reading

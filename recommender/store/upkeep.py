@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recommender.errors import StorageError
@@ -17,10 +17,11 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def long_work(folder: Path) -> Iterator[None]:
+def long_work(folder: Path, *, migrate: bool = True) -> Iterator[None]:
     """Be the store's one writer. Work that fails is swept up at once, or it would keep a full disk full."""
     with locks.working(folder):
-        writing.migrate(folder)
+        if migrate:
+            writing.migrate(folder)
         sweep(folder)
         try:
             yield
@@ -43,10 +44,15 @@ def compact(folder: Path) -> None:
 def sweep(folder: Path) -> None:
     """Remove the tables, models and indexes that the manifest does not name. Only the store's one writer may."""
     with locks.committing(folder):
-        manifest = read_manifest(folder)
-        tables = (path for table in SCHEMAS for path in (folder / TABLES_FOLDER).glob(f"{table}-*.lance"))
-        models = (*folder.glob("evidence-*.safetensors"), *folder.glob("model-" + "[0-9a-f]" * 8))
-        named = {manifest.evidence, manifest.model, manifest.next_model, *(p.name for p in manifest.tables.values())}
-        for path in (*tables, *models, *(folder / DERIVED_FOLDER).glob("*")):
-            if path.name.removesuffix(".lance") not in named:
+        for path in leftovers(folder):
+            with suppress(OSError):  # Windows keeps a file that is open. The next sweep tries again.
                 shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+
+
+def leftovers(folder: Path) -> list[Path]:
+    manifest = read_manifest(folder)
+    tables = (path for table in SCHEMAS for path in (folder / TABLES_FOLDER).glob(f"{table}-*.lance"))
+    models = (*folder.glob("evidence-*.safetensors"), *folder.glob("model-" + "[0-9a-f]" * 8))
+    named = {manifest.evidence, manifest.model, manifest.next_model, *(pin.name for pin in manifest.tables.values())}
+    paths = (*tables, *models, *(folder / DERIVED_FOLDER).glob("*"))
+    return [path for path in paths if path.name.removesuffix(".lance") not in named]

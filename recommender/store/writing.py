@@ -19,6 +19,7 @@ from safetensors import SafetensorError
 from recommender.errors import InputError, ModelError
 from recommender.folders import flush
 from recommender.store import locks
+from recommender.store.ledger import Ledger
 from recommender.store.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
 from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, Tables, connect, open_latest
@@ -42,7 +43,7 @@ def create_store(folder: Path) -> None:
         raise InputError(f"{folder} exists and is no store. Give a new or empty folder.")
     with _writing(folder):
         if not (folder / MANIFEST_FILE).exists():
-            write_manifest(folder, Manifest())
+            write_manifest(folder, Manifest(revision=(past := Ledger.of(folder).revision), compacted=past))
 
 
 def _to_its_end(write: Callable[P, None]) -> Callable[P, None]:
@@ -62,14 +63,14 @@ class Transaction:
     def __init__(self, folder: Path) -> None:
         self.folder, before = folder, read_manifest(folder)
         self.revision = before.revision + 1
-        self.manifest = replace(before, revision=self.revision)
+        self.manifest = replace(before, revision=self.revision, copied_from="")
 
     def set(self, **fields: Any) -> None:
         self.manifest = replace(self.manifest, **fields)
 
     def append(self, table: str, rows: pd.DataFrame) -> None:
         if len(rows):
-            self._add(table, self._arrow(table, rows))
+            self.add(table, self._arrow(table, rows))
 
     @_to_its_end
     def upsert_records(self, rows: pd.DataFrame, vectors: np.ndarray) -> None:
@@ -78,14 +79,14 @@ class Transaction:
             "vector", pa.FixedSizeListArray.from_arrays(flat, vectors.shape[1])
         )
         if "records" not in self.manifest.tables:
-            self._add("records", data)
+            self.add("records", data)
             return
         opened = self._open("records")
         opened.merge_insert("key").when_matched_update_all().when_not_matched_insert_all().execute(data)
         self._pin("records", opened)
 
     @_to_its_end
-    def delete(self, table: str, column: str, values: Collection[str]) -> None:
+    def delete(self, table: str, column: str, values: Collection[Any]) -> None:
         from lancedb.expr import col
 
         if table in self.manifest.tables and len(values):
@@ -102,8 +103,7 @@ class Transaction:
         """Replace a table, so that no old version keeps what `parts` leave out."""
         self.drop(table)
         for part in parts:
-            if len(part):
-                self._add(table, part)
+            self.add(table, part)
 
     @_to_its_end
     def compact(self) -> None:
@@ -122,7 +122,9 @@ class Transaction:
         self.set(compacted=self.revision)
 
     @_to_its_end
-    def _add(self, table: str, data: pa.Table) -> None:
+    def add(self, table: str, data: pa.Table) -> None:
+        if not len(data):
+            return
         if table in self.manifest.tables:
             opened = self._open(table)
             opened.add(data)

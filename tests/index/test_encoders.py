@@ -43,3 +43,19 @@ def test_garbled_weights_never_give_a_vector(tiny_encoder, own_cache, tmp_path, 
     weights = next(copied.glob("*/weights.bin"))
     weights.write_bytes(weights.read_bytes()[::-1])
     np.testing.assert_array_equal(OnnxEncoder.load(str(tiny_encoder)).encode(["leak"]), expected)
+
+
+@pytest.mark.parametrize("pooled_with_prompt", [True, False])
+def test_a_models_prompt_and_length_of_vector_hold_on_the_processor(
+    tiny_encoder, tmp_path, own_cache, pooled_with_prompt
+):
+    from sentence_transformers import SentenceTransformer
+
+    settings = {"prompts": {"query": "pump valve fan "}, "default_prompt_name": "query", "truncate_dim": 12}
+    model = SentenceTransformer(str(tiny_encoder), **settings)
+    model.set_pooling_include_prompt(pooled_with_prompt)
+    model.save(folder := str(tmp_path / "prompted"))
+    texts = ["leak", "seal replaced and bearing greased"]
+    ours, theirs = (kind.load(folder).encode(texts) for kind in (OnnxEncoder, ReferenceEncoder))
+    assert ours.shape == theirs.shape == (2, 12)
+    assert (ours * theirs).sum(axis=1).min() > 0.995

@@ -5,7 +5,7 @@ import pytest
 
 from index import hub
 from index.errors import ModelError
-from tests.local_hub import NEEDED, local_hub, point_client_at
+from tests.local_hub import COMMIT, NEEDED, local_hub, point_client_at
 
 NAME = "some/model"
 
@@ -71,3 +71,11 @@ def test_a_hub_that_refuses_or_stays_silent_gets_the_remedy(listening, cause, tm
         point_client_at(silent.getsockname(), tmp_path, monkeypatch)
         with pytest.raises(ModelError, match=f"{cause}.*models download DIR --also {NAME}`.*RECOMMENDER_MODELS"):
             hub.fetch(NAME)
+
+
+def test_a_default_model_is_asked_for_at_its_pinned_revision(tmp_path, monkeypatch):
+    monkeypatch.setitem(hub.REVISIONS, "acme/pinned", COMMIT)
+    with local_hub(tmp_path, monkeypatch) as requests:
+        hub.fetch("acme/pinned")
+    assert set(hub.MODELS) < set(hub.REVISIONS)
+    assert all(COMMIT in path for _, path in requests if "pinned" in path)

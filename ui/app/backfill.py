@@ -13,7 +13,8 @@ import recommender
 from recommender import options
 from recommender.logs.profile import load_profile
 from recommender.store.results import Ingested, Run
-from ui import charts, transfers
+from ui import charts
+from ui.app import transfers
 from ui.app.desks import Desks, Draft
 from ui.app.jobs import Job, Progress
 from ui.app.paging import Page

@@ -23,6 +23,7 @@ from ui.app.look import STATIC, theme
 from ui.app.shell import build
 from ui.app.visit import BROWSER_COOKIE
 
+LOGIN_COOKIE = "recommender-login"
 SCRIPTS = ("page.js", "network.js")
 OPEN = re.compile(
     r"/(|config|login|logout|theme\.css|favicon\.ico|manifest\.json|pwa_icon|(assets|static|svelte|backfill)/.+"
@@ -78,10 +79,16 @@ class Porch:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start" and path == "/":
                 headers = MutableHeaders(scope=message)
-                headers["Content-Security-Policy"] = POLICY
+                headers["Content-Security-Policy"], headers["Cache-Control"] = POLICY, "no-store"
                 if BROWSER_COOKIE not in HTTPConnection(scope).cookies:
                     cookie = f"{BROWSER_COOKIE}={secrets.token_urlsafe()}; HttpOnly; SameSite=Lax"
                     headers.append("Set-Cookie", cookie)
+            if message["type"] == "http.response.start" and (door := path.strip("/")) in ("login", "logout"):
+                # What the page kept for one login is not for the next, and nor are the uploads.
+                headers = MutableHeaders(scope=message)
+                headers.append("Set-Cookie", f"{LOGIN_COOKIE}={secrets.token_hex(8)}; SameSite=Lax")
+                if door == "logout":
+                    headers.append("Set-Cookie", f"{BROWSER_COOKIE}=; Max-Age=0; HttpOnly; SameSite=Lax")
             await send(message)
 
         answer = self.app if OPEN.fullmatch(path) else PlainTextResponse("Not found.", 404)

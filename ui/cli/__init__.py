@@ -19,7 +19,7 @@ from ui.cli.duplicates import duplicates
 from ui.cli.evaluate import evaluate
 from ui.cli.info import info
 from ui.cli.inspect import inspect
-from ui.cli.keeping import backup, export, forget, glossary, ingest
+from ui.cli.keeping import backup, embed, export, forget, glossary, ingest, restore
 from ui.cli.link import link
 from ui.cli.marks import marks
 from ui.cli.models import models
@@ -65,6 +65,8 @@ app.command()(marks)
 app.command()(audit)
 app.command()(export)
 app.command()(backup)
+app.command()(restore)
+app.command()(embed)
 app.command()(info)
 app.command()(forget)
 app.command()(glossary)

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from recommender.study.anaphora import Recipe, Setting, Task
 from ui.cli.console import err, out, progress_bars
-from ui.cli.flags import JsonScores, OnDevice
+from ui.cli.flags import JsonScores, OnDevice, Overwrite
 
 if TYPE_CHECKING:
     from recommender.study.anaphora.evaluation import Scores
@@ -53,13 +53,15 @@ def predict(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="In place of stdout.")] = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the links on this page.")] = None,
     encoder: Annotated[str | None, typer.Option(metavar="NAME|DIR", help="The model's, if it has moved.")] = None,
+    overwrite: Overwrite = False,
     device: OnDevice = "auto",
 ) -> None:
     """Find the links in texts, and write them as a corpus."""
     from recommender.folders import write_text
     from recommender.study.anaphora import predicting
 
-    predicting.check_outputs(outputs := [path for path in (output, html) if path], [*files, model])
+    predicting.check_outputs(output, html, [*files, model], overwrite)
+    outputs = [path for path in (output, html) if path]
     documents = predicting.read_inputs(files)
     with progress_bars() as progress:
         predicted = predicting.predict(documents, model, encoder=encoder, progress=progress, device=device)

@@ -7,7 +7,7 @@ import typer
 
 from recommender import options
 from ui.cli.console import err, one_line, out, progress_bars
-from ui.cli.flags import Encoder, Json, Model, OnDevice
+from ui.cli.flags import Encoder, Json, Model, OnDevice, Overwrite
 from ui.cli.reading import Files, with_profile
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def duplicates(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write the list to a file instead.")
     ] = None,
+    overwrite: Overwrite = False,
     model: Model = None,
     encoder: Encoder = options.ENCODER,
     device: OnDevice = "auto",
@@ -30,10 +31,10 @@ def duplicates(
 ) -> None:
     """List the problems that report an event again, as distinct from faults that came back after a fix."""
     import recommender
-    from recommender.logs import check_output, input_files
+    from recommender.logs import Output, check_output, input_files
 
     if output:
-        check_output(output, input_files(files, profile))
+        check_output(output, Output.DUPLICATES, input_files(files, profile), overwrite)
     with progress_bars() as progress:
         linking = recommender.link(
             files,
@@ -47,7 +48,7 @@ def duplicates(
         )
     found = linking.duplicates
     if output:
-        linking.write_duplicates(output)
+        linking.write_duplicates(output, overwrite=overwrite)
     if as_json:
         typer.echo(found.to_json(orient="records", date_format="iso", date_unit="s"))
     elif not output:

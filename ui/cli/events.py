@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 from recommender.study.events.lineup import MODELS, Settings
 from ui.cli.console import err, out, progress_bars
-from ui.cli.flags import JsonScores, OnDevice
+from ui.cli.flags import JsonScores, OnDevice, Overwrite
 
 if TYPE_CHECKING:
     from recommender.study.events.marking import Row
@@ -26,17 +26,18 @@ def events(
     max_minutes: Annotated[float, typer.Option(metavar="N", help="The limit for each.")] = Settings.max_minutes,
     base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = Settings.base,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = Settings.seed,
+    overwrite: Overwrite = False,
     as_json: JsonScores = False,
     device: OnDevice = "auto",
 ) -> None:
     """Train and score CorefNet (Fang et al. 2019) on an event corpus with gold mentions."""
     settings = Settings(tuple(models or MODELS), base, epochs, max_minutes, seed)
 
-    from recommender.logs import check_output, write_table
+    from recommender.logs import Output, check_output, write_table
     from recommender.study.events.study import as_table, study_events
 
     if output:
-        check_output(output)
+        check_output(output, Output.SCORES, overwrite=overwrite)
     with progress_bars() as progress:
         rows = study_events(corpus, settings, progress, device)
     best = max(rows, key=lambda row: row.dev_conll)

@@ -8,7 +8,7 @@ import typer
 from recommender import InputError, options
 from recommender.linking.engines import EngineName
 from ui.cli.console import err, progress_bars
-from ui.cli.flags import Encoder, Model, OnDevice, Split, Window
+from ui.cli.flags import Encoder, Model, OnDevice, Overwrite, Split, Window
 from ui.cli.reading import FilesUnlessStore, with_profile
 from ui.cli.stores import OptionalStore, given, link_store, needs_files
 
@@ -37,7 +37,7 @@ def link(
         bool, typer.Option("--merge-duplicates", help="Put problems that report one event in one chain.")
     ] = False,
     changes: Annotated[bool, typer.Option("--changes", help="Write only the new links.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Allow OUT to replace an input file.")] = False,
+    overwrite: Overwrite = False,
     encoder: Encoder = options.ENCODER,
     cross_encoder: Annotated[
         str, typer.Option(metavar="NAME|DIR", help="The pretrained reranker.")
@@ -57,9 +57,9 @@ def link(
     files, output = needs_files(call, files, output, only_for_stores=("refit",))
 
     import recommender
-    from recommender.logs import check_output, input_files
+    from recommender.logs import Output, check_output, input_files
 
-    check_output(output, input_files(files, profile), overwrite)
+    check_output(output, Output.LINKS if changes else Output.LOG, input_files(files, profile), overwrite)
     with progress_bars() as progress:
         linking = recommender.link(
             files,

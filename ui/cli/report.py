@@ -10,7 +10,7 @@ import typer
 
 from recommender import InputError
 from ui.cli.console import err, one_line, out
-from ui.cli.flags import Json, Until
+from ui.cli.flags import Json, Overwrite, Until
 from ui.cli.stores import StoreFolder, Tenant
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ def report(
     ] = None,
     until: Until = None,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="The problems shown of each kind.")] = None,
+    overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
     """List the problems that are unresolved and those that recur, or write the sheet for the morning meeting."""
@@ -41,12 +42,12 @@ def report(
 
     asked: dict[str, Any] = {"tenant": tenant, "funcloc": funcloc, "craft": craft, "until": until}
     if output:
-        from ui.report import MorningReport, check_format
+        from ui.report import MorningReport, check_output
         from ui.words import words_of
 
         if as_json:
             raise InputError("--json does not go with --output. Leave out one of them.")
-        check_format(output)
+        check_output(output, overwrite)
         found = Store.open(store).report(**asked, new_since=since)
         MorningReport(found, words_of(language), list(filter(None, [tenant, funcloc, craft])), limit).write(output)
         err.print(

@@ -13,7 +13,7 @@ from recommender import InputError
 from recommender.enrich.kinds import ROLES
 from recommender.search.answer import RESULTS, Answer, Fix, Note, Source
 from ui.cli.console import one_line, out
-from ui.cli.flags import Json, Since, Until
+from ui.cli.flags import Json, OnDevice, Since, Until
 from ui.cli.stores import StoreFolder, Tenant
 
 SOURCES_SHOWN = 3
@@ -30,10 +30,13 @@ def search(
     until: Until = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many fixes to give at most.")] = RESULTS,
     as_json: Json = False,
+    device: OnDevice = "auto",
 ) -> None:
     """Show what was done about problems like a new one."""
     from recommender import Store
+    from recommender.linking.engines import prefer
 
+    prefer(device)
     if text is not None and queries is None:
         answers = {"1": Store.open(store).search(text, tenant=tenant, funcloc=funcloc, since=since, until=until, k=k)}
     elif text is None and queries is not None:

@@ -7,7 +7,7 @@ import typer
 
 from recommender import InputError
 from ui.cli.console import err
-from ui.cli.flags import Port
+from ui.cli.flags import OnDevice, Port
 from ui.cli.stores import StoreFolder
 
 
@@ -25,12 +25,15 @@ def serve(
     record_names: Annotated[
         bool, typer.Option("--record-names", help="Keep the credential's name with each decision.")
     ] = False,
+    device: OnDevice = "auto",
 ) -> None:
     """Serve the app and the HTTP API on a store."""
     from recommender import Store
+    from recommender.linking.engines import prefer
     from ui.access import Gate
     from ui.credentials import read_credentials
 
+    prefer(device)
     gate = Gate(Store.open(store), record_names=record_names)
     if record_names and not gate.required:
         raise InputError("--record-names needs credentials. Add one with `recommender credentials add`.")

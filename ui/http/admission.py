@@ -1,4 +1,4 @@
-"""What happens round every route: the caller is identified before the body is read, and the body is bounded."""
+"""What happens round every route: the caller is identified before the body is read, and its values are counted."""
 
 from base64 import b64decode
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -6,13 +6,10 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from starlette.types import Message
 
 from ui.access import Caller
 from ui.http.faults import explain
-
-MAX_BODY = 16 * 2**20
-"""Bytes: room for the most records that a request may hold, at 3 kB each."""
+from ui.http.limits import check_values
 
 
 class AdmittingRoute(APIRoute):
@@ -22,7 +19,8 @@ class AdmittingRoute(APIRoute):
         async def admit_and_handle(request: Request) -> Response:
             try:
                 request.state.caller = _identified(request)
-                response = await handle(_bounded(request))
+                check_values(await request.body())
+                response = await handle(request)
             except Exception as error:
                 response = explain(error)
             response.headers["Cache-Control"] = "no-store"
@@ -46,7 +44,7 @@ Writer = Annotated[Caller, Depends(_writer)]
 
 
 def _identified(request: Request) -> Caller:
-    if caller := request.app.state.gate.admit(*_presented(request.headers.get("authorization", ""))):
+    if caller := request.app.state.gate.admit(*presented(request.headers.get("authorization", ""))):
         return caller
     raise HTTPException(
         401,
@@ -55,7 +53,7 @@ def _identified(request: Request) -> Caller:
     )
 
 
-def _presented(authorization: str) -> tuple[str | None, str | None]:
+def presented(authorization: str) -> tuple[str | None, str | None]:
     """The name and the secret."""
     scheme, _, value = authorization.partition(" ")
     if scheme.lower() == "bearer":
@@ -65,18 +63,3 @@ def _presented(authorization: str) -> tuple[str | None, str | None]:
     except ValueError:
         return None, None
     return (name, secret) if scheme.lower() == "basic" else (None, None)
-
-
-def _bounded(request: Request) -> Request:
-    """Counts what arrives, since a body need not declare its length."""
-    arrived = 0
-
-    async def receive() -> Message:
-        nonlocal arrived
-        message = await request.receive()
-        arrived += len(message.get("body", b""))
-        if arrived > MAX_BODY:
-            raise HTTPException(413, f"The body is larger than {MAX_BODY >> 20} MiB. Send it in parts.")
-        return message
-
-    return Request(request.scope, receive)

@@ -3,9 +3,10 @@
 import json
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from recommender.enrich.kinds import Role, State
 from recommender.store.deciding import Verdict
@@ -16,6 +17,8 @@ MAX_RECORDS = 5_000
 MAX_TEXT, MAX_NAME = 100_000, 1_000
 """Characters. Far more than any logbook's."""
 MAX_REJECTED = 100
+MAX_FIELDS = 30
+"""More than any body has, so that so many include an unknown one."""
 PAGE, MAX_PAGE = 100, 10_000
 
 Type = Literal["problem", "solution", "information"]
@@ -43,6 +46,14 @@ class _Asked(BaseModel):
     """A mistyped field is refused, since ignoring it would answer another question."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_unknown(cls, given: Any) -> Any:
+        """Each unknown field would be an error of its own, with its cost in memory."""
+        if isinstance(given, dict) and len(given) > MAX_FIELDS:
+            return dict(islice(given.items(), MAX_FIELDS))
+        return given
 
 
 class _Told(BaseModel):
@@ -79,7 +90,9 @@ class NewRecord(_Asked):
 
 
 class NewRecords(_Asked):
-    records: list[NewRecord] = Field(min_length=1, max_length=MAX_RECORDS)
+    records: list[NewRecord] = Field(min_length=1, max_length=MAX_RECORDS, fail_fast=True)
+    revert: bool = False
+    """Whether a record may go back to a version that the store has replaced."""
 
     @field_validator("records")
     @classmethod

@@ -20,6 +20,7 @@ _ANY = _faults(
         401: "The credential is missing or not valid.",
         404: "No such tenant, record or decision, or none that the credential may see.",
         422: "The request cannot be used as it is.",
+        429: "The caller sends too many requests. Repeat this one after `Retry-After` seconds.",
         503: "The server cannot use its store, model or credentials. Repeat the request once that is mended.",
     }
 )
@@ -44,12 +45,14 @@ def search(asked: bodies.Search, caller: Reader) -> Answer:
 def add_records(asked: bodies.NewRecords, caller: Writer) -> Ingested:
     """Add new records and update changed ones, all or none. They can be searched at once."""
     rows = asked.model_dump(mode="json", exclude_none=True)["records"]
-    return caller.store.ingest(pd.DataFrame([{"type": ""} | row for row in rows], dtype="str").fillna(""))
+    return caller.store.ingest(
+        pd.DataFrame([{"type": ""} | row for row in rows], dtype="str").fillna(""), revert=asked.revert
+    )
 
 
 @router.post("/link", responses=_WRITING)
 def link(caller: Writer) -> bodies.Linked:
-    """Link what is new or changed since the last run. The response comes when the run has ended."""
+    """Link what is new or changed in the credential's tenants. The response comes when the run has ended."""
     run = caller.store.link()
     number = run.number if caller.store.tenants is None else None
     return bodies.Linked(added=run.added, withdrawn=run.withdrawn, run=number)

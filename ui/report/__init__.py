@@ -9,6 +9,7 @@ import pandas as pd
 
 from recommender import InputError
 from recommender.folders import write_text
+from recommender.logs.outputs import Output, check_replaceable
 from recommender.logs.write import write_workbook
 from ui.charts import Bars
 from ui.words import Words
@@ -79,6 +80,7 @@ class MorningReport:
         tables = {name: getattr(report, name) for name in _COLUMNS} | {"open": self._open}
         about = {"as_of": report.as_of, "new_since": report.new_since, "filters": ", ".join(self.filters)}
         about |= {name: len(tables[name]) for name in ("new", "fixed", "open", "recurring")}
+        about["made_by"] = "solution-recommender report"
         overview = pd.DataFrame({t("report.title"): [t(f"report.{name}") for name in about], "": list(about.values())})
         return {t("report.overview"): overview} | {
             t(f"report.{name}"): self._worded(tables[name][[*site, *columns]]) for name, columns in _COLUMNS.items()
@@ -104,9 +106,10 @@ class MorningReport:
         return table.rename(columns=lambda name: t(f"column.{name}"))
 
 
-def check_format(path: Path) -> None:
+def check_output(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() not in (".xlsx", ".html", ".htm"):
         raise InputError(f"Cannot tell which format {path} should have. End its name in .xlsx or .html.")
+    check_replaceable(path, Output.REPORT, overwrite=overwrite)
 
 
 def _rows(table: pd.DataFrame) -> list[dict]:

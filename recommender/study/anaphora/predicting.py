@@ -7,6 +7,7 @@ from pathlib import Path
 from index.devices import Device, using
 from index.progress import Progress, silent, tracked
 from recommender.errors import InputError
+from recommender.logs.outputs import Output, check_replaceable
 from recommender.study.anaphora.corpus import SUFFIXES, as_line, read_corpus
 from recommender.study.anaphora.drawing import render
 from recommender.study.anaphora.text import read_text
@@ -55,13 +56,16 @@ def predict(
     return Predicted(linked, model.card)
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+def check_outputs(corpus: Path | None, page: Path | None, inputs: Sequence[Path], overwrite: bool) -> None:
     """Raise now what writing would raise after the slow work. Guesses must never replace annotations."""
     taken = {file.resolve() for path in inputs for file in (path, *path.glob("*"))}
-    for path in outputs:
+    for path, kind in ((corpus, Output.NOTHING), (page, Output.DRAWING)):
+        if path is None:
+            continue
         if (target := path.resolve()) in taken:
             raise InputError(f"The output {path} is also an input or the other output. Choose another name.")
         if target.is_dir() or not target.parent.is_dir():
             cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
             raise InputError(f"Cannot write {path}: {cause}. Name a file in a folder that exists.")
+        check_replaceable(path, kind, overwrite=overwrite)
         taken.add(target)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from recommender import InputError, StorageError
-from recommender.logs import check_output, read_log, write_table
+from recommender.logs import Output, check_output, read_log, write_table
 
 FRAME = pd.DataFrame({"Datum": ["01.03.2024"], "Text": ["Lüfter; laut"], "Wert": [0.5]})
 PLAIN = "Datum,Text,Wert\n01.03.2024,Lüfter; laut,0.5\n".encode()
@@ -75,7 +75,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 )
 def test_an_unusable_output_is_refused_early(tmp_path, name, message):
     with pytest.raises(InputError, match=message):
-        check_output(tmp_path / name, [])
+        check_output(tmp_path / name, Output.LOG)
 
 
 def test_an_input_is_never_replaced_unasked_under_any_name(tmp_path):
@@ -85,8 +85,8 @@ def test_an_input_is_never_replaced_unasked_under_any_name(tmp_path):
     (tmp_path / "hard.csv").hardlink_to(source)
     for name in ("log.csv", "soft.csv", "hard.csv"):
         with pytest.raises(InputError, match="also an input"):
-            check_output(tmp_path / name, [source])
-        check_output(tmp_path / name, [source], overwrite=True)
+            check_output(tmp_path / name, Output.LOG, [source])
+        check_output(tmp_path / name, Output.LOG, [source], overwrite=True)
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])

@@ -35,6 +35,13 @@ def test_a_store_trains_on_its_own_links_and_then_links_with_that_model(tmp_path
     assert not store.link().refitted
     assert store.history().query("link_status == 'linked'")["reason"].str.contains("reranker").all()
 
+    store.forget(log["record_id"].iloc[-1])  # It came after the training.
+    assert store.info().has_model
+    model = store.model
+    store.forget(log["record_id"].iloc[0])
+    assert (store.model, model.exists(), store.link().ran) == (None, False, True)
+    assert not [path for path in own_cache.glob("*/source") if str(model) in path.read_text()]
+
 
 def test_a_model_that_read_records_which_were_forgotten_meanwhile_is_not_kept(linked):
     with pytest.raises(BusyError, match="were forgotten"), next_model(linked.folder) as (_, output):

@@ -72,3 +72,16 @@ def test_a_removed_credential_ends_the_page_that_is_open(visit, server):
     search(page, "pump seal leaking")
     expect(page.locator("input[type=password]")).to_be_visible()
     expect(page.locator(".fix")).to_have_count(0)
+
+
+def test_the_next_login_in_a_tab_does_not_see_the_last_query(visit, server):
+    page = visit()
+    search(page, "Zeppelin hangar")
+    expect(page.locator(".fix").first).to_be_visible()
+    page.get_by_text("Log out").click()
+    page.locator("input[type=text]").fill("engineer")
+    page.locator("input[type=password]").fill(server.secrets["engineer"])
+    page.get_by_role("button").last.click()
+    expect(page.locator(".examples")).to_be_visible()
+    assert page.locator("#query input").input_value() == ""
+    assert "Zeppelin" not in page.evaluate("JSON.stringify(sessionStorage)")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from recommender import Store
 from recommender.store import locks, writing
 from tests.ui.http.plants import record
-from ui.http import admission, api, bodies
+from ui.http import api, bodies, limits
 
 JSON = {"Content-Type": "application/json"}
 
@@ -154,7 +154,7 @@ def test_bad_requests_get_a_status_and_a_sentence(client, store):
 
 
 def test_a_body_is_bounded_even_if_it_declares_no_length(client):
-    megabytes = (b" " * 2**20 for _ in range((admission.MAX_BODY >> 20) + 1))
+    megabytes = (b" " * 2**20 for _ in range((limits.MAX_RECORDS_BODY >> 20) + 1))
     assert client.post("records", content=megabytes, headers=JSON).status_code == 413
 
 

@@ -37,12 +37,19 @@
   });
   document.addEventListener("focusin", ({ target }) => target.matches(".filters input:read-write") && target.select());
 
-  // Gradio loads the page again after a lost connection, as a change of language does. The search outlives that.
-  const QUERY = "recommender-query";
+  // Gradio loads the page again after a lost connection, as a change of language does. The search outlives that,
+  // but not the login.
+  const QUERY = "recommender-search";
   const box = () => document.querySelector("#query input");
-  const query = sessionStorage.getItem(QUERY);
+  const login = document.cookie.match(/recommender-login=(\w+)/)?.[1] ?? "";
+  const kept = JSON.parse(sessionStorage.getItem(QUERY) ?? "{}");
+  const query = kept.login === login && kept.query;
   sessionStorage.removeItem(QUERY);
-  addEventListener("pagehide", () => box()?.value && sessionStorage.setItem(QUERY, box().value));
+  addEventListener("pagehide", () => {
+    const loggedOut = login && !document.cookie.includes(login);
+    if (box()?.value && !loggedOut) sessionStorage.setItem(QUERY, JSON.stringify({ login, query: box().value }));
+  });
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
   if (query && performance.getEntriesByType("navigation")[0]?.type === "reload") {
     new MutationObserver((_, observer) => {
       if (!document.querySelector("#answers .empty")) return;

@@ -1,7 +1,8 @@
 import pytest
 
 from recommender import ForbiddenError, InputError, StorageError, Store
-from recommender.store import copying, locks
+from recommender.store import backup, locks
+from ui.credentials import add_credential
 
 
 def contents(folder):
@@ -11,7 +12,7 @@ def contents(folder):
 
 def test_a_backup_is_a_store_that_goes_on_as_the_first_would(linked, last_shift, tmp_path):
     decision = linked.decide("s10-0", "rejected", "p10")
-    (linked.folder / "credentials.json").touch(0o600)
+    add_credential(linked.folder, "anna")
     linked.folder.chmod(0o750)
     (tmp_path / "copy.unfinished" / "tables").mkdir(parents=True)
     with locks.working(linked.folder), locks.committing(linked.folder):
@@ -27,14 +28,14 @@ def test_a_backup_is_a_store_that_goes_on_as_the_first_would(linked, last_shift,
 
 @pytest.mark.parametrize("step", ["_copy_files", "_copy_tables"])
 def test_a_backup_that_a_writer_overtakes_starts_again(linked, tmp_path, monkeypatch, step):
-    copy, waiting = getattr(copying, step), ["p1"]
+    copy, waiting = getattr(backup, step), ["p1"]
 
     def overtaken(*arguments):
         if waiting:
             linked.forget(waiting.pop())
         copy(*arguments)
 
-    monkeypatch.setattr(copying, step, overtaken)
+    monkeypatch.setattr(backup, step, overtaken)
     linked.backup(tmp_path / "copy")
     assert contents(tmp_path / "copy") == contents(linked.folder)
 
@@ -60,3 +61,13 @@ def test_a_backup_replaces_nothing_and_needs_every_tenant(store, tmp_path):
         store.backup(store.folder / "copy")
     with pytest.raises(ForbiddenError, match="every tenant"):
         store.limited_to(["north"]).backup(tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["evidence-*", "credentials.json"])
+def test_a_file_that_is_cut_in_half_fails_the_backup(linked, tmp_path, name):
+    add_credential(linked.folder, "anna")
+    path = next(linked.folder.glob(name))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(StorageError, match=f"{path.name} is damaged"):
+        linked.backup(tmp_path / "copy")
+    assert list(tmp_path.glob("copy*")) == []
