@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,6 +31,7 @@ class _Hub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append((self.command, path := self.path.partition("?")[0]))
+        commit = next(iter(re.findall("[0-9a-f]{40}", path)), COMMIT)
         name = path.partition("/resolve/")[2].partition("/")[2]
         if name:
             body = FILES[name]
@@ -37,9 +39,9 @@ class _Hub(BaseHTTPRequestHandler):
             listed = [{"type": "file", "path": each, "size": len(FILES[each]), "oid": _etag(each)} for each in FILES]
             body = json.dumps(listed).encode()
         else:
-            body = json.dumps({"id": path, "sha": COMMIT, "siblings": [{"rfilename": each} for each in FILES]}).encode()
+            body = json.dumps({"id": path, "sha": commit, "siblings": [{"rfilename": each} for each in FILES]}).encode()
         self.send_response(404 if "absent" in path else 200)
-        for header in {"Content-Length": len(body), "X-Repo-Commit": COMMIT, "ETag": name and _etag(name)}.items():
+        for header in {"Content-Length": len(body), "X-Repo-Commit": commit, "ETag": name and _etag(name)}.items():
             self.send_header(*header)
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")

@@ -52,7 +52,11 @@ class Glossary:
         )
 
     def __contains__(self, word: str) -> bool:
-        return word in self.meanings or word in self.abbreviations
+        return word in self._words
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(" ".join([*self.meanings, *self.abbreviations]).split())
 
 
 @dataclass
@@ -242,7 +246,8 @@ def _corrections(typed: list[str], stats: CorpusStats, glossary: Glossary) -> di
         # "leaking" is a form of the log's "leak", and no slip for its "leasing".
         inflected = any(word.startswith(term) and len(term) < len(word) - 1 and stats.frequency(term) for term in like)
         meant = [other for other in near if stats.frequency(other) and (other in like or not inflected)]
-        if meant := meant or [other for other in near if other in thesaurus()]:
+        listed = (other for other in near if other in thesaurus())
+        if meant := meant or [other for other in listed if any(map(stats.frequency, thesaurus().concepts([other])))]:
             corrections[word] = max(meant, key=stats.frequency)
     return corrections
 

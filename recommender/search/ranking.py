@@ -11,7 +11,7 @@ from index.terms import without_zeros
 from index.thesaurus import ACTION, PART, SYMPTOM
 from recommender.cases.corpus import INFORMATION, PROBLEM, REPAIR, ROUTINE, SOLUTION, Cases, Corpus
 from recommender.cases.equipment import Location
-from recommender.search.parsing import BROADER, FEW_WORDS, UNLISTED, ParsedQuery
+from recommender.search.parsing import BROADER, CODE, FEW_WORDS, UNLISTED, ParsedQuery
 
 CANDIDATES = 100
 """From each way of finding them. They bound a search's time, and with it how many uses of a fix are counted."""
@@ -190,6 +190,7 @@ def _score(
     evidence = np.c_[missed, told, np.maximum(meaning, of_steps), np.ones(len(starts))]
     shown = (solutions >= 0) | np.any([pool[leads] for pool in pools.notes], axis=0)
     worded = (best(found.max(axis=1, initial=0)) > BROADER) & (words >= TAIL * words[shown].max(initial=0))
+    worded |= (kinds != CODE).any() & (held[:, kinds != CODE] > BROADER).all(axis=1)  # The same on another machine.
     is_hit = shown & (exact | worded | (best(cosines.max(axis=1)) >= SIMILAR))
     return Hits(leads, solutions, matches, merits, exact, evidence)[is_hit]
 

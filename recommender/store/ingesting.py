@@ -69,10 +69,12 @@ def ingest(
     records["chain_id"] = merging.chained(records, stored, offered)
 
     old = stored.set_index("key", drop=False).rename_axis(None).reindex(records.index)
-    changed = records[(records[list(CONTENT)] != old[list(CONTENT)]).any(axis=1)]
-    edited = changed.index[among(changed["key"], stored["key"])]
+    changed, edited = _changed(records, old)
     outdated = edited[:0] if options.revert else versions.outdated(changed.loc[edited], old.loc[edited], snapshot)
-    changed, edited = changed.drop(outdated), edited.difference(outdated)
+    if len(outdated):  # They stay as stored, unless that would make a guess of ours a known link.
+        records = pd.concat([records.drop(outdated), old.loc[outdated]]).loc[records.index].astype(records.dtypes)
+        changed, edited = _changed(records.assign(chain_id=merging.chained(records, stored, offered)), old)
+        outdated = outdated.difference(edited)
     ingested = Ingested(
         added=len(arrived),
         updated=len({*edited, *moved["key"]}),
@@ -103,6 +105,12 @@ def ingest(
         if len(changed) and not manifest.encoder_probe:
             change.set(encoder=snapshot.encoder_name, encoder_probe=probe(snapshot.encoder_name), in_utc=log.in_utc)
     return ingested
+
+
+def _changed(records: pd.DataFrame, old: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
+    """Return the records that are new or differ from their stored rows, and the keys of the latter."""
+    changed = records[(records[list(CONTENT)] != old[list(CONTENT)]).any(axis=1)]
+    return changed, changed.index[old["key"][changed.index].notna()]
 
 
 def _start_undo(change: Transaction, moves: pd.DataFrame, moved: pd.DataFrame) -> None:

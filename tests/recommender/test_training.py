@@ -109,7 +109,7 @@ def test_a_model_that_learnt_nothing_gets_no_weight(train, link, tmp_path):
 
 def test_without_known_links_the_confident_ones_teach(train, tmp_path, caplog):
     caplog.set_level("INFO")
-    card = train(planted_log(300, places=300).assign(chain_id=""), tmp_path)
+    card = train(planted_log(500, places=300).assign(chain_id=""), tmp_path)
     assert card.data.labels == "inferred"
     assert card.weights.pr_cdlm + card.weights.encoder > 0
     assert "confident links of a cold run" in caplog.text

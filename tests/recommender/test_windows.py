@@ -9,7 +9,7 @@ import pytest
 from recommender import StorageError, Store, folders
 from tests.builders import log_of
 
-LOG = log_of(("1", 0, "problem", "pump leaks"), ("2", 1, "solution", "seal replaced"))
+LOG = log_of(("1", 0, "problem", "pump leaks"), ("2", 1, "solution", "seal replaced")).assign(chain_id="c")
 
 
 @pytest.fixture

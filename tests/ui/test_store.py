@@ -31,7 +31,7 @@ def test_a_store_is_filled_linked_described_exported_and_emptied(tmp_path, sampl
     exported = pd.read_csv(out, dtype=str, keep_default_na=False)
     assert sorted(exported["text"]) == sorted(sample["text"])
     assert set(exported["shift_id"]) == {""}
-    run("export", *store, "-o", out, "--changes", "--since", 0)
+    run("export", *store, "-o", out := tmp_path / "changes.csv", "--changes", "--since", 0)
     assert len(pd.read_csv(out)) == (exported["link_status"] == "linked").sum() > 50
 
     glossary = tmp_path / "glossary.csv"
@@ -45,7 +45,7 @@ def test_a_store_is_filled_linked_described_exported_and_emptied(tmp_path, sampl
     assert run("info", "--store", tmp_path / "copy").stdout == run("info", *store).stdout
 
     riverside = (sample["tenant_id"] == "riverside").sum()
-    assert f"forgotten: {riverside}." in run("forget", *store, "--tenant", "riverside").stderr
+    assert f"forgotten: {riverside}." in run("forget", *store, "--tenant", "riverside", "--yes").stderr
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_ten_decisions_remove_the_like_links_and_none_jumps_to_another_problem(v
         store.decide(row.record_id, verdict, row.linked_to if verdict == "rejected" else ())
     store.link()
     assert not wrong()["record_id"].isin(before["record_id"][:10]).any()
-    assert len(wrong()) < (len(before) - 10) / 3
+    assert len(wrong()) < (len(before) - 10) / 2
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,6 @@ def test_guesses_reviews_and_links_written_as_one_entry_are_no_test(store, empty
 
 def test_links_beyond_the_window_count_as_missed(empty):
     log = planted_log(20)
-    empty.ingest(log.assign(datetime=START + pd.to_timedelta(20 * log.index, "D")))
+    empty.ingest(log.assign(datetime=START + pd.to_timedelta(400 * log.index, "D")))
     scores = empty.held_out()
     assert (scores.hidden, scores.recall, scores.curve) == (6, 0, ())

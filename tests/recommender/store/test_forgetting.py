@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from recommender import InputError, NotFoundError, Store
+from recommender import InputError, NotFoundError, StorageError, Store
 from recommender.search import index_cache
 from recommender.store import forgetting, upkeep
 from tests.builders import log_of
@@ -130,7 +130,8 @@ def test_forgetting_a_whole_tenant_forgets_what_was_forgotten_of_it(filled):
 def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(upkeep, "sweep", lambda _: None)
-        filled.forget("id-QQX")
+        with pytest.raises(StorageError, match="still holds them"):
+            filled.forget("id-QQX")
     assert holding(filled, b"QQX")
     with pytest.raises(NotFoundError):
         filled.forget("id-QQX")

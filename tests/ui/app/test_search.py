@@ -15,11 +15,11 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
     card = page.locator(".fix", has=page.locator("h3", has_text="Mech seal replaced on p-320"))
     expect(card.locator(".summary")).to_contain_text("Once, on 24 Mar 2025")
     expect(card.locator(".past mark", has_text="Reflux")).to_be_visible()
-    expect(card.locator(".steps .kind")).to_have_text(["Temporary measure", "Repair"])
+    expect(card.locator(".steps .kind")).to_have_text(["Stopgap", "Repair"])
     server.forget_pages()
     card.get_by_text("Show chain").click()
     expect(card.locator(".chain .id")).to_have_text(["820648", "820649", "820674"])
-    expect(card.locator(".chain .kind")).to_have_text(["Problem", "Temporary measure", "Repair"])
+    expect(card.locator(".chain .kind")).to_have_text(["Problem", "Stopgap", "Repair"])
 
     def stored():
         return next(fix for fix in server.store.search(query, k=100).results if fix.record_id == "820674")

@@ -39,8 +39,9 @@ def test_a_new_store_is_filled_linked_and_searched(tmp_path, connect):
 
 
 def test_an_update_keeps_the_fields_that_it_leaves_out(client):
-    update = record("2", "Fitted a new seal", type="solution", tenant_id="north", datetime="2024-03-04T11:00+02:00")
-    assert client.post("records", json={"records": [update]}).json()["updated"] == 1
+    for time in (chain(client, "1")["2"]["datetime"], "2024-03-04T11:00+02:00"):
+        update = record("2", "Fitted a new seal", type="solution", tenant_id="north", datetime=time)
+        assert client.post("records", json={"records": [update]}).json()["updated"] == 1
     stored = chain(client, "1")["2"]
     assert (stored["text"], stored["funcloc"], stored["link_status"]) == (update["text"], "A-P101A", "known")
     assert stored["datetime"] == "2024-03-04T09:00:00"
@@ -128,7 +129,7 @@ def test_bad_requests_get_a_status_and_a_sentence(client, store):
     for route, body, status, words in [
         ("search", {"text": " \n"}, 422, "The query is empty"),
         ("search", {"text": "leak " * 3_000}, 422, "Shorten it"),
-        ("search", {"text": "leak " * 300_000}, 422, "text: String should have at most"),
+        ("search", {"text": "leak " * 300_000}, 413, "larger than 1 MiB"),
         ("search", {}, 422, "text: Field required"),
         ("search", [], 422, "must be a JSON object"),
         ("search", {"text": "leak", "k": 0}, 422, "Ask for 1 to"),
@@ -141,7 +142,7 @@ def test_bad_requests_get_a_status_and_a_sentence(client, store):
         ("records", {"records": [record("a"), record("a")]}, 422, "'a' is repeated"),
         ("records", {"records": [record("a", datetime=20240601)]}, 422, "ISO form"),
         ("records", {"records": [record("a", datetime="9999-12-31T23:59-10:00")]}, 422, "ISO form"),
-        ("records", {"records": [{}] * 100}, 422, "And 195 more"),
+        ("records", {"records": [{}] * 100}, 422, "records[0].text: Field required"),
         ("decisions", accepted | {"problem_ids": ["71", "74"]}, 422, "Accept one"),
         ("decisions", accepted | {"problem_ids": ["73"]}, 404, "no problem '73'"),
         ("marks", {"solution_id": "71", "mark": "helped"}, 404, "no solution '71'"),

@@ -15,7 +15,7 @@ QUERIES = (
     "zirconum seal", "P101A", "Z-999",
 )  # fmt: skip
 UNREPEATABLE = re.compile(r'"(decision_id|ingested)":"[^"]*"')
-LEARNT = re.compile(r'"confidence":0\.\d+|"reason":"[^"]*"')
+LEARNT = re.compile(r'confidence":0\.\d+|"reason":"[^"]*"')
 """The evidence is weighed on the whole store, so the other tenant may shift a link's confidence and reason."""
 
 
