@@ -132,7 +132,7 @@ class LinkPriors:
     def sharpened(self) -> Self:
         weights = self.pair_weights + [SHARPENING.get(name, 0) for name in PAIR_FEATURES]
         association = PAIR_FEATURES.index("association")
-        weights[association] += ASSOCIATION_PULL * (USUAL_ASSOCIATION - weights[association])
+        weights[association] += ASSOCIATION_PULL * max(USUAL_ASSOCIATION - weights[association], 0)
         return replace(self, pair_weights=weights)
 
     def tempered(self, probabilities: np.ndarray) -> np.ndarray:
