@@ -41,24 +41,30 @@ class Report:
 
 
 def build_report(
-    corpus: Corpus, cases: Cases, wanted: np.ndarray, as_of: datetime, new_since: datetime | None
+    corpus: Corpus,
+    cases: Cases,
+    wanted: np.ndarray,
+    as_of: datetime,
+    new_since: datetime | None,
+    until: datetime | None,
 ) -> Report:
-    """Report on the wanted records' problems."""
-    new_since = new_since or max(as_of, datetime.min + NEW_FOR) - NEW_FOR
+    """Report on the wanted records' problems. `until` ends the news, and states are those of `as_of`."""
+    until = min(until or as_of, as_of)
+    new_since = new_since or max(until, datetime.min + NEW_FOR) - NEW_FOR
     # Of an event's reports, an unresolved one stands for it.
     rows = np.flatnonzero(wanted & (corpus.kinds == PROBLEM))
     problems = _problems(corpus, cases, np.sort(cases.once(rows[np.argsort(~cases.unresolved[rows], kind="stable")])))
     problems["age_days"] = (as_of - problems["datetime"]).dt.days.clip(lower=0)
     unresolved = problems[problems["state"] != "fixed"].sort_values(["tenant_id", "funcloc", "datetime"])
     new = problems[problems["datetime"] >= new_since].sort_values("datetime", kind="stable")
-    fixed = problems[problems["fixed"] >= new_since].sort_values("fixed", kind="stable")
+    fixed = problems[problems["fixed"].between(new_since, until)].sort_values("fixed", kind="stable")
     return Report(
         open=unresolved[[*_PROBLEM, "occurrence", "age_days", *_LAST_STEP]].reset_index(drop=True),
         recurring=_recurring(problems),
         new=new[[*_PROBLEM, "occurrence", *_LAST_STEP]].reset_index(drop=True),
         fixed=fixed[[*_PROBLEM, "occurrence", "fix", "fixed", "fix_confidence", "hours_to_fix"]].reset_index(drop=True),
         equipment=_equipment(problems),
-        weeks=_weeks(problems, as_of),
+        weeks=_weeks(problems, until),
         new_since=new_since,
         as_of=as_of,
     )

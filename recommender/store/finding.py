@@ -102,7 +102,7 @@ class Finding(Access):
         if craft.strip():
             wanted &= of_craft(stats.corpus, cases, stats.visible, craft)
         news = first if new_since is None else options.moment(new_since)
-        return build_report(stats.corpus, cases, wanted, min(stats.as_of, last or stats.as_of), news)
+        return build_report(stats.corpus, cases, wanted, stats.as_of, news, last)
 
     def _refresh(self) -> None:
         """Bring the derived files up to date after a write, so that the next search need not."""

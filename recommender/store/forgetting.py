@@ -40,11 +40,12 @@ def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
     return records[chosen]
 
 
-def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None) -> None:
+def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None, *, by_age: bool = False) -> None:
     """Their tombstones keep them out of later exports, unless a whole tenant goes."""
     if doomed.empty:
         return
-    barring = tombstones.of_records(doomed if whole_tenant is None else doomed[:0])
+    barring = tombstones.of_records(doomed if whole_tenant is None else doomed[:0], dated=by_age)
+    fingerprints = tombstones.fingerprints(doomed, snapshot.history()["key"])
     with transaction(snapshot.folder) as change:
         if whole_tenant is not None:
             others = tombstones.without_tenant(snapshot.tables.read("forgotten"), whole_tenant)
@@ -52,7 +53,7 @@ def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None) -
             change.append("forgotten", others)
         left = pd.concat([barring, erase(change, snapshot, doomed)])
         change.append("forgotten", barring)
-    entry = Entry(snapshot.manifest.run, tombstones.fingerprints(doomed), left.to_numpy().tolist())
+    entry = Entry(snapshot.manifest.run, fingerprints, left.to_numpy().tolist())
     Ledger.of(snapshot.folder).add(change.revision, entry)
 
 

@@ -37,7 +37,7 @@ def identified(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     new = new.assign(key=keys(new["tenant_id"], new["record_id"]))
     old = stored_as(new, stored)
     of_other_list = _of_other_list(new, old)
-    namesakes = _namesakes(new, old) & ~of_other_list
+    namesakes = _namesakes(new, old, stored) & ~of_other_list
     clashing = of_other_list | namesakes
     ids = new["record_id"].mask(of_other_list, new["type"] + "-" + new["record_id"])
     ids = _dated(new, ids, namesakes | (of_other_list & among(keys(new["tenant_id"], ids), stored["key"])), stored)
@@ -82,17 +82,24 @@ def _of_other_list(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
     return differing & (~same_time | unlike)
 
 
-def _namesakes(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
+def _namesakes(new: pd.DataFrame, old: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
     """Which have the id of another record, as when each year's workbook counts from 1.
 
-    An edit keeps a row's time or its text. Where most rows with another time are namesakes, a stock phrase is too.
+    An edit keeps a row's time or its text. Where half of the rows with another time are namesakes, a stock phrase is
+    too. So is a row whose number and time another stored record has.
     """
     if old["type"].isna().all():
         return pd.Series(False, new.index)
     entries = [new["tenant_id"], entry_ids(new)]
     same_time, same_text = ((old[name] == new[name]).groupby(entries).transform("any") for name in ("datetime", "text"))
     moved = old["type"].notna().groupby(entries).transform("any") & ~same_time
-    return moved if (moved & ~same_text).sum() > moved.sum() / 2 else moved & ~same_text
+    if (moved & ~same_text).sum() >= moved.sum() / 2:
+        return moved
+    ours, theirs = (
+        pd.MultiIndex.from_arrays([some["tenant_id"], numbers(some), some["datetime"]])
+        for some in (new, stored[stored["datetime"].isin(new["datetime"][moved])])
+    )
+    return moved & (~same_text | ours.isin(theirs))
 
 
 def _dated(new: pd.DataFrame, ids: pd.Series, chosen: pd.Series, stored: pd.DataFrame) -> pd.Series:

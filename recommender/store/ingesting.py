@@ -42,7 +42,8 @@ def ingest(
     snapshot: Snapshot, log: Log, allowed: frozenset[str] | None, options: IngestOptions, progress: Progress
 ) -> Ingested:
     manifest, encoder = snapshot.manifest, Remembering(_WhenNeeded(snapshot))
-    log = _split(log, snapshot, allowed, every=options.split)
+    forgotten = snapshot.tables.read("forgotten")
+    log = _split(log, snapshot, allowed, forgotten[:0] if options.revive else forgotten, every=options.split)
     arrivals.check_omissions(log, [title for title in options.omit if title not in manifest.omitted])
     omitted = list(dict.fromkeys([*manifest.omitted, *options.omit]))
     readable, said = arrivals.arriving(log, omitted)
@@ -54,7 +55,7 @@ def ingest(
     stored = snapshot.tables.read("records", tenant_id=readable["tenant_id"].unique())
     moved = as_moved(snapshot.tables.read("records", key=moves["key"]), moves)
     stored = pd.concat([stored, moved], ignore_index=True)
-    new, forgotten = identity.identified(readable, stored), snapshot.tables.read("forgotten")
+    new = identity.identified(readable, stored)
     if not options.revive and len(forgotten):
         new = new[~tombstones.barred(new, forgotten) | among(new["key"], stored["key"])]
     new = merging.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
@@ -123,14 +124,22 @@ def _start_undo(change: Transaction, moves: pd.DataFrame, moved: pd.DataFrame) -
     change.set(last_ingest=change.revision)
 
 
-def _split(log: Log, snapshot: Snapshot, allowed: frozenset[str] | None, *, every: bool) -> Log:
-    """An entry that the store holds in two parts is split whether or not that is asked for."""
-    ids, chosen = log.records["record_id"], None
+def _split(
+    log: Log, snapshot: Snapshot, allowed: frozenset[str] | None, forgotten: pd.DataFrame, *, every: bool
+) -> Log:
+    """An entry that was stored or forgotten in two parts is always split, and one that was forgotten whole never."""
+    records, ids = log.records, log.records["record_id"]
+    chosen = np.full(len(ids), every)
     if not every:
         wanted = pd.concat([ids + f"-{PROBLEM}", ids + f"-{SOLUTION}"])
         parts = snapshot.tables.read("records", ["record_id", "source_record_id"], record_id=wanted, tenant_id=allowed)
-        if not (chosen := among(ids, identity.entry_ids(parts))).any():
-            return log
+        chosen = among(ids, identity.entry_ids(parts))
+    if len(forgotten):
+        tenants = _allowed_tenants(records["tenant_id"][records["skipped"] == ""], snapshot.manifest.tenants, allowed)
+        whole = tombstones.barred(records.assign(tenant_id=tenants.reindex(ids.index, fill_value="")), forgotten)
+        chosen = (chosen | tombstones.were_split(records, forgotten)) & ~whole.to_numpy()
+    if not chosen.any():
+        return log
     from recommender.enrich.parts import split_entries
 
     return split_entries(log, chosen)

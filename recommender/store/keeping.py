@@ -190,7 +190,8 @@ class Keeping(Finding):
             if dry_run:
                 return len(doomed)
             self._shared.kept.clear()
-            forgetting.forget(snapshot, doomed, whole_tenant=tenant if record_ids is None and before is None else None)
+            whole_tenant = tenant if record_ids is None and before is None else None
+            forgetting.forget(snapshot, doomed, whole_tenant, by_age=record_ids is None)
         forgetting.check_swept(self.folder, snapshot.manifest)
         self._refresh()
         return len(doomed)

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from recommender.logs.keys import keys
+from recommender.store.identity import entry_ids, numbers, stored_as
 from recommender.store.schema import SCHEMAS, among, positions
 from recommender.store.tables import Tables, Where
 from recommender.store.writing import Transaction
@@ -21,9 +22,12 @@ def match_tenants(new: pd.DataFrame, tables: Tables) -> tuple[pd.Series, pd.Data
     moves = pd.DataFrame(columns=["key", "record_id", "tenant_id"], dtype="str")
     if not (("" in known and (tenants != "").any()) or ((tenants == "").any() and any(known))):
         return tenants, moves
-    stored = tables.read("records", ["key", "tenant_id", "record_id", *_CONTENT])
+    stored = tables.read("records", ["key", "tenant_id", "record_id", "source_record_id", *_CONTENT])
     own = keys(tenants, new["record_id"])
-    strangers, absent = new[~among(own, stored["key"])], stored[~among(stored["key"], own)]
+    strangers, absent = (
+        new[stored_as(new.assign(key=own), stored)["datetime"] != new["datetime"]],
+        stored[~among(stored["key"], own)],
+    )
     pairs = _same_records(strangers[strangers["tenant_id"] == ""], absent[absent["tenant_id"] != ""])
     tenants = tenants.mask(tenants.index.isin(pairs["row"]), pairs.set_index("row")["tenant_id"])
     if pairs["tenant_id"].nunique() == 1 and "" not in known:  # The rest of this export is that tenant's too.
@@ -37,15 +41,19 @@ def match_tenants(new: pd.DataFrame, tables: Tables) -> tuple[pd.Series, pd.Data
 def _same_records(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
     """Return the stored records that are arriving ones, each with that `row`.
 
-    They have one time and text, and one id unless that was derived.
+    They have one time and text, and one number in the logbook or none. A part of an entry has a part of its text.
     """
-    new = new[["record_id", *_CONTENT]].reset_index(names="row")
+    new, stored = (some.assign(number=numbers(some)) for some in (new, stored))
+    same = ["number", *_CONTENT]
+    parts = new.loc[entry_ids(new) != new["record_id"], same].reset_index(names="row")
+    parts = parts.merge(stored, on=["number", "datetime"], suffixes=("_part", ""))
+    new = new[same].drop_duplicates(keep=False).reset_index(names="row")
     found = [
-        new[["row", *same]].drop_duplicates(same, keep=False).merge(stored.drop_duplicates(same, keep=False), on=same)
-        for same in (["record_id", *_CONTENT], _CONTENT)
+        new.merge(stored.drop_duplicates(same, keep=False), on=same),
+        new.drop_duplicates(_CONTENT, keep=False).merge(stored[stored["number"] == ""], on=_CONTENT),
+        parts.loc[[part in whole for part, whole in zip(parts["text_part"], parts["text"], strict=True)]],
     ]
-    derived = found[1][found[1]["record_id"].str.startswith("r-")]  # An id that is derived depends on the tenant.
-    return pd.concat([found[0], derived]).drop_duplicates("row").drop_duplicates("key")
+    return pd.concat(found).drop_duplicates("row").drop_duplicates("key")
 
 
 def as_moved(rows: pd.DataFrame, moves: pd.DataFrame) -> pd.DataFrame:

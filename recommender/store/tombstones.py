@@ -10,16 +10,23 @@ import numpy as np
 import pandas as pd
 
 from recommender.logs.keys import keys
-from recommender.store.identity import numbers
+from recommender.store.identity import entry_ids, numbers
 from recommender.store.schema import PAIR, among, positions, problem_keys
 
 DIGITS = 32
 """Of one hash. A link's is that of its solution's key, followed by that of its problem's."""
 
 
-def of_records(records: pd.DataFrame) -> pd.DataFrame:
-    """Return their rows of the table `forgotten`."""
-    return pd.DataFrame({"digest": _digests(records), "tenant_digest": hashed(records["tenant_id"])}).drop_duplicates()
+def of_records(records: pd.DataFrame, *, dated: bool = False) -> pd.DataFrame:
+    """Return their rows of the table `forgotten`.
+
+    Args:
+        dated: Whether they go for their age, so that a later record with the same number and text may come.
+    """
+    parts = _split_parts(records)
+    digests = pd.concat([_digests(records, dated), _split_digests(parts)])
+    tenants = hashed(pd.concat([records["tenant_id"], parts["tenant_id"]]))
+    return pd.DataFrame({"digest": digests.array, "tenant_digest": tenants.array}).drop_duplicates()
 
 
 def of_links(links: pd.DataFrame) -> pd.DataFrame:
@@ -35,13 +42,28 @@ def without_tenant(forgotten: pd.DataFrame, tenant: str) -> pd.DataFrame:
 
 def barred(records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.Series:
     """Which of these records were forgotten, also if that was before their tenant was named."""
-    found = [among(_digests(some), forgotten["digest"]) for some in (records, records.assign(tenant_id=""))]
-    return pd.Series(found[0] | found[1], records.index)
+    digests = (_digests(some, dated) for some in (records, records.assign(tenant_id="")) for dated in (False, True))
+    return pd.Series(np.any([among(each, forgotten["digest"]) for each in digests], axis=0), records.index)
 
 
-def fingerprints(records: pd.DataFrame) -> list[str]:
-    """Return hashes by which these records are known in a backup, where their time or their text may be another."""
-    return [digest for some in _fingerprints(records) for digest in some]
+def were_split(entries: pd.DataFrame, forgotten: pd.DataFrame) -> np.ndarray:
+    """Which of these entries were forgotten in their parts, and so are recognised only when they are split."""
+    return among(_split_digests(entries), forgotten["digest"])
+
+
+def fingerprints(records: pd.DataFrame, present: pd.Series) -> list[str]:
+    """Return hashes by which these records are known in a backup.
+
+    There they may have another time or text, no tenant yet, or be one entry.
+
+    Args:
+        present: The keys of all records in the store. What has one of them is a record in its own right.
+    """
+    entries = (parts := _split_parts(records)).assign(record_id=entry_ids(parts))
+    earlier = pd.concat([entries, *(some.assign(tenant_id="") for some in (records, entries))])
+    earlier = earlier.assign(key=keys(earlier["tenant_id"], earlier["record_id"]))
+    forms = pd.concat([records, earlier[~among(earlier["key"], present)]], ignore_index=True)
+    return [digest for some in _fingerprints(forms) for digest in some]
 
 
 def erased(records: pd.DataFrame, erasures: list[str]) -> np.ndarray:
@@ -50,8 +72,7 @@ def erased(records: pd.DataFrame, erasures: list[str]) -> np.ndarray:
 
 
 def _fingerprints(records: pd.DataFrame) -> list[pd.Series]:
-    times = records["datetime"].astype("int64").astype("str")
-    return [_digests(records), hashed(records["key"] + "\n" + times)]
+    return [hashed(records["key"] + "\n" + part) for part in (records["text"], _times(records))]
 
 
 def returning_links(added: pd.Series, records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.DataFrame:
@@ -67,11 +88,23 @@ def returning_links(added: pd.Series, records: pd.DataFrame, forgotten: pd.DataF
     return records.iloc[solutions[whole]].assign(problem_id=records["record_id"].array[problems[whole]])[PAIR]
 
 
-def _digests(records: pd.DataFrame) -> pd.Series:
+def _digests(records: pd.DataFrame, dated: bool) -> pd.Series:
     """The text is part of it, so a record may return once the logbook has corrected it."""
-    times = records["datetime"].astype("int64").astype("str")
-    names = numbers(records).pipe(lambda given: given.mask(given == "", times))
+    given, times = numbers(records), _times(records)
+    names = (given + " " + times if dated else given).mask(given == "", times)
     return hashed(keys(records["tenant_id"], names) + "\n" + records["text"])
+
+
+def _split_parts(records: pd.DataFrame) -> pd.DataFrame:
+    return records[(entry_ids(records) != records["record_id"]) & ~records["record_id"].str.endswith("-action")]
+
+
+def _split_digests(records: pd.DataFrame) -> pd.Series:
+    return hashed("split\n" + numbers(records) + "\n" + _times(records))
+
+
+def _times(records: pd.DataFrame) -> pd.Series:
+    return records["datetime"].astype("int64").astype("str")
 
 
 def hashed(texts: pd.Series) -> pd.Series:

@@ -85,5 +85,10 @@ def test_a_report_in_an_unknown_format_is_refused(run, tmp_path):
         run("report", "-o", tmp_path / "morning.pdf")
 
 
+def test_a_mistyped_funcloc_gives_no_all_clear(run, tmp_path):
+    with pytest.raises(InputError, match="No problem was ever logged at 'A-P110'"):
+        run("report", "-o", tmp_path / "morning.html", "--funcloc", "A-P110")
+
+
 def test_marks_are_listed(run):
     assert run("marks").rstrip().endswith(f"discouraged  [s1] {FIX}")

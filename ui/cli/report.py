@@ -49,7 +49,10 @@ def report(
             raise InputError("--json does not go with --output. Leave out one of them.")
         check_output(output, overwrite)
         found = Store.open(store).report(**asked, new_since=since)
-        MorningReport(found, words_of(language), list(filter(None, [tenant, funcloc, craft])), limit).write(output)
+        if funcloc and found.equipment.empty and Store.open(store).report(funcloc=funcloc).equipment.empty:
+            raise InputError(f"No problem was ever logged at {funcloc!r}. Check the funcloc, or give one further up.")
+        filters = list(filter(None, [tenant, funcloc, craft, until and f"≤ {until}"]))
+        MorningReport(found, words_of(language), filters, limit).write(output)
         err.print(
             f"Wrote {output}: {len(found.new):,} new, {len(found.fixed):,} fixed, {len(found.open):,} unresolved."
         )

@@ -134,3 +134,48 @@ def test_a_store_embeds_itself_again_and_keeps_what_people_said(linked, tiny_enc
     assert linked.link().refitted
     assert (linked.info().encoder, len(linked.marks()), linked.audit().items) == (str(tiny_encoder), 1, audit.items)
     assert linked.search(query).results
+
+
+def test_a_part_of_the_second_workbook_replaces_nothing_either(store):
+    counts = [store.ingest(log) for log in (LOG, NEXT_YEAR, NEXT_YEAR[2:])]
+    assert (counts[-1].unchanged, texts(store).count("visitors on site")) == (1, 2)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_both_workbooks_can_gain_their_tenant(store, order):
+    for log in (LOG, NEXT_YEAR, *(log.assign(tenant_id="north") for log in (LOG, NEXT_YEAR)[::order])):
+        store.ingest(log)
+    assert store.history()["tenant_id"].tolist() == ["north"] * 6
+
+
+def test_a_record_that_went_for_its_age_bars_no_later_namesake(store):
+    store.ingest(LOG)
+    store.forget(before=NEXT_YEAR["datetime"][0])
+    assert (store.ingest(NEXT_YEAR).added, store.ingest(LOG).added) == (3, 0)
+
+
+JOINED = log_of(("1", 0, "", "Pumpe undicht, sagt QQX -> Dichtung getauscht")).drop(columns="type")
+
+
+@pytest.mark.parametrize("split", [True, False])
+def test_a_forgotten_entry_returns_neither_whole_nor_in_parts(store, split):
+    store.ingest(JOINED, split=split)
+    store.forget("1")
+    assert store.ingest(JOINED, split=not split).added == 0
+
+
+def test_an_entry_that_was_split_and_then_gains_its_tenant_stays_two_records(store):
+    store.ingest(JOINED)
+    store.ingest(JOINED, split=True)
+    store.ingest(JOINED.assign(tenant_id="north"), split=True)
+    assert store.history()["tenant_id"].tolist() == ["north"] * 2
+
+
+@pytest.mark.parametrize("split", [True, False])
+def test_an_erasure_reaches_a_backup_in_which_the_record_had_another_name(store, tmp_path, split):
+    store.ingest(JOINED)
+    store.backup(tmp_path / "night")
+    store.ingest(JOINED.assign(tenant_id="north"), split=split)
+    store.forget("1")
+    store.restore(tmp_path / "night", store.folder)
+    assert texts(store) == []
