@@ -153,7 +153,7 @@ def _check(done, shown):
         assert done.stdout.strip() == shown.strip()
     if "--json" in done.args:
         assert [json.loads(line) for line in re.split(r"\n(?=\{)", done.stdout)]
-    if done.args[1] in ("search", "report", "evaluate", "inspect", "info"):
+    if done.args[1] in ("search", "report", "evaluate", "inspect", "info") and "-o" not in done.args:
         assert done.stdout.strip()
     if "-o" in done.args:
         output = Path(done.args[done.args.index("-o") + 1])
