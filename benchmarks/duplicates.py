@@ -10,7 +10,7 @@ import pandas as pd
 from repeats import STYLES, with_repeats
 
 import recommender
-from index.encoders import Remembering, load_encoder
+from index.encoders import Encoder, load_encoder
 
 THRESHOLDS = np.arange(0.2, 1, 0.01)
 WINDOWS = (24, 72)
@@ -24,7 +24,7 @@ def f1(log: pd.DataFrame, named: pd.Series, scored: tuple[str, ...]) -> float:
     return 200 * (found == own["repeats"]).sum() / (found.notna().sum() + (own["repeats"] != "").sum())
 
 
-def nearest(log: pd.DataFrame, encoder: Remembering, hours: int, *, nested: bool) -> pd.DataFrame:
+def nearest(log: pd.DataFrame, encoder: Encoder, hours: int, *, nested: bool) -> pd.DataFrame:
     """For each problem, the earlier one of the highest cosine. `nested` leaves out those at other funclocs."""
     found = []
     for _, own in log[log["type"] == "problem"].sort_values("datetime").groupby("tenant_id"):
@@ -39,14 +39,14 @@ def nearest(log: pd.DataFrame, encoder: Remembering, hours: int, *, nested: bool
     return pd.concat(found)
 
 
-def by_cosine(log: pd.DataFrame, encoder: Remembering, scored: tuple[str, ...], *, nested: bool) -> float:
+def by_cosine(log: pd.DataFrame, encoder: Encoder, scored: tuple[str, ...], *, nested: bool) -> float:
     """With the window and the threshold that are best on the scored part itself, which favours it."""
     tried = (nearest(log, encoder, hours, nested=nested) for hours in WINDOWS)
     return max(f1(log, best["first"][best["cosine"] >= least], scored) for best in tried for least in THRESHOLDS)
 
 
 def measure(folder: Path, scored: tuple[str, ...], models: Path | None) -> dict[str, float]:
-    encoder, whole, figures = Remembering(load_encoder()), logs.read(folder), {}
+    encoder, whole, figures = load_encoder(), logs.read(folder), {}
     whole = whole if "test" in scored else whole[whole["part"] != "test"]
 
     def first_reports(log: pd.DataFrame, model: Path | None = None) -> pd.Series:

@@ -57,7 +57,7 @@ def main() -> None:
             store = Store.open(folder, create=True)
             store.ingest(book[books.VISIBLE])
             store.link()
-            searcher = Searcher.of(store._snapshot())
+            searcher = Searcher.of(store._access.snapshot())
             pairs += recurrences(book, searcher)
             answers += fits(book, books.read_book(name, "queries.csv"), searcher)
     print("recommender/cases/recurrence.py: WEIGHTS =", weights(pd.concat(pairs)))

@@ -14,14 +14,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from index.checksums import QUICK, files_in
+from index import checksums
+from index.checksums import files_in
 from index.errors import ModelError, first_line
 from index.models import identity, locate
 
 logger = logging.getLogger(__name__)
 
 CACHE_VARIABLE = "RECOMMENDER_CACHE"
-EXPORT_VERSION = 5
+EXPORT_VERSION = 6
 """Raised whenever a conversion is made differently, so that older ones are made again."""
 UNUSED_DAYS = 90
 """A conversion that nothing has loaded for so long is deleted by the next one. Making it again takes half a minute."""
@@ -41,7 +42,7 @@ def cache_root() -> Path:
 
 def conversions(key: str = "[0-9a-f]" * 16) -> list[Path]:
     """The cache's conversions, or those of one fingerprint. The cache may be a folder that holds other things too."""
-    return sorted(listing.parent for listing in cache_root().glob(f"*-{key}/{QUICK.file}"))
+    return sorted(listing.parent for listing in cache_root().glob(f"*-{key}/{checksums.FILE}"))
 
 
 def fingerprint(model: str) -> str:
@@ -55,11 +56,11 @@ def fingerprint(model: str) -> str:
 def exported(model: str, kind: str, export: Export) -> Path:
     """The conversion of a model. `export(source, target)` runs once, however many processes ask at a time."""
     folder = cache_root() / f"{kind}-{fingerprint(model)}"
-    if damage := QUICK.damage(folder):
+    if damage := checksums.damage(folder):
         source = locate(model)
         try:
             with _turn(folder.parent):
-                if QUICK.damage(folder):
+                if checksums.damage(folder):
                     _convert(model, source, folder, export)
         except OSError as error:
             state = f"is damaged ({damage}) and " if folder in conversions() else ""
@@ -123,7 +124,7 @@ def _turn(root: Path) -> Iterator[None]:
 
 def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
     if folder.is_dir():
-        logger.warning("The conversion in %s is damaged (%s), and is made again.", folder, QUICK.damage(folder))
+        logger.warning("The conversion in %s is damaged (%s), and is made again.", folder, checksums.damage(folder))
         shutil.rmtree(folder)
     else:
         logger.info("Converting %s for fast inference. This happens once.", model)
@@ -137,7 +138,7 @@ def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
         export(source, draft)
         if Path(model).is_dir():
             (draft / _SOURCE_FILE).write_bytes(os.fsencode(source.resolve()))
-        QUICK.write(draft)
+        checksums.write(draft)
         draft.rename(folder)
     except (ModelError, OSError):
         raise

@@ -1,10 +1,10 @@
 """Sentence encoders: ONNX int8 on the processor, and sentence-transformers as its reference and on the GPU."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -38,22 +38,55 @@ def fastest_encoder(model: str = ENCODER) -> Encoder:
 
 def load_encoder(model: str = ENCODER) -> Encoder:
     """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
-    return Remembering(fastest_encoder(model))
+    return EmbeddingCache.of(fastest_encoder(model))
 
 
-class Remembering:
-    """Passes each distinct text to another encoder once, in an order that does not depend on the caller's."""
+class EmbeddingCache:
+    """Holds the vector of each distinct text, in memory or in files. It is an `Encoder` that embeds nothing twice.
 
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._vectors: dict[str, np.ndarray] = {}
+    Args:
+        embed: Returns the vectors of new texts, as consecutive blocks: arrays, or their `.npy` files. It gets the
+            texts in sorted order, since an int8 vector depends slightly on its batch.
+    """
+
+    def __init__(self, embed: Callable[[list[str], Progress], Iterable[np.ndarray | Path]]) -> None:
+        self._embed = embed
+        self._rows: dict[str, int] = {}
+        self._blocks: list[np.ndarray | Path] = []
+        self._starts = [0]
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Self:
+        return cls(lambda texts, progress: [encoder.encode(texts, progress)])
+
+    @classmethod
+    def of_vectors(cls, texts: Sequence[str], vectors: np.ndarray) -> Self:
+        """Return a cache that knows these texts and no others."""
+        rows = {text: row for row, text in enumerate(texts)}
+        return cls(lambda new, _: [vectors[[rows[text] for text in new]]])
+
+    def fill(self, texts: Sequence[str], progress: Progress = silent) -> None:
+        """Embed those of these texts that are new."""
+        if new := sorted({text for text in texts if text not in self._rows}):
+            for block in list(self._embed(new, progress)):
+                self._blocks.append(block)
+                self._starts.append(self._starts[-1] + len(self._block(-1)))
+            self._rows.update(zip(new, range(len(self._rows), self._starts[-1]), strict=True))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         if len(texts) == 0:
-            return self._encoder.encode([""])[:0]
-        if new := sorted({text for text in texts if text not in self._vectors}):
-            self._vectors.update(zip(new, self._encoder.encode(new, progress), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
+            return np.zeros((0, self._block(0).shape[1] if self._blocks else 0), np.float32)
+        self.fill(texts, progress)
+        rows = np.array([self._rows[text] for text in texts])
+        blocks, first = np.searchsorted(self._starts, rows, "right") - 1, self._block(0)
+        vectors = np.empty((len(rows), first.shape[1]), first.dtype)
+        for block in np.unique(blocks):
+            vectors[blocks == block] = self._block(block)[rows[blocks == block] - self._starts[block]]
+        return vectors
+
+    def _block(self, number: int) -> np.ndarray:
+        block = self._blocks[number]
+        return np.load(block, mmap_mode="r") if isinstance(block, Path) else block
 
 
 class OnnxEncoder:

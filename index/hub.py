@@ -10,7 +10,8 @@ from concurrent.futures import Future
 from fnmatch import fnmatch
 from pathlib import Path
 
-from index.checksums import SHA256, files_in
+from index import checksums
+from index.checksums import files_in
 from index.defaults import MODELS, REVISIONS
 from index.errors import ModelError, first_line
 
@@ -100,7 +101,7 @@ def _is_whole(path: Path) -> bool:
     if len(expected) == 40:
         content = path.read_bytes()
         return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == expected
-    return len(expected) != 64 or SHA256.of(path) == expected
+    return len(expected) != 64 or checksums.sha256(path) == expected
 
 
 def _download(name: str, damaged: Sequence[str]) -> Path:

@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from index import hub
-from index.checksums import SHA256, files_in
+from index import checksums, hub
+from index.checksums import files_in
 from index.errors import ModelError
 from index.hub import MODELS_VARIABLE
 
@@ -22,7 +22,7 @@ def place_in(models: Path, name: str) -> Path:
 
 
 def names_in(models: Path) -> list[str]:
-    names = (listing.parent.name.replace("--", "/") for listing in models.glob(f"*/{SHA256.file}"))
+    names = (listing.parent.name.replace("--", "/") for listing in models.glob(f"*/{checksums.FILE}"))
     return sorted(filter(hub.NAME.fullmatch, names))
 
 
@@ -43,7 +43,7 @@ def identity(model: str) -> list[object]:
     if not (models := models_folder()):
         return [model]
     with suppress(OSError):
-        return [model, (place_in(models, model) / SHA256.file).read_bytes()]
+        return [model, (place_in(models, model) / checksums.FILE).read_bytes()]
     return [model, None]
 
 
@@ -53,6 +53,6 @@ def _carried(name: str, models: Path) -> Path:
         raise ModelError(f"{MODELS_VARIABLE} is set to {models}, which is no folder. {remedy}")
     if not folder.is_dir():
         raise ModelError(f"The model {name!r} is not in {models}, to which {MODELS_VARIABLE} is set. {remedy}")
-    if damage := SHA256.damage(folder):
+    if damage := checksums.damage(folder):
         raise ModelError(f"The model in {folder} is damaged: {damage}. {remedy}")
     return folder

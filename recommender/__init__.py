@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 from recommender.errors import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
 
 if TYPE_CHECKING:
+    from recommender.api import Store
     from recommender.evaluation import evaluate
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
     from recommender.previewing import preview
     from recommender.search.answer import Answer
-    from recommender.store.store import Store
     from recommender.training import train
 
 _HOMES = {
     "Answer": "recommender.search.answer",
     "Linking": "recommender.linking.result",
     "Profile": "recommender.logs.profile",
-    "Store": "recommender.store.store",
+    "Store": "recommender.api",
     "evaluate": "recommender.evaluation",
     "link": "recommender.linking.pipeline",
     "preview": "recommender.previewing",

@@ -6,13 +6,15 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 from typing import Literal, get_args
 
-from index import defaults
+from index import defaults, devices
 from recommender.errors import InputError
 from rerank.context import Context as Context
 from rerank.scorers.architectures import Architecture as Architecture
 
 Rerank = Literal["auto", "always", "never"]
 
+Device = devices.Device
+prefer = devices.prefer
 ENCODER, CROSS_ENCODER = defaults.ENCODER, defaults.CROSS_ENCODER
 WINDOW = "365d"
 """A part may take months to come, and a repair may wait for the yearly shutdown."""

@@ -7,7 +7,6 @@ import numpy as np
 
 PULL = 4.0
 """The precision of the prior on each weight, in log-odds per standard deviation of a score."""
-TOLERANCE, MAX_STEPS = 1e-6, 200
 
 
 @dataclass(frozen=True)
@@ -66,30 +65,14 @@ def fit_blend(choices: Choices, prior: float = 0.0) -> tuple[Blend, float]:
 def _conditional_logit(choices: Choices, features: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:
     """Weights and their penalised loss. The last feature only absorbs a misjudged text evidence, so has any sign."""
     _, solutions = np.unique(choices.solutions, return_inverse=True)
-    least = np.r_[np.zeros(len(prior) - 1), -np.inf]
 
-    def assess(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The loss, its gradient, and its curvature where a solution has one right choice, which is no less."""
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         odds = np.exp(np.clip(choices.log_odds + features @ weights, -200, 200))
-        total, right = np.bincount(solutions, odds), np.bincount(solutions, odds * choices.right)
-        shares, away = odds / total[solutions], weights - prior
-        centred = features - np.column_stack([np.bincount(solutions, shares * each) for each in features.T])[solutions]
-        return (
-            float(np.log(total / right).sum() + PULL / 2 * away @ away),
-            (shares - odds * choices.right / right[solutions]) @ features + PULL * away,
-            (centred.T * shares) @ centred + PULL * np.eye(len(prior)),
-        )
+        total, right, away = np.bincount(solutions, odds), np.bincount(solutions, odds * choices.right), weights - prior
+        gradient = (odds / total[solutions] - odds * choices.right / right[solutions]) @ features + PULL * away
+        return float(np.log(total / right).sum() + PULL / 2 * away @ away), gradient
 
-    # Newton's method, since importing SciPy's optimisers takes a third as long as a whole probe.
-    weights, reach = prior.astype(float), 1.0
-    loss, gradient, curvature = assess(weights)
-    for _ in range(MAX_STEPS):
-        free, step = (weights > least) | (gradient < 0), np.zeros(len(prior))
-        step[free] = reach * np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
-        if np.abs(step).max() < TOLERANCE:
-            break
-        if (assessed := assess(tried := np.maximum(weights - step, least)))[0] < loss:
-            weights, reach, (loss, gradient, curvature) = tried, 1.0, assessed
-        else:
-            reach /= 2
-    return weights, loss
+    from scipy.optimize import minimize  # Slow to import, and most runs weigh no scorer.
+
+    best = minimize(loss, prior, jac=True, bounds=[(0, None)] * (len(prior) - 1) + [(None, None)], tol=1e-12)
+    return best.x, best.fun

@@ -30,7 +30,7 @@ class Bag:
 def shrink(monkeypatch, chunk=CHUNK):
     monkeypatch.setattr("recommender.linking.pipeline.LONG_RUN", chunk)
     monkeypatch.setattr("rerank.linkage.blocks.SIZE", chunk)
-    monkeypatch.setattr("recommender.linking.spool.BLOCK", BLOCK)
+    monkeypatch.setattr("recommender.linking.stages.EMBEDDED_TEXTS", BLOCK)
 
 
 def _die_midway(stage, done, total):

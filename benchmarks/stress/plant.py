@@ -82,12 +82,12 @@ class Plant:
 
 def _set_up(folder: Path, long: bool = False) -> None:
     from index.cache import CACHE_VARIABLE
-    from recommender.linking import pipeline, spool
+    from recommender.linking import pipeline, stages
     from rerank.linkage import blocks
 
     os.environ[CACHE_VARIABLE] = str(folder / "cache")
     if long:
-        pipeline.LONG_RUN, blocks.SIZE, spool.BLOCK = LONG_CHUNK, LONG_CHUNK, LONG_BLOCK
+        pipeline.LONG_RUN, blocks.SIZE, stages.EMBEDDED_TEXTS = LONG_CHUNK, LONG_CHUNK, LONG_BLOCK
 
 
 def _build(scratch: Path) -> None:

@@ -9,8 +9,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from index import hub
-from index.checksums import SHA256
+from index import checksums, hub
 from index.defaults import MODELS
 from index.models import place_in
 from recommender.errors import InputError, StorageError
@@ -31,10 +30,12 @@ def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
 
 
 def _provide(name: str, folder: Path) -> Path:
-    if not (damage := SHA256.damage(folder)):
+    if not (damage := checksums.damage(folder)):
         return folder
-    if any(folder.glob("*")) and not (folder / SHA256.file).exists():
-        raise InputError(f"{folder} has no {SHA256.file}, so it may be no download. Move it away, and run this again.")
+    if any(folder.glob("*")) and not (folder / checksums.FILE).exists():
+        raise InputError(
+            f"{folder} has no {checksums.FILE}, so it may be no download. Move it away, and run this again."
+        )
     if folder.exists():
         logger.warning("%s is damaged (%s), and is replaced.", folder, damage)
     source, draft = hub.fetch(name), folder.with_name(_DRAFT_FOLDER)
@@ -43,7 +44,7 @@ def _provide(name: str, folder: Path) -> Path:
         for file in hub.model_files(source):
             (draft / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source / file, draft / file)
-        SHA256.write(draft)
+        checksums.write(draft)
         shutil.rmtree(folder, ignore_errors=True)
         return draft.rename(folder)
     except OSError as error:

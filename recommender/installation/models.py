@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from index import hub
+from index import checksums, hub
 from index.cache import CACHE_VARIABLE, cache_root, conversions, fingerprint, lack_of_room, nearest_folder
-from index.checksums import QUICK, files_in
+from index.checksums import files_in
 from index.defaults import CROSS_ENCODER, MODELS
 from index.devices import has_gpu
 from index.errors import ModelError
@@ -63,7 +63,7 @@ def _check_downloaded(name: str) -> Check:
 def _check_conversion(name: str, writable: bool) -> Check:
     if folder := _conversion(name):
         return Check(name, f"converted and whole, in {folder.name}")
-    damage = next(map(QUICK.damage, conversions(fingerprint(name))), "")
+    damage = next(map(checksums.damage, conversions(fingerprint(name))), "")
     detail = f"its conversion is damaged: {damage}" if damage else "not converted yet"
     if not writable:
         return Check(name, detail, _without(name), f"Set {CACHE_VARIABLE} to a writable folder.")
@@ -78,7 +78,7 @@ def _without(name: str) -> State:
 
 
 def _conversion(name: str) -> Path | None:
-    return next((folder for folder in conversions(fingerprint(name)) if not QUICK.damage(folder)), None)
+    return next((folder for folder in conversions(fingerprint(name)) if not checksums.damage(folder)), None)
 
 
 def _source(name: str) -> Path | None:

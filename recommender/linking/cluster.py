@@ -1,4 +1,4 @@
-"""The engine on Ray Data: each job is a block of a dataset, and a pool of actors holds the models."""
+"""The back end on Ray Data: each job is a block of a dataset, and a pool of actors holds the models."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ from ray import cloudpickle
 from index.devices import Device, using
 from index.errors import ModelError, first_line
 from recommender.errors import InputError
-from recommender.linking.engines import Engine, Job, Result, Worker
+from recommender.linking.backend import Backend, Job, Result
 
 ACTOR_CPUS = 0.5
 """There is an actor for each CPU, but it claims half: Ray's own tasks and the actors of a lost node need room too."""
@@ -36,10 +36,10 @@ _PRIVATE = {
 
 
 @contextmanager
-def on_ray(address: str | None, device: Device) -> Iterator[Engine]:
+def on_ray(address: str | None, device: Device) -> Iterator[Backend]:
     """Use the Ray that this process is connected to, or else join the one at `address`, or else start one."""
     if ray.is_initialized():
-        yield RayEngine(device)
+        yield RayBackend(device)
         return
     try:
         if address:
@@ -47,7 +47,7 @@ def on_ray(address: str | None, device: Device) -> Iterator[Engine]:
         else:
             with private():
                 ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
-        yield RayEngine(device)
+        yield RayBackend(device)
     finally:
         ray.shutdown()
 
@@ -92,12 +92,17 @@ def _join(address: str) -> None:
 
 
 @dataclass(frozen=True)
-class RayEngine:
+class RayBackend:
     """Jobs wait in Ray's object store, which spills to disk. Those of a lost actor or node are run again."""
 
     device: Device
 
-    def __call__(self, worker: Worker[Job, Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    def map(
+        self,
+        work: Callable[[Job], Result],
+        jobs: Iterable[tuple[int, Job]],
+        load: Callable[[], Callable[[Job], Result]] | None = None,
+    ) -> Iterator[tuple[int, Result]]:
         blocks: list[Any] = [ray.put(_packed(job)) for job in jobs]
         if not blocks:
             return
@@ -105,7 +110,7 @@ class RayEngine:
         gpus = 0 if self.device == "cpu" else int(resources.get("GPU", 0))
         if not (actors := min(gpus or int(resources.get("CPU", 0)), len(blocks))):
             raise InputError("The Ray cluster has no CPUs. Add a worker node, or leave the address out.")
-        dataset, recipe = ray.data.from_arrow_refs(blocks), ray.put(_sendable(worker.elsewhere))
+        dataset, recipe = ray.data.from_arrow_refs(blocks), ray.put(_sendable(load or (lambda: work)))
         _quieten(dataset.context)
         results = dataset.map_batches(
             _Actor,
@@ -136,7 +141,7 @@ class _Actor:
     def __call__(self, batch: pa.Table) -> pa.Table:
         try:
             with using(self._device):
-                return pa.concat_tables(_packed(self._work(job)) for job in _unpacked(batch))
+                return pa.concat_tables(_packed((number, self._work(job))) for number, job in _unpacked(batch))
         except ModelError as error:
             return _packed(error)
 

@@ -32,7 +32,7 @@ _ROWS_PER_HASH = 100_000
 
 
 @dataclass(frozen=True)
-class Journal:
+class Checkpoint:
     """Files that are either whole or absent. Without a folder, as for a short run, nothing is kept."""
 
     folder: Path | None = None
@@ -55,7 +55,7 @@ class Journal:
 
 
 @contextmanager
-def open_journal(log: Log, settings: object) -> Iterator[Journal]:
+def open_checkpoint(log: Log, settings: object) -> Iterator[Checkpoint]:
     """The journal of this log under these settings. It is deleted unless the run fails or is interrupted."""
     runs = cache_root() / "runs"
     folder = runs / digest(metadata.version("solution-recommender"), _content(log), settings)
@@ -71,7 +71,7 @@ def open_journal(log: Log, settings: object) -> Iterator[Journal]:
             logger.info("Continuing the run that was interrupted.")
         _delete_abandoned(runs)
         try:
-            yield Journal(folder)
+            yield Checkpoint(folder)
         except CancelledError:
             held.close()
             shutil.rmtree(folder, ignore_errors=True)

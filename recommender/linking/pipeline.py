@@ -1,32 +1,32 @@
 """Back-fills a log's missing links."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from index.cache import fingerprint
 from index.devices import Device, using
-from index.encoders import Encoder
+from index.encoders import EmbeddingCache, Encoder
 from index.progress import Progress, silent
 from recommender import options
 from recommender.duplicates.finding import find_suspects
 from recommender.enrich.preparation import prepare
-from recommender.linking import rerankers
+from recommender.linking import rerankers, stages
+from recommender.linking.backend import EngineName, choose_backend
 from recommender.linking.conclusions import Inferred
-from recommender.linking.engines import EngineName, choose_engine
-from recommender.linking.journal import Journal, open_journal
+from recommender.linking.journal import Checkpoint, open_checkpoint
 from recommender.linking.labels import read_labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.result import Linking
-from recommender.linking.schedule import Models, Schedule
 from recommender.linking.slices import make_slices
-from recommender.linking.spool import Ahead, Embedder, Spool
-from recommender.linking.stopwatch import Stopwatch, TimedEncoder
+from recommender.linking.stopwatch import Stopwatch
 from recommender.logs import Profile, input_files, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import INFORMATION
@@ -74,7 +74,7 @@ def link(
         device: Where the models run. "auto" takes a GPU if there is one.
         engine: Whether this process does the work, or the actors of a Ray cluster.
         ray_address: The cluster to join. Without one, Ray is started on this machine.
-        deliver: Called with the result before a long run's journal is deleted, so that a failed write loses no work.
+        deliver: Called with the result before a long run's checkpoint is deleted, so that a failed write loses no work.
 
     Raises:
         InputError: The log or an argument cannot be used.
@@ -83,7 +83,7 @@ def link(
     hours = options.window_hours(window)
     options.check_threshold(threshold)
     options.check_choice("rerank mode", rerank, options.Rerank)
-    starting, timed = choose_engine(engine, ray_address, device), Stopwatch()
+    starting, timed = choose_backend(engine, ray_address, device), Stopwatch()
     trained = None if model is None else Path(model)
 
     with using(device), ExitStack() as held:
@@ -91,35 +91,39 @@ def link(
             log = read_log(source, profile)
         with timed("load"):
             plan = rerankers.plan(rerank, trained, os.fspath(cross_encoder))
-            embedder, journal = Embedder(_anywhere(encoder)), Journal()
-            running = held.enter_context(starting)
+            embedder, checkpoint = stages.as_encoder(encoder), Checkpoint()
+            backend = held.enter_context(starting)
             if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > LONG_RUN:
                 weights = [fingerprint(os.fspath(each)) for each in (model, cross_encoder) if each]
-                settings = (hours, rerank, split, embedder.signature(texts.max()), weights)
-                journal = held.enter_context(open_journal(log, settings))
-            spool = Spool(embedder, running, journal)
+                vector = embedder.encode([texts.max()], silent).tobytes()  # It tells any two encoders apart.
+                checkpoint = held.enter_context(open_checkpoint(log, (hours, rerank, split, vector, weights)))
+
+        def embed(texts: list[str], progress: Progress) -> Sequence[np.ndarray | Path]:
+            with timed("embed"):
+                return stages.embed(texts, embedder, _anywhere(encoder), backend, checkpoint, progress)
+
+        cache = EmbeddingCache(embed)
         with timed("type"):
-            log = prepare(log, TimedEncoder(spool, timed), split=split, progress=progress)
+            log = prepare(log, cache, split=split, progress=progress)
             labels = read_labels(log)
         with timed("embed"):
-            slices = make_slices(log.records, labels, Ahead(spool), plan.context, progress)
-
+            slices = make_slices(log.records, labels, None, plan.context, progress)
+            cache.fill([text for part in slices for text in (*part.solutions.texts, *part.problems.texts)], progress)
         proposals, predictions = no_proposals(), []
         if slices:
-            schedule = Schedule(spool, running, journal, progress)
             with timed("fit"):
-                linker = schedule.fit(slices, hours)
+                linker = stages.fit(slices, hours, cache, checkpoint, progress)
             with timed("apply"):
-                predictions = schedule.predict(linker, slices)
+                predictions = stages.predict(linker, slices, cache, backend, checkpoint, progress)
             with timed("rerank"):
                 if any(part.open.any() for part in slices) and (reranker := plan.choose(predictions, progress)):
-                    models = Models(_anywhere(trained), os.fspath(_anywhere(cross_encoder)))
-                    predictions = schedule.rerank(predictions, reranker, models)
+                    load = partial(rerankers.scorers_at, _anywhere(trained), os.fspath(_anywhere(cross_encoder)))
+                    predictions = stages.rerank(predictions, reranker, load, cache, backend, checkpoint, progress)
             with timed("explain"):
                 proposals = propose(log.records, labels, predictions, linker.featurizer.lexicon)
         with timed("duplicates"):
             reader = trained if merge_duplicates and rerank != "never" else None
-            suspects = find_suspects(log.records, spool, reader, progress)
+            suspects = find_suspects(log.records, cache, reader, progress)
         inferred = Inferred(proposals, inferred_roles(predictions), suspects)
         index = source.index if isinstance(source, pd.DataFrame) else None
         inputs = input_files(source, profile)

@@ -52,6 +52,11 @@ def plan(rerank: Rerank, model: Path | None, cross_encoder: str) -> Plan:
     return Plan(lambda predictions, progress: _if_worthwhile(cross_encoder, predictions, progress))
 
 
+def scorers_at(model: Path | None, cross_encoder: str) -> tuple[Scorer, ...]:
+    """Load the scorers of a trained model, or else the pretrained cross-encoder."""
+    return load_reranker(model, read_card(model)).scorers if model else (load_cross_encoder(cross_encoder),)
+
+
 def _insisted(scorer: Scorer, predictions: list[ScoredPairs], progress: Progress) -> Reranker:
     blend, _ = fit_blend(fight((scorer,), predictions, draw_duels(predictions), progress), INSISTED_WEIGHT)
     return Reranker((scorer,), blend)

@@ -24,15 +24,18 @@ COINCIDENCES = 400
 
 
 def make_slices(
-    records: pd.DataFrame, labels: Labels, encoder: Encoder, context: Context, progress: Progress
+    records: pd.DataFrame, labels: Labels, encoder: Encoder | None, context: Context, progress: Progress
 ) -> list[Slice]:
-    """A slice for each tenant that has both problems and solutions. Row order has no effect on them."""
+    """A slice for each tenant that has both problems and solutions. Row order has no effect on them.
+
+    Without an encoder their vectors have no columns, and are fetched block by block later on.
+    """
     usable = (records["skipped"] == "").to_numpy()
     usable = usable & ((labels.known == NONE) | usable[labels.known] | (records["type"] == PROBLEM))
     entries = records[usable & records["type"].isin([PROBLEM, SOLUTION])]
     entries = entries[entries.groupby("tenant_id")["type"].transform("nunique") == 2]
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
-    vectors = encoder.encode(entries["text"].tolist(), progress)
+    vectors = encoder.encode(entries["text"].tolist(), progress) if encoder else np.zeros((len(entries), 0), np.float32)
     ids = source_ids(records).to_numpy(object)
     slices = []
     entries = entries.assign(vector=np.arange(len(entries)), context=contexts(records, context))

@@ -1,14 +1,8 @@
 """Measures where a run's time goes."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-
-import numpy as np
-
-from index.encoders import STAGE, Encoder
-from index.progress import Progress, silent
 
 
 class Stopwatch:
@@ -24,15 +18,3 @@ class Stopwatch:
         yield
         within = sum(self.seconds.values()) - booked
         self.seconds[stage] += time.perf_counter() - start - within
-
-
-@dataclass(frozen=True)
-class TimedEncoder:
-    """Books embedding as such, whichever stage first needs a text."""
-
-    encoder: Encoder
-    timed: Stopwatch
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        with self.timed(STAGE):
-            return self.encoder.encode(texts, progress)

@@ -16,8 +16,7 @@ from recommender.linking.slices import make_slices
 from recommender.linking.verdicts import NONE
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.review.results import CurvePoint, HeldOut
-from recommender.store.history import RECORD_COLUMNS, labelled
-from recommender.store.recall import Recalled
+from recommender.store.history import RECORD_COLUMNS, labelled, stored_vectors
 from recommender.store.tables import Tables
 from rerank.linkage.linker import Linker
 from rerank.metrics import Score, ratio
@@ -89,6 +88,6 @@ def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
 
 
 def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progress) -> pd.DataFrame:
-    slices = make_slices(records, labels, Recalled.of(tables, records), "none", progress)
+    slices = make_slices(records, labels, stored_vectors(tables, records), "none", progress)
     linker = Linker.fit(slices, tables.manifest.settings.window, progress)
     return propose(records, labels, linker.predict(slices, progress), linker.featurizer.lexicon)

@@ -1,6 +1,7 @@
 """What a caller may see of a store and do to it. Every operation passes through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -46,52 +47,70 @@ def reading(operation: Callable[P, T]) -> Callable[P, T]:
 
 @dataclass(frozen=True, eq=False)
 class Access:
-    _shared: Shared = field(repr=False)
+    shared: Shared = field(repr=False)
     folder: Path
     tenants: frozenset[str] | None = None
     """The tenants that this view sees. `None` stands for all."""
     read_only: bool = False
 
-    def _snapshot(self) -> Snapshot:
-        self._shared.snapshot = snapshot = Snapshot.of(self.folder, self._shared.encoder_name, self._shared.snapshot)
+    def snapshot(self) -> Snapshot:
+        self.shared.snapshot = snapshot = Snapshot.of(self.folder, self.shared.encoder_name, self.shared.snapshot)
         return snapshot
 
-    def _visible(self, rows: "pd.DataFrame", tenant: str | None = None) -> "pd.DataFrame":
+    def visible(self, rows: "pd.DataFrame", tenant: str | None = None) -> "pd.DataFrame":
         """The rows of this view's tenants, or of the one that is asked for."""
         if self.tenants is not None:
             rows = rows[rows["tenant_id"].isin(self.tenants)]
         return rows if tenant is None else rows[rows["tenant_id"] == tenant]
 
-    def _known(self, snapshot: Snapshot) -> list[str]:
+    @contextmanager
+    def working(self) -> Iterator[Snapshot]:
+        """Hold the lock of a long write, and yield the state that it starts from."""
+        from recommender.store.upkeep import long_work
+
+        with long_work(self.folder):
+            yield self.snapshot()
+
+    def kept(self, name: str, state: Hashable, make: Callable[[], T]) -> T:
+        """Return what `make` gives, made again only when `state` has changed. All views share it."""
+        kept = self.shared.kept.get(name)
+        if kept is None or kept[0] != state:
+            kept = self.shared.kept[name] = (state, make())
+        return kept[1]
+
+    def history(self, snapshot: Snapshot, tenant: str | None) -> "pd.DataFrame":
+        return self.visible(snapshot.history(), self.tenant(snapshot, tenant))
+
+    def known(self, snapshot: Snapshot) -> list[str]:
         return [name for name in snapshot.manifest.tenants if self.tenants is None or name in self.tenants]
 
-    def _spelt(self, snapshot: Snapshot, tenant: str) -> str:
+    def spelt(self, snapshot: Snapshot, tenant: str) -> str:
         """As the store spells it, or else as it is given."""
-        if tenant in (known := self._known(snapshot)):
+        if tenant in (known := self.known(snapshot)):
             return tenant
         from recommender.logs.ids import spelling
 
         return next((name for name in known if spelling(name) == spelling(tenant)), tenant)
 
-    def _tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
+    def tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
         """A tenant that has records. One that is hidden is answered like one that does not exist."""
-        known, tenant = self._known(snapshot), None if asked is None else self._spelt(snapshot, asked)
+        known, tenant = self.known(snapshot), None if asked is None else self.spelt(snapshot, asked)
         if tenant is None or tenant in known:
             return tenant
         named = ", ".join(map(repr, filter(None, known[:LISTED_TENANTS])))
         remedy = f"Choose from {named}." if named else "Leave it out: the records name none."
         raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")
 
-    def _chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
+    def chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
         """The one tenant that is asked for, or else all of this view."""
-        spelt = self._tenant(snapshot, tenant)
+        spelt = self.tenant(snapshot, tenant)
         return self.tenants if spelt is None else frozenset([spelt])
 
-    def _find(self, snapshot: Snapshot, record_id: str, tenant: str | None, *types: str) -> "pd.Series":
+    def find(self, snapshot: Snapshot, record_id: str, tenant: str | None, *types: str) -> "pd.Series":
         """Return a stored record, of one of any given types. Its tenant is needed only if several have this id."""
-        tenant = self._tenant(snapshot, tenant)
+        tenant = self.tenant(snapshot, tenant)
         found = snapshot.tables.read("records", ["key", "tenant_id", "record_id", "type"], record_id=[record_id])
-        found = self._visible(found[found["type"].isin(types)] if types else found, tenant)
+        found = self.visible(found[found["type"].isin(types)] if types else found, tenant)
         kind = " or ".join(types) or "record"
         if found.empty:
             raise NotFoundError(f"There is no {kind} {record_id!r}{f' in {tenant!r}' if tenant else ''}. Check the id.")
@@ -99,15 +118,15 @@ class Access:
             raise InputError(f"Several tenants have a {kind} {record_id!r}. Name the tenant.")
         return found.iloc[0]
 
-    def _may_write(self) -> None:
+    def may_write(self) -> None:
         if self.read_only:
             raise ForbiddenError("This access is for reading only. Ask for a credential that may write.")
 
-    def _may_manage(self, what: str) -> None:
+    def may_manage(self, what: str) -> None:
         """For the changes that reach every tenant."""
-        self._may_write()
-        self._may_see_all(what)
+        self.may_write()
+        self.may_see_all(what)
 
-    def _may_see_all(self, what: str) -> None:
+    def may_see_all(self, what: str) -> None:
         if self.tenants is not None:
             raise ForbiddenError(f"{what} concerns every tenant. It needs an access that is limited to none.")

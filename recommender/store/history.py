@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from index.encoders import EmbeddingCache
 from recommender.duplicates.suspects import Suspects
 from recommender.enrich.kinds import ROLES, STATES
 from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.labels import Labels, read_labels
 from recommender.linking.verdicts import NONE
-from recommender.logs.log import NO_PROBLEM, PROBLEM, REJECTED_COLUMN, SOLUTION, Log
+from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, REJECTED_COLUMN, SOLUTION, Log
 from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.manifest import Manifest
 from recommender.store.schema import SCHEMAS, among, positions, problem_keys
@@ -127,3 +128,9 @@ def rows_of(records: pd.DataFrame, keys: pd.Series, kind: str) -> np.ndarray:
         return np.full(len(keys), NONE)
     rows = positions(keys, records["key"])
     return np.where((records["type"] == kind).to_numpy()[rows], rows, NONE)
+
+
+def stored_vectors(tables: Tables, records: pd.DataFrame) -> EmbeddingCache:
+    """Return the stored vectors of the problems and solutions among these records, by their texts."""
+    ids, vectors = tables.vectors(key=records["key"][records["type"] != INFORMATION])
+    return EmbeddingCache.of_vectors(records["text"].iloc[positions(ids["key"], records["key"])].tolist(), vectors)

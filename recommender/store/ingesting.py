@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from index.encoders import Encoder, Remembering
-from index.progress import Progress, silent
+from index.encoders import EmbeddingCache, Encoder
+from index.progress import Progress
 from recommender.errors import ForbiddenError
 from recommender.linking.verdicts import own_links
 from recommender.logs.keys import keys
@@ -41,7 +42,7 @@ class IngestOptions:
 def ingest(
     snapshot: Snapshot, log: Log, allowed: frozenset[str] | None, options: IngestOptions, progress: Progress
 ) -> Ingested:
-    manifest, encoder = snapshot.manifest, Remembering(_WhenNeeded(snapshot))
+    manifest, encoder = snapshot.manifest, EmbeddingCache(partial(_embed, snapshot))
     forgotten = snapshot.tables.read("forgotten")
     log = _split(log, snapshot, allowed, forgotten[:0] if options.revive else forgotten, every=options.split)
     arrivals.check_omissions(log, [title for title in options.omit if title not in manifest.omitted])
@@ -159,14 +160,9 @@ def _guessed_elsewhere(log: Log, new: pd.DataFrame, arrived: pd.Series) -> pd.Da
     return new.loc[links["solution"]].assign(problem_id=new["record_id"][links["problem"]].array)[PAIR]
 
 
-@dataclass(frozen=True)
-class _WhenNeeded:
-    """An export without a new text loads no model."""
-
-    snapshot: Snapshot
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        return self.snapshot.encoder().encode(texts, progress)
+def _embed(snapshot: Snapshot, texts: list[str], progress: Progress) -> list[np.ndarray]:
+    """The model is loaded only here, so an export without a new text needs none."""
+    return [snapshot.encoder().encode(texts, progress)]
 
 
 def _allowed_tenants(tenants: pd.Series, known: list[str], allowed: frozenset[str] | None) -> pd.Series:

@@ -18,10 +18,9 @@ from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.slices import clock, make_slices
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM, SOLUTION, TYPES
 from recommender.store import candidates, changes, scope, tombstones
-from recommender.store.history import RECORD_COLUMNS, labelled, proposed
+from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored_vectors
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
-from recommender.store.recall import Recalled
 from recommender.store.results import Run
 from recommender.store.schema import among, now
 from recommender.store.snapshot import Snapshot
@@ -72,7 +71,7 @@ def link(
     records = whole if everything else scope.around_changes(tables, whole, decisions, settings.window)
     records = records.assign(**{name: records[name] & records["tenant_id"].isin(own) for name in ("fresh", "affected")})
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
-    slices = make_slices(records, labels, Recalled.of(tables, records), plan.context, progress)
+    slices = make_slices(records, labels, stored_vectors(tables, records), plan.context, progress)
     slices = slices if everything else [_with_arrivals(part, whole) for part in slices]
     linker = _linker(snapshot, slices, settings.window, refit, progress)
     rewrites = _predict(

@@ -7,8 +7,7 @@ from recommender.duplicates.evidence import weigh
 from recommender.duplicates.finding import problem_blocks
 from recommender.duplicates.suspects import Suspects
 from recommender.logs.log import PROBLEM
-from recommender.store.history import RECORD_COLUMNS
-from recommender.store.recall import Recalled
+from recommender.store.history import RECORD_COLUMNS, stored_vectors
 from recommender.store.tables import Tables
 from recommender.store.writing import Transaction
 
@@ -20,7 +19,7 @@ def update_suspects(change: Transaction, changed: pd.DataFrame | None = None) ->
     new = np.ones(len(records), bool) if changed is None else records["key"].isin(changed["key"]).to_numpy()
     blocks = [block for block in problem_blocks(records) if new[block.rows].any()]
     rows = np.unique(np.concatenate([np.zeros(0, int), *(block.rows for block in blocks)]))
-    vectors = Recalled.of(tables, records.take(rows)).encode(records["text"].take(rows).tolist())
+    vectors = stored_vectors(tables, records.take(rows)).encode(records["text"].take(rows).tolist())
     found = Suspects.joined(weigh(records, block, vectors[np.searchsorted(rows, block.rows)]) for block in blocks)
 
     own = np.concatenate([np.zeros(0, int), *(block.rows[block.start :] for block in blocks)])

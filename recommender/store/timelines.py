@@ -1,7 +1,7 @@
 """Which tenants and funclocs there are, and what happened at one."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 from recommender import options
 from recommender.store.access import Access, reading
@@ -24,23 +24,19 @@ class Timeline:
     """
 
 
-class Timelines(Access):
-    """What only the app asks of a store, and so is no part of `Store`."""
-
-    @classmethod
-    def of(cls, view: Access) -> Self:
-        """Within the same limits."""
-        return cls(view._shared, view.folder, view.tenants, view.read_only)
+@dataclass(frozen=True)
+class Timelines:
+    access: Access
 
     def tenant_names(self) -> list[str]:
         """Those that this view sees. Unlike `info`, it reads no records."""
-        return self._known(self._snapshot())
+        return self.access.known(self.access.snapshot())
 
     @reading
     def funclocs(self, *, tenant: str | None = None) -> "pd.Series":
         """How many problems each funcloc has, the busiest first."""
-        snapshot = self._snapshot()
-        history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
+        snapshot = self.access.snapshot()
+        history = self.access.history(snapshot, tenant)
         return history["funcloc"][(history["type"] == "problem") & (history["funcloc"] != "")].value_counts()
 
     @reading
@@ -56,8 +52,8 @@ class Timelines(Access):
         from recommender.logs.keys import keys
         from recommender.store.schema import among
 
-        snapshot, (first, last) = self._snapshot(), options.period(since, until)
-        history = self._visible(snapshot.history(), self._tenant(snapshot, tenant))
+        snapshot, (first, last) = self.access.snapshot(), options.period(since, until)
+        history = self.access.history(snapshot, tenant)
         history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "state", "funcloc_path"]]
         here = _at(history, funcloc) if funcloc.strip() else history
         here = here[here["datetime"].between(first or here["datetime"].min(), last or here["datetime"].max())]

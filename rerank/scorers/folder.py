@@ -15,12 +15,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from index.checksums import sha256
 from index.errors import ModelError
 from rerank.cards import damaged, load_card
 from rerank.context import Context
 from rerank.scorers.architectures import DEFAULT, Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_FILE, ENCODER_FOLDER = "model.json", "encoder"
 UNFINISHED_FOLDER = "unfinished"
 UNFINISHED_MARK = f"{UNFINISHED_FOLDER}/.recommender"
@@ -78,7 +79,7 @@ def network_file(architecture: str) -> str:
 
 def checksums(folder: Path, architecture: str) -> dict[str, str]:
     files = [folder / network_file(architecture), *sorted((folder / ENCODER_FOLDER).iterdir())]
-    return {file.relative_to(folder).as_posix(): _checksum(file) for file in files}
+    return {file.relative_to(folder).as_posix(): sha256(file) for file in files}
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -98,12 +99,13 @@ def read_card(folder: Path) -> Card:
     for name, expected in (needed | card.checksums).items():
         if not (folder / name).is_file():
             raise damaged(folder, f"{name} is missing")
-        if _checksum(folder / name) != expected:
+        if (_crc32 if card.format_version == 1 else sha256)(folder / name) != expected:
             raise damaged(folder, f"{name} is not as it was written")
     return card
 
 
-def _checksum(file: Path) -> str:
+def _crc32(file: Path) -> str:
+    """Return the checksum of format 1."""
     crc = 0
     with file.open("rb") as stream:
         while block := stream.read(2**20):

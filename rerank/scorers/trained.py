@@ -8,7 +8,7 @@ import numpy as np
 
 from index.cache import exported
 from index.devices import on_gpu
-from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder, Remembering
+from index.encoders import EmbeddingCache, Encoder, OnnxEncoder, ReferenceEncoder
 from index.progress import Progress, silent
 from index.runtime import Network
 from rerank.blending import Blend
@@ -60,7 +60,7 @@ class Cosine:
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
         texts = [*part.solutions.texts[pairs.solutions], *part.problems.texts[pairs.problems]]
-        encoder = Remembering(self._encoder)  # For this call alone, or a score would depend on the calls before.
+        encoder = EmbeddingCache.of(self._encoder)  # For this call alone, or a score would depend on the calls before.
         solutions, problems = np.split(encoder.encode(texts, lambda _, *counts: progress(STAGE, *counts)), 2)
         return (solutions * problems).sum(axis=1)
 

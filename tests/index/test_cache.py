@@ -112,7 +112,7 @@ def test_nobody_waits_for_ever_on_a_stalled_export_nor_at_all_on_a_killed_one(mo
     assert [path for path in own_cache.iterdir() if path.is_dir()] == [folder]
 
 
-@pytest.mark.parametrize("name", ["weights", "checksums"])
+@pytest.mark.parametrize("name", ["weights", "SHA256SUMS"])
 @pytest.mark.parametrize("content", [None, b"", b"two", b"\xff\0"])
 def test_a_damaged_export_is_made_again(name, content, model, own_cache):
     path = exported(str(model), "kind", copying(calls := [])) / name

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from index.encoders import OnnxEncoder, ReferenceEncoder, Remembering, load_encoder
+from index.encoders import EmbeddingCache, OnnxEncoder, ReferenceEncoder, load_encoder
 from index.errors import ModelError
 
 TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
@@ -22,12 +22,12 @@ def test_a_translation_is_nearer_than_another_fault(encoder):
 
 def test_each_distinct_text_is_encoded_once_whatever_the_order():
     totals = []
-    encoder = Remembering(OnnxEncoder.load())
+    encoder = EmbeddingCache.of(OnnxEncoder.load())
     first = encoder.encode(["b", "a", "b"], lambda stage, done, total: totals.append(total))
     second = encoder.encode(["a", "b", "c"], lambda stage, done, total: totals.append(total))
     assert totals == [2, 1]
     np.testing.assert_array_equal(first[[1, 0]], second[:2])
-    np.testing.assert_array_equal(Remembering(OnnxEncoder.load()).encode(["a", "b"]), second[:2])
+    np.testing.assert_array_equal(EmbeddingCache.of(OnnxEncoder.load()).encode(["a", "b"]), second[:2])
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path, own_cache):

@@ -11,6 +11,7 @@ import jinja2
 from markupsafe import escape
 
 from recommender import Store
+from recommender.api import timelines
 from recommender.store.timelines import Timelines
 from ui.access import Gate
 from ui.words import Words, preferred
@@ -55,7 +56,7 @@ class Visit:
 
     @property
     def timelines(self) -> Timelines:
-        return Timelines.of(self.store)
+        return timelines(self.store)
 
     @cached_property
     def tenants(self) -> list[str]:

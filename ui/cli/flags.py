@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from recommender.linking.engines import Device
+from recommender.options import Device
 
 Window = Annotated[str, typer.Option(metavar="DURATION", help="The longest delay of a solution: 72h, 14d, 4w.")]
 Split = Annotated[bool, typer.Option("--split", help="Split entries that hold a problem and its fix.")]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recommender import InputError, options
-from recommender.linking.engines import EngineName
+from recommender.linking.backend import EngineName
 from ui.cli.console import err, progress_bars
 from ui.cli.flags import Encoder, Model, OnDevice, Overwrite, Split, Window
 from ui.cli.reading import FilesUnlessStore, with_profile

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from recommender import InputError
 from recommender.enrich.kinds import ROLES
+from recommender.options import prefer
 from recommender.search.answer import RESULTS, Answer, Fix, Note, Source
 from ui.cli.console import one_line, out
 from ui.cli.flags import Json, OnDevice, Since, Until
@@ -34,7 +35,6 @@ def search(
 ) -> None:
     """Show what was done about problems like a new one."""
     from recommender import Store
-    from recommender.linking.engines import prefer
 
     prefer(device)
     if text is not None and queries is None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from recommender import InputError
+from recommender.options import prefer
 from ui.cli.console import err
 from ui.cli.flags import OnDevice, Port
 from ui.cli.stores import StoreFolder
@@ -29,7 +30,6 @@ def serve(
 ) -> None:
     """Serve the app and the HTTP API on a store."""
     from recommender import Store
-    from recommender.linking.engines import prefer
     from ui.access import Gate
     from ui.credentials import read_credentials
 

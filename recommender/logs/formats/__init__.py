@@ -6,7 +6,6 @@ import lzma
 import re
 import zipfile
 import zlib
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -83,11 +82,11 @@ def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
             raise InputError(f"it is {kind}, not a table. {_EXPORT_IT}")
     if re.match(rb"(?is)\s*(?:[\w-]+: .*\n)?MIME-Version:", data[:2048]):
         return read_mhtml(data)
-    text, encoding, doubts = decode(data, profile.encoding)
+    text, encoding = decode(data, profile.encoding)
     del data
     if len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) / 25:
         raise InputError(f"it is neither text nor a workbook. {_EXPORT_IT}")
-    return [replace(grid, doubts=doubts + grid.doubts) for grid in _from_text(text, encoding, profile)]
+    return _from_text(text, encoding, profile)
 
 
 def _from_text(text: str, encoding: str, profile: Profile) -> list[Grid]:

@@ -18,7 +18,7 @@ _BREAK = re.compile(r"(?<=[.!?])\s+|[\r\n]+")
 def read_text(file: Path) -> Document:
     content, text = read_bytes(file), None
     with suppress(InputError):
-        text, _, _ = decode(content)
+        text, _ = decode(content)
     if text is None or "\0" in text:
         raise InputError(f"{file} is no plain text. Save it as a .txt file in UTF-8.")
     if not (sentences := split(text)):

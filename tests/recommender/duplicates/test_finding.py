@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recommender
-from index.encoders import Remembering
+from index.encoders import EmbeddingCache
 from recommender.duplicates.events import gather
 from recommender.duplicates.opinion import second_opinion
 from recommender.duplicates.suspects import Suspects
@@ -22,7 +22,7 @@ REPORTS = [("first", 0, "problem", LEAK, HERE), ("second", 7, "problem", AGAIN, 
 
 @pytest.fixture(scope="module")
 def merged(encoder):
-    remembering = Remembering(encoder)
+    remembering = EmbeddingCache.of(encoder)
 
     def run(log, merge=True):
         log = log if isinstance(log, pd.DataFrame) else log_of(*log)

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 import recommender
+from index import checksums
 from index.cache import fingerprint
-from index.checksums import SHA256
 from index.defaults import CROSS_ENCODER, ENCODER
 from index.models import locate
 from recommender import InputError, ModelError
@@ -22,7 +22,7 @@ def test_a_model_is_found_in_the_folder_by_its_name_without_a_request(name, mode
 
 
 def test_a_store_remembers_the_name_and_not_the_folder(models, requests, tiny_encoder, tmp_path, monkeypatch):
-    SHA256.write(shutil.copytree(tiny_encoder, models / "plant--tiny"))
+    checksums.write(shutil.copytree(tiny_encoder, models / "plant--tiny"))
     store = recommender.Store.open(tmp_path / "store", create=True, encoder="plant/tiny")
     store.ingest(planted_log(10))
     before = fingerprint("plant/tiny")
@@ -35,7 +35,7 @@ def test_another_version_in_the_folder_is_converted_anew(models):
     before, folder = fingerprint(ENCODER), locate(ENCODER)
     (folder / "model.safetensors").write_text("newer")
     (folder / "SHA256SUMS").unlink()
-    SHA256.write(folder)
+    checksums.write(folder)
     assert fingerprint(ENCODER) != before
 
 

@@ -147,7 +147,7 @@ def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled,
             upkeep.sweep(filled.folder)
         save(*arguments)
 
-    snapshot = filled._snapshot()
+    snapshot = filled._access.snapshot()
     shutil.rmtree(snapshot.derived)
     monkeypatch.setattr(index_cache, "_save", overtaken)
     Store.open(filled.folder).search("seal")

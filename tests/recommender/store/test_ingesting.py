@@ -45,7 +45,7 @@ def test_only_new_texts_are_embedded(store):
 def test_a_record_keeps_its_own_vector_when_its_other_cells_change(store, encoder):
     store.ingest(LOG)
     store.ingest(LOG[::-1].assign(funcloc="B-2").replace("seal replaced", "new gasket"))
-    ids, vectors = store._snapshot().vectors()
+    ids, vectors = store._access.snapshot().vectors()
     texts = store.history().set_index("record_id")["text"][ids["record_id"]].tolist()
     assert ((vectors * encoder.encode(texts)).sum(axis=1) > 0.98).all()
 

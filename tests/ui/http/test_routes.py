@@ -78,7 +78,7 @@ def test_a_decision_carries_a_name_only_if_names_are_recorded(store, connect, re
     client = connect(store, "anna", ["south"], record_names=record_names)
     client.post("decisions", json={"solution_id": "5", "verdict": "accepted", "problem_ids": ["6"]})
     client.post("marks", json={"solution_id": "5", "mark": "helped"})
-    assert [store._snapshot().tables.read(table)["by"].item() for table in ("decisions", "marks")] == [by, by]
+    assert [store._access.snapshot().tables.read(table)["by"].item() for table in ("decisions", "marks")] == [by, by]
 
 
 def test_the_report_comes_in_pages(client):

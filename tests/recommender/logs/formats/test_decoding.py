@@ -6,9 +6,7 @@ LOG = "Datum;Text\r\n01.03.2024;{}\r\n"
 GERMAN = "Rührwerk läuft heiß, Öl geprüft"
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp850", "mac_roman"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_the_encoding_is_told_from_the_bytes(read, encoding):
     assert read(LOG.format(GERMAN).encode(encoding), again=False).records["text"].tolist() == [GERMAN]
 
@@ -18,22 +16,17 @@ def test_a_few_windows_characters_do_not_look_like_another_code_page(read, text)
     assert read(LOG.format(text).encode("cp1252"), again=False).records["text"].tolist() == [text]
 
 
-def test_a_guessed_encoding_is_a_doubt(read):
-    text = "Насос не работает, заменили подшипник и проверили давление масла в системе охлаждения"
-    log = read(LOG.format(text).encode("cp1251"))
-    assert log.records["text"].tolist() == [text]
-    assert "--encoding" in log.doubts[0]
+@pytest.mark.parametrize("text", ["Leichtflüssigkeitsabscheider leer", "µ", "Насос не работает", "泵泄漏", "😀"])
+def test_odd_utf8_is_not_taken_for_cp1252(read, text):
+    assert read(LOG.format(text).encode(), again=False).records["text"].tolist() == [text]
 
 
-def test_the_given_encoding_wins(read):
-    assert read(LOG.format("wyciek płynu").encode("cp1250"), encoding="cp1250").records["text"][0] == "wyciek płynu"
+@pytest.mark.parametrize("encoding", ["cp1250", "cp850", "mac_roman", "utf-16-le", "utf-16-be", "utf-8-sig", "latin-1"])
+def test_the_given_encoding_wins(read, encoding):
+    assert read(LOG.format(GERMAN).encode(encoding), encoding=encoding).records["text"][0] == GERMAN
 
 
-def test_two_exports_pasted_together_keep_their_umlauts(read):
-    data = LOG.format("Lüfter").encode() + "02.03.2024;Kühler\r\n".encode("cp1252")
-    assert read(data).records["text"].tolist() == ["Lüfter", "Kühler"]
-
-
-def test_a_wrong_given_encoding_names_the_line(read):
-    with pytest.raises(InputError, match=r"log\.csv: line 2 is not utf-8"):
-        read(LOG.format(GERMAN).encode("cp1252"), encoding="utf-8")
+@pytest.mark.parametrize(("written", "given"), [("cp1252", "utf-8"), ("cp850", None)])
+def test_bytes_of_another_encoding_name_the_option(read, written, given):
+    with pytest.raises(InputError, match=r"log\.csv: it is not .* Set --encoding"):
+        read(LOG.format(GERMAN).encode(written), encoding=given)
