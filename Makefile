@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Each worker has a core. With more threads than that, they would spin while they wait for each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -rfEs --durations 15 --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: run demo test check
+.PHONY: run demo test test-slow check
 
 run: $(VENV)/.installed  ## Link the bundled sample.
 	mkdir -p build
@@ -13,9 +15,11 @@ run: $(VENV)/.installed  ## Link the bundled sample.
 demo: $(VENV)/.installed  ## Open the app on the bundled sample.
 	$(BIN)/recommender demo
 
-test: $(VENV)/.installed  ## Run the tests. Those that are skipped say why, and how to get a browser.
-	@# Each worker has a core. With more threads than that, they would spin while they wait for each other.
-	OMP_NUM_THREADS=1 $(BIN)/pytest -rfEs --durations 15 --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+test: $(VENV)/.installed  ## Run the quick tests. Those that are skipped say why.
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.installed  ## Run the others: the browser, Ray, training and the manual's examples.
+	$(PYTEST) -m slow
 
 check: $(VENV)/.installed  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

@@ -18,15 +18,21 @@ from pathlib import Path
 import numpy as np
 
 from recommender import options
-from recommender.study.anaphora.corpus import read_corpus
-from recommender.study.anaphora.training import read_parts
-from rerank.spans.decoding import THRESHOLDS, decide
-from rerank.spans.documents import BRIDGING, COREFERENCE, Document, Link, Links, Span, mentions_of
-from rerank.spans.model import CARD_FILE, SpanModel
-from rerank.spans.recipe import Recipe
-from rerank.spans.scores import Scores, score
-from rerank.spans.training import train_spans
-from rerank.spans.vectors import Embedder
+from recommender.research.anaphora.corpus import read_corpus
+from recommender.research.anaphora.documents import (
+    BRIDGING,
+    COREFERENCE,
+    Document,
+    Link,
+    Links,
+    Span,
+    SpanRecipe,
+    mentions_of,
+)
+from recommender.research.anaphora.evaluation import SpanScores, score
+from recommender.research.anaphora.model import CARD_FILE, SpanModel
+from recommender.research.anaphora.network import THRESHOLDS, WordEmbedder, decide
+from recommender.research.anaphora.training import read_parts, train_spans
 
 RULE_WIDTH = 4
 RULE_SHARES = (0.2, 0.3, 0.4, 0.5)
@@ -76,7 +82,9 @@ def best_rule(train: list[Document], dev: list[Document]) -> Rule:
     return max((Rule(train, share) for share in RULE_SHARES), key=f1)
 
 
-def trained(folder: Path, corpus: Path, recipe: Recipe, embedder: Embedder, start: SpanModel | None) -> SpanModel:
+def trained(
+    folder: Path, corpus: Path, recipe: SpanRecipe, embedder: WordEmbedder, start: SpanModel | None
+) -> SpanModel:
     if not (folder / CARD_FILE).exists():
         started = time.process_time()
         model = train_spans(*read_parts(corpus, None, recipe), embedder, recipe, start)
@@ -103,7 +111,7 @@ def joined(odds: list[list[Mapping[Link, float]]], thresholds: Sequence[float]) 
     return [frozenset().union(*map(decide, each, thresholds)) for each in odds]
 
 
-def figures(scores: Scores) -> dict[str, str]:
+def figures(scores: SpanScores) -> dict[str, str]:
     groups = {"Surface": scores.surface, "Atom": scores.atom, "Bridging": scores.bridging, "Overall": scores.overall}
     both = {name: f"{100 * each.anaphor.f1:.1f} / {100 * each.relation.f1:.1f}" for name, each in groups.items()}
     overall = scores.overall.relation
@@ -124,23 +132,23 @@ def main() -> None:
     parser.add_argument("news", metavar="ECBPLUS_DIR", type=Path)
     parser.add_argument("--models", metavar="DIR", type=Path, required=True)
     parser.add_argument("--encoder", metavar="NAME|DIR", default=options.ENCODER)
-    parser.add_argument("--steps", metavar="N", type=int, default=Recipe.steps)
-    parser.add_argument("--seed", metavar="N", type=int, default=Recipe.seed)
+    parser.add_argument("--steps", metavar="N", type=int, default=SpanRecipe.steps)
+    parser.add_argument("--seed", metavar="N", type=int, default=SpanRecipe.seed)
     parser.add_argument("--part", choices=["dev", "test"], default="test")
     given = parser.parse_args()
 
-    embedder, documents = Embedder.load(given.encoder), read_corpus(given.recipes, given.part)
+    embedder, documents = WordEmbedder.load(given.encoder), read_corpus(given.recipes, given.part)
     dev = read_corpus(given.recipes, "dev")
     embedder.embed = cache(embedder.embed)
     models = given.models / f"steps-{given.steps}-seed-{given.seed}"
-    two_way = Recipe("2-way", steps=given.steps, max_minutes=24 * 60, seed=given.seed)
+    two_way = SpanRecipe("2-way", steps=given.steps, max_minutes=24 * 60, seed=given.seed)
 
-    def row(recipe: Recipe, found: list[Links], at_even_odds: list[Links] | None = None) -> dict[str, str]:
+    def row(recipe: SpanRecipe, found: list[Links], at_even_odds: list[Links] | None = None) -> dict[str, str]:
         true = [document.seen_as(recipe.setting).links for document in documents]
         untuned = f"{100 * score(true, at_even_odds).overall.relation.f1:.1f}" if at_even_odds else ""
         return figures(score(true, found)) | {"95% interval": interval(true, found), "At even odds": untuned}
 
-    def measure(recipe: Recipe, tasks: list[str], start: SpanModel | None = None) -> dict[str, str]:
+    def measure(recipe: SpanRecipe, tasks: list[str], start: SpanModel | None = None) -> dict[str, str]:
         """Separate models get the thresholds that are best on dev for their joined links, as a joint model does."""
         folders = (models / f"{recipe.setting}-{task}{'-transfer' if start else ''}" for task in tasks)
         recipes = (replace(recipe, task=task) for task in tasks)

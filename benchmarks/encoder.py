@@ -27,9 +27,8 @@ from sentence_transformers import SentenceTransformer
 import recommender
 from index import export, runtime
 from index.cache import CACHE_VARIABLE
-from index.defaults import ENCODER
 from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder
-from index.models import locate
+from index.models import ENCODER, locate
 from index.progress import Progress, silent
 from index.runtime import Network
 

@@ -117,10 +117,10 @@ def store() -> "recommender.Store":
 def post(route: str, body: str) -> None:
     from fastapi.testclient import TestClient
 
-    from ui.access import Gate
+    from ui.access import Authenticator
     from ui.http import create_api
 
-    client = TestClient(create_api(Gate(store())), "http://localhost/api/v1")
+    client = TestClient(create_api(Authenticator(store())), "http://localhost/api/v1")
     response = client.post(route, content=body, headers={"Content-Type": "application/json"})
     if response.is_client_error:
         raise InputError(response.json()["detail"])

@@ -15,14 +15,12 @@ import xlwt
 from recommender import options
 from recommender.evaluation import evaluate
 from recommender.logs import Profile, describe, read_log, write_table
-from recommender.logs.dates import AmbiguousDateError, date_text, parse_times
+from recommender.logs.dates import AmbiguousDateError, as_datetimes, date_text, parse_times
 from recommender.logs.formats import read_grids
 from recommender.logs.formats.decoding import decode
 from recommender.logs.funclocs import funcloc_paths
-from recommender.logs.timeline import as_datetimes
 from recommender.review.sheet import read_sheet
-from recommender.search.queries import read_queries
-from recommender.store.glossary import read_glossary
+from recommender.search.files import read_glossary, read_queries
 
 FRAGMENTS = (
     '"', '""', 'a","b\n', '"a;', ";", ",", "|", "\t", "\n", "\r", " ", "'", "=", "\0", "-", ".", "/", ":", "9", "ä",

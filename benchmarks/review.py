@@ -20,7 +20,7 @@ import pandas as pd
 
 from recommender import Store
 from recommender.options import THRESHOLD
-from recommender.review import survey
+from recommender.review import audits
 from recommender.review.results import AUDIT_SIZE, Question
 
 ANSWERS = 100
@@ -121,11 +121,11 @@ def _intervals(links: pd.DataFrame, answered: int) -> Iterator[tuple[tuple[float
     """Ours and Wald's, from the same answers."""
     rng, tenants = np.random.default_rng(0), pd.factorize(links["tenant_id"])[0]
     for _ in range(AUDITS):
-        drawn, bands, populations = survey.stratified(tenants, links["confidence"].to_numpy(), AUDIT_SIZE, rng)
-        _, first, strata = np.unique(tenants[drawn] * survey.MAX_BANDS + bands, return_index=True, return_inverse=True)
+        drawn, bands, populations = audits.stratified(tenants, links["confidence"].to_numpy(), AUDIT_SIZE, rng)
+        _, first, strata = np.unique(tenants[drawn] * audits.MAX_BANDS + bands, return_index=True, return_inverse=True)
         judged = rng.permutation(len(drawn)) < answered
         right = judged & links["right"].to_numpy()[drawn]
-        _, low, high = survey.estimate(populations[first], np.bincount(strata, judged), np.bincount(strata, right))
+        _, low, high = audits.estimate(populations[first], np.bincount(strata, judged), np.bincount(strata, right))
         share = right.sum() / judged.sum()
         margin = Z * np.sqrt(share * (1 - share) / judged.sum())
         yield (low, high), (max(share - margin, 0), min(share + margin, 1))

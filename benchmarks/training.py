@@ -17,8 +17,8 @@ import recommender
 from index.encoders import load_encoder
 from recommender import options
 from recommender.linking import rerankers
-from rerank.scorers.folder import CARD_FILE, read_card
-from rerank.scorers.trained import load_reranker
+from rerank.models.folder import CARD_FILE, read_card
+from rerank.models.scorers import load_reranker
 
 
 def measure(log: pd.DataFrame, scored: str, folder: Path, max_minutes: float, fp32: bool) -> dict[str, float]:

@@ -17,7 +17,7 @@ from index.progress import silent
 from recommender import options
 from recommender.enrich import classifier
 from recommender.enrich.classifier import KINDS, Classifier
-from recommender.enrich.kinds import ROLES
+from recommender.kinds import ROLES
 from recommender.linking.labels import read_labels
 from recommender.linking.slices import make_slices
 from recommender.logs import read_log
@@ -26,8 +26,7 @@ from rerank.linkage.decoding import STATES, Decoder
 from rerank.linkage.features import Featurizer
 from rerank.linkage.fitting import LATE_HOURS, Observations, maximise
 from rerank.linkage.linker import Linker, TenantFit
-from rerank.linkage.priors import USUAL_ASSOCIATION, LinkPriors
-from rerank.linkage.shipped import PRIORS_FILE
+from rerank.linkage.priors import PRIORS_FILE, USUAL_ASSOCIATION, LinkPriors
 from rerank.linkage.text import PAIR_FEATURES, SOLUTION_FEATURES
 from rerank.records import ROUTINE, Pairs
 

@@ -16,8 +16,9 @@ from data import books
 from recommender import Store
 from recommender.cases.corpus import PROBLEM
 from recommender.cases.recurrence import comparisons
-from recommender.search import Query, Searcher
+from recommender.search.answer import Query
 from recommender.search.ranking import FIT_WEIGHTS
+from recommender.search.searcher import Searcher
 
 
 def recurrences(book: pd.DataFrame, searcher: Searcher) -> Iterator[pd.DataFrame]:

@@ -9,10 +9,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from index.cache import exported
-from index.defaults import ENCODER
 from index.devices import on_gpu
 from index.errors import ModelError, first_line
-from index.models import locate
+from index.models import ENCODER, locate
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens

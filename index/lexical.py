@@ -93,7 +93,7 @@ def _count(texts: tuple[str, ...]) -> Terms:
 
 
 @dataclass(frozen=True)
-class Rarity:
+class Idf:
     """Inverse document frequencies. A term that was not seen counts as seen once."""
 
     buckets: np.ndarray
@@ -130,19 +130,19 @@ class Rarity:
 class Lexicon:
     """How rare each term is in a log."""
 
-    grams: Rarity
-    words: Rarity
-    tags: Rarity
+    grams: Idf
+    words: Idf
+    tags: Idf
 
     @classmethod
     def fit(cls, terms: list[Terms]) -> Self:
-        def rarity(view: Callable[[Terms], sparse.csr_array]) -> Rarity:
-            return Rarity.fit(sparse.vstack([view(some) for some in terms], format="csr"))
+        def rarity(view: Callable[[Terms], sparse.csr_array]) -> Idf:
+            return Idf.fit(sparse.vstack([view(some) for some in terms], format="csr"))
 
         grams = rarity(lambda some: some.grams)
         frequent = np.sort(np.argsort(-grams.frequencies, kind="stable")[:MAX_GRAMS])
         shared = frequent[grams.frequencies[frequent] > 1]
-        kept = Rarity(grams.buckets[shared], grams.frequencies[shared], grams.texts)
+        kept = Idf(grams.buckets[shared], grams.frequencies[shared], grams.texts)
         return cls(kept, rarity(lambda some: some.words), rarity(lambda some: some.tags))
 
     def weigh(self, terms: Terms) -> Terms:

@@ -1,13 +1,163 @@
-"""Finds a model's files: in a folder that is given, or by its name in the models folder or on huggingface.co."""
+"""Finds a model's files: in a given folder, in the models folder, or on huggingface.co. Nothing else connects there."""
 
+import errno
+import hashlib
+import logging
 import os
+import re
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
-from index import checksums, hub
+from index import checksums
 from index.checksums import files_in
-from index.errors import ModelError
-from index.hub import MODELS_VARIABLE
+from index.errors import ModelError, first_line
+
+logger = logging.getLogger(__name__)
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CROSS_ENCODER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+MODELS = (ENCODER, CROSS_ENCODER)
+REVISIONS = {
+    ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    CROSS_ENCODER: "1427fd652930e4ba29e8149678df786c240d8825",
+}
+"""A store can be searched only with the encoder that embedded it, so a change on the hub must not reach it."""
+
+
+MODELS_VARIABLE = "RECOMMENDER_MODELS"
+ANSWER_SECONDS = 15.0
+"""How long the hub may take to give a first sign. Behind a firewall that drops packets, its client would wait on."""
+
+NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+_DESCRIPTIONS = ["*.json", "*.txt", "*.model"]
+_WEIGHTS = ["*.safetensors", "pytorch_model*.bin"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
+
+
+def fetch(name: str) -> Path:
+    """The folder of a model. What is missing in it or damaged is downloaded."""
+    folder = downloaded(name)
+    damaged = damaged_files(folder) if folder else []
+    if folder and not damaged:
+        return folder
+    try:
+        _await_answer()
+        if damaged:
+            logger.warning("%s is damaged in %s, and is downloaded again.", ", ".join(damaged), folder)
+        else:
+            logger.info("Downloading %s. This happens once.", name)
+        return _download(name, damaged)
+    except Exception as error:  # The hub's client lets the errors of its HTTP library through.
+        state = f"is damaged in {folder} ({', '.join(damaged)})" if damaged else "is no folder here"
+        raise ModelError(
+            f"The model {name!r} {state} and could not be downloaded ({first_line(error)}). {_remedy(name, error)}"
+        ) from error
+
+
+def downloaded(name: str) -> Path | None:
+    """The folder of a model that the client's cache has. No connection is made."""
+    from huggingface_hub import snapshot_download
+
+    for weights in _WEIGHTS:
+        try:
+            wanted = [*_DESCRIPTIONS, weights]
+            found = snapshot_download(
+                name,
+                revision=REVISIONS.get(name),
+                allow_patterns=wanted,
+                ignore_patterns=_OTHER_RUNTIMES,
+                local_files_only=True,
+            )
+        except (OSError, ValueError):
+            continue
+        if any(path.is_file() for path in Path(found).glob(weights)):
+            return Path(found)
+    return None
+
+
+def model_files(folder: Path) -> list[str]:
+    """The files of a download that a model needs. Other programs may have added more to the client's cache."""
+    return _needed([path.relative_to(folder).as_posix() for path in files_in(folder)])
+
+
+def damaged_files(folder: Path) -> list[str]:
+    return [name for name in model_files(folder) if not _is_whole(folder / name)]
+
+
+def how_to_carry(name: str) -> str:
+    """The remedy for a model that is missing where nothing can be downloaded."""
+    command = "recommender models download DIR" + ("" if name in MODELS else f" --also {name}")
+    return f"Without internet, run `{command}` on a machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
+
+
+def _needed(files: Sequence[str]) -> list[str]:
+    """With the model's own weights last, so that a download which has them is complete."""
+    files = [name for name in files if not _matching([name], _OTHER_RUNTIMES)]
+    weights = next(filter(None, (_matching(files, [pattern]) for pattern in _WEIGHTS)), [])
+    return [*_matching(files, _DESCRIPTIONS), *sorted(weights, key=lambda name: "/" not in name)]
+
+
+def _matching(files: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in files if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def _is_whole(path: Path) -> bool:
+    """The client links a file to one that is named by its checksum: SHA-256 if it is large, and Git's if not."""
+    expected = path.readlink().name if path.is_symlink() else ""
+    if len(expected) == 40:
+        content = path.read_bytes()
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == expected
+    return len(expected) != 64 or checksums.sha256(path) == expected
+
+
+def _download(name: str, damaged: Sequence[str]) -> Path:
+    """The weights are loaded in this thread, where Ctrl-C reaches them."""
+    from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+
+    files = _needed(HfApi().list_repo_files(name, revision=(revision := REVISIONS.get(name))))
+    if not _matching(files, _WEIGHTS):
+        raise FileNotFoundError("it holds no weights")
+    folder = Path(
+        snapshot_download(name, revision=revision, allow_patterns=_DESCRIPTIONS, ignore_patterns=_OTHER_RUNTIMES)
+    )
+    for file in files:
+        hf_hub_download(name, file, revision=folder.name, force_download=file in damaged)
+    return folder
+
+
+def _await_answer() -> None:
+    """A thread asks, since no timeout covers the name's look-up and each of its addresses together."""
+    from huggingface_hub import constants, get_session
+
+    answer: Future[object] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(
+                get_session().head(constants.ENDPOINT, follow_redirects=False, timeout=2 * ANSWER_SECONDS)
+            )
+        except Exception as error:
+            answer.set_exception(error)
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(ANSWER_SECONDS)
+    if not answer.done():
+        raise TimeoutError(f"{constants.ENDPOINT} gave no answer in {ANSWER_SECONDS:g} seconds")
+    answer.result()
+
+
+def _remedy(name: str, error: Exception) -> str:
+    from huggingface_hub import constants
+
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES):
+        return f"{constants.HF_HUB_CACHE} cannot be written. Set HF_HOME to a writable folder with 1 GB free."
+    return f"Check the name and the connection to huggingface.co. {how_to_carry(name)}"
 
 
 def models_folder() -> Path | None:
@@ -23,17 +173,17 @@ def place_in(models: Path, name: str) -> Path:
 
 def names_in(models: Path) -> list[str]:
     names = (listing.parent.name.replace("--", "/") for listing in models.glob(f"*/{checksums.FILE}"))
-    return sorted(filter(hub.NAME.fullmatch, names))
+    return sorted(filter(NAME.fullmatch, names))
 
 
 def locate(model: str) -> Path:
     """The folder of a model given by folder or by name. One given by name has been checked against its checksums."""
     if Path(model).is_dir():
         return Path(model)
-    if not hub.NAME.fullmatch(model):
+    if not NAME.fullmatch(model):
         raise ModelError(f"The model folder {model!r} does not exist. Give a folder or a name on huggingface.co.")
     models = models_folder()
-    return _carried(model, models) if models else hub.fetch(model)
+    return _carried(model, models) if models else fetch(model)
 
 
 def identity(model: str) -> list[object]:
@@ -48,7 +198,7 @@ def identity(model: str) -> list[object]:
 
 
 def _carried(name: str, models: Path) -> Path:
-    folder, remedy = place_in(models, name), hub.how_to_carry(name)
+    folder, remedy = place_in(models, name), how_to_carry(name)
     if not models.is_dir():
         raise ModelError(f"{MODELS_VARIABLE} is set to {models}, which is no folder. {remedy}")
     if not folder.is_dir():

@@ -1,4 +1,8 @@
-"""Tokenizers. A unigram one is saved apart from its vocabulary, and loads only the pieces that its texts hold."""
+"""Tokenizers. A unigram one is saved apart from its vocabulary, and loads only the pieces that its texts hold.
+
+A multilingual vocabulary takes a second and 300 MB to load, and a log uses a twentieth of it. Pieces that stand in
+none of its words cannot change how they are cut.
+"""
 
 import json
 import threading
@@ -8,10 +12,85 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
-from index.pieces import Pieces
+WORD_START = "▁"
+
+_BASE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Pieces:
+    letters: np.ndarray
+    """The code points of all the pieces, in the order of their ids."""
+    bounds: np.ndarray
+    scores: np.ndarray
+    hashes: np.ndarray
+    """Sorted."""
+    owners: np.ndarray
+    """The id that has each hash."""
+    fixed: np.ndarray
+    """The ids that every vocabulary starts with: the special ones, and the rarest, which prices an unknown letter."""
+    unknown: np.ndarray
+    longest: np.ndarray
+
+    @classmethod
+    def of(cls, tokenizer: dict[str, Any], template: list[int]) -> Self | None:
+        """From the JSON of a tokenizer, which puts the ids of `template` around texts. None if it does not suit."""
+        model, added = tokenizer["model"], [token["id"] for token in tokenizer["added_tokens"]]
+        if model["type"] != "Unigram" or model["byte_fallback"] or model["unk_id"] is None:
+            return None
+        pieces, scores = zip(*model["vocab"], strict=True)
+        across_words = any(" " in piece or WORD_START in piece[1:] for piece in pieces)
+        if across_words or not tokenizer["pre_tokenizer"] or max(added, default=0) >= len(pieces):
+            return None
+        letters, lengths = _letters("".join(pieces)), np.array([len(piece) for piece in pieces])
+        bounds, hashes = np.r_[0, lengths.cumsum()], np.zeros(len(pieces), np.uint64)
+        for place in range(lengths.max()):
+            longer = lengths > place
+            hashes[longer] = hashes[longer] * _BASE + letters[bounds[:-1][longer] + place]
+        hashes, owners = np.unique(hashes, return_index=True)
+        if len(hashes) < len(pieces):
+            return None
+        fixed = np.union1d(np.arange(max([*template, model["unk_id"]]) + 1), [*added, np.argmin(scores)])
+        return cls(
+            letters, bounds, np.array(scores), hashes, owners, fixed, np.array(model["unk_id"]), np.array(lengths.max())
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(**load_file(path))
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(save(vars(self)))
+
+    def needed(self, text: str) -> np.ndarray:
+        """The fixed ids, and then those of the other pieces that stand in the text."""
+        letters, found = _letters(text), np.zeros(len(self.scores), bool)
+        hashes = np.zeros(len(letters) + 1, np.uint64)
+        for place in range(min(int(self.longest), len(letters))):
+            hashes = hashes[:-1] * _BASE + letters[place:]
+            ordered = np.sort(hashes)
+            at = np.minimum(np.searchsorted(self.hashes, ordered), len(self.hashes) - 1)
+            found[self.owners[at[self.hashes[at] == ordered]]] = True
+        found[self.fixed] = False
+        return np.r_[self.fixed, np.flatnonzero(found)]
+
+    def vocabulary(self, ids: np.ndarray) -> list[tuple[str, float]]:
+        lengths = self.bounds[ids + 1] - self.bounds[ids]
+        ends = lengths.cumsum()
+        at = np.repeat(self.bounds[ids] - (ends - lengths), lengths) + np.arange(lengths.sum())
+        text = self.letters[at].tobytes().decode("utf-32-le")
+        pieces = (text[end - length : end] for end, length in zip(ends.tolist(), lengths.tolist(), strict=True))
+        return list(zip(pieces, self.scores[ids].tolist(), strict=True))
+
+
+def _letters(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
 
 TOKENIZER_FILE, PIECES_FILE, SETTINGS_FILE = "tokenizer.json", "pieces.safetensors", "tokens.json"
 

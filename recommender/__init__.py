@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from recommender.linking.pipeline import link
     from recommender.linking.result import Linking
     from recommender.logs import Profile
-    from recommender.previewing import preview
+    from recommender.logs.preview import preview
     from recommender.search.answer import Answer
     from recommender.training import train
 
@@ -26,7 +26,7 @@ _HOMES = {
     "Store": "recommender.api",
     "evaluate": "recommender.evaluation",
     "link": "recommender.linking.pipeline",
-    "preview": "recommender.previewing",
+    "preview": "recommender.logs.preview",
     "train": "recommender.training",
 }
 

@@ -15,16 +15,15 @@ from typing import TYPE_CHECKING, Literal, Self
 from index.devices import Device, using
 from index.progress import Progress, silent
 from recommender import options
-from recommender.enrich.kinds import ROLES, STATES, Role, State
 from recommender.errors import InputError, NoRecordsError
-from recommender.review.results import AUDIT_SIZE, QUESTIONS, Audit, Finding, Habits, HeldOut, Questions
+from recommender.kinds import ROLES, STATES, Role, State
+from recommender.review.results import AUDIT_SIZE, QUESTIONS, Audit, Finding, HeldOut, LearntPriors, Questions
 from recommender.search.answer import RESULTS, Answer, Query
 from recommender.store.access import Access, Shared, reading
 from recommender.store.ledger import Ledger
 from recommender.store.manifest import MANIFEST_FILE
 from recommender.store.results import Info, Ingested, Run, TakenBack
-from recommender.store.snapshot import Snapshot
-from recommender.store.timelines import Timelines
+from recommender.store.snapshot import Snapshot, encoder_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +32,7 @@ if TYPE_CHECKING:
     from recommender.logs import Profile
     from recommender.logs.inputs import LogSource
     from recommender.search.searcher import Searcher
-    from rerank.scorers.folder import Card
+    from rerank.models.folder import Card
 
 logger = logging.getLogger(__name__)
 
@@ -81,16 +80,14 @@ class Store:
         """
         folder, name = Path(folder), ""
         if encoder is not None:
-            from recommender.store.embedding import encoder_name
-
             name = encoder_name(encoder)
         if create and not (folder / MANIFEST_FILE).exists():
-            from recommender.store.writing import create_store
+            from recommender.store.transaction import create_store
 
             create_store(folder)
         remembered = Ledger.of(folder).revision
         if (snapshot := Snapshot.of(folder, name)).manifest.revision < remembered:
-            from recommender.store.restoring import catch_up
+            from recommender.store.backup import catch_up
 
             catch_up(folder)
             snapshot = Snapshot.of(folder, name)
@@ -105,7 +102,7 @@ class Store:
         Returns:
             The folder to which the store that was there has been moved, if there was one.
         """
-        from recommender.store.restoring import restore
+        from recommender.store.backup import restore
 
         return restore(Path(backup), Path(folder))
 
@@ -127,7 +124,7 @@ class Store:
     @reading
     def info(self) -> Info:
         """The store's settings, and each tenant's counts and freshness."""
-        from recommender.store.exporting import describe
+        from recommender.store.history import describe
 
         snapshot = self._access.snapshot()
         return describe(snapshot, self._access.visible(snapshot.history()))
@@ -135,7 +132,7 @@ class Store:
     @reading
     def history(self, *, tenant: str | None = None) -> "pd.DataFrame":
         """The records by tenant and time, with their links, roles and states."""
-        from recommender.store.exporting import as_history
+        from recommender.store.history import as_history
 
         snapshot = self._access.snapshot()
         return as_history(self._access.history(snapshot, tenant))
@@ -143,7 +140,7 @@ class Store:
     @reading
     def chain(self, record_id: str, *, tenant: str | None = None) -> "pd.DataFrame":
         """The rows of `history` that share a chain with this record."""
-        from recommender.store.exporting import as_history
+        from recommender.store.history import as_history
 
         snapshot = self._access.snapshot()
         record, history = self._access.find(snapshot, record_id, tenant), snapshot.history()
@@ -154,7 +151,7 @@ class Store:
     @reading
     def export(self, *, tenant: str | None = None) -> "pd.DataFrame":
         """Every record with all its columns and its link, as `recommender.link` would give them."""
-        from recommender.store.exporting import as_table
+        from recommender.store.history import as_table
 
         snapshot = self._access.snapshot()
         return as_table(snapshot, self._access.history(snapshot, tenant))
@@ -203,7 +200,7 @@ class Store:
             split, profile, progress, device: As for `recommender.link`.
         """
         from recommender.logs import read_log
-        from recommender.store.ingesting import IngestOptions, ingest
+        from recommender.store.ingest import IngestOptions, ingest
 
         self._access.may_write()
         if omit or revive:
@@ -234,8 +231,7 @@ class Store:
 
     def embed(self, encoder: str | os.PathLike[str], *, progress: Progress = silent, device: Device = "auto") -> None:
         """Embed every record with another sentence encoder. The next `link` then links everything."""
-        from recommender.store.embedding import encoder_name
-        from recommender.store.reembedding import reembed
+        from recommender.store.models import reembed
 
         self._access.may_manage("The encoder")
         with using(device), self._access.working() as snapshot:
@@ -283,7 +279,7 @@ class Store:
     def train(
         self,
         *,
-        architecture: options.Architecture = "pr-cdlm",
+        architecture: options.ArchitectureName = "pr-cdlm",
         base: str | os.PathLike[str] = options.ENCODER,
         context: options.Context = "none",
         max_minutes: float = options.MAX_MINUTES,
@@ -295,7 +291,7 @@ class Store:
 
         Other writers go on meanwhile.
         """
-        from recommender.store.training import next_model
+        from recommender.store.models import next_model
         from recommender.training import train
 
         self._access.may_manage("Training")
@@ -352,8 +348,8 @@ class Store:
 
     def set_glossary(self, glossary: Mapping[str, str] | str | os.PathLike[str]) -> None:
         """Replace the abbreviations that search knows, from a mapping or a file of two columns."""
-        from recommender.store.glossary import read_glossary
-        from recommender.store.writing import transaction
+        from recommender.search.files import read_glossary
+        from recommender.store.transaction import transaction
 
         self._access.may_manage("The glossary")
         entries = read_glossary(glossary)
@@ -397,7 +393,7 @@ class Store:
 
         The table has `query_id` and `text`. Its `tenant_id` and `funcloc`, where given, replace the arguments.
         """
-        from recommender.search.queries import read_queries
+        from recommender.search.files import read_queries
 
         snapshot, period, asked = self._access.snapshot(), options.period(since, until), {}
         tenant = self._access.tenant(snapshot, tenant)
@@ -522,10 +518,11 @@ class Store:
 
     def undo(self, decision_id: str) -> None:
         """Take back a decision or a mark. What was said before it counts again."""
-        from recommender.store import decisions, writing
+        from recommender.store import decisions
+        from recommender.store.transaction import transaction
 
         self._access.may_write()
-        with writing.transaction(self.folder) as change:
+        with transaction(self.folder) as change:
             decisions.undo(change, decision_id, self.tenants)
 
     def _record(
@@ -540,9 +537,10 @@ class Store:
     ) -> str:
         import pandas as pd
 
-        from recommender.store import decisions, writing
+        from recommender.store import decisions
+        from recommender.store.transaction import transaction
 
-        with writing.transaction(self.folder) as change:
+        with transaction(self.folder) as change:
             snapshot = self._access.snapshot()
             record = self._access.find(snapshot, record_id, tenant, *kinds)
             for problem_id in filter(None, said.get("problem_id", ())):
@@ -571,7 +569,7 @@ class Store:
     def draw_audit(self, size: int = AUDIT_SIZE, *, tenant: str | None = None, seed: int | None = None) -> Audit:
         """Draw and keep a blind random sample of the inferred links, stratified by tenant and confidence."""
         from recommender.review import audits
-        from recommender.store.writing import transaction
+        from recommender.store.transaction import transaction
 
         self._access.may_write()
         if not 1 <= size <= MAX_AUDIT_SIZE:
@@ -599,7 +597,7 @@ class Store:
         "right" also accepts the link and "wrong" rejects it, as `decide` would. A changed answer undoes its decision.
         """
         from recommender.review import audits
-        from recommender.store.writing import transaction
+        from recommender.store.transaction import transaction
 
         self._access.may_write()
         for finding in answers.values():
@@ -625,7 +623,7 @@ class Store:
 
         This takes some seconds, and then none until the records change or a run is made.
         """
-        from recommender.review.held_out import held_out
+        from recommender.review.quality import held_out
 
         snapshot = self._access.snapshot()
         tenants, state = self._access.chosen(snapshot, tenant), (snapshot.stamps.records, snapshot.manifest.run)
@@ -635,9 +633,9 @@ class Store:
         return scores[tenants]
 
     @reading
-    def habits(self, tenant: str | None = None) -> Habits | None:
+    def habits(self, tenant: str | None = None) -> LearntPriors | None:
         """What has been learnt about a tenant's delays and funclocs, if anything. A sole tenant need not be named."""
-        from recommender.review.habits import learnt
+        from recommender.review.quality import learnt
 
         snapshot = self._access.snapshot()
         tenants, evidence = self._access.chosen(snapshot, tenant), snapshot.manifest.evidence
@@ -654,8 +652,3 @@ class Store:
 
         tables = self._access.snapshot().tables
         return audits.describe(tables, audits.read(tables, audit_id, self.tenants))
-
-
-def timelines(store: Store) -> Timelines:
-    """Return what only the app asks of a store, within the same limits."""
-    return Timelines(store._access)

@@ -6,16 +6,16 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 from typing import Literal, get_args
 
-from index import defaults, devices
+from index import devices, models
 from recommender.errors import InputError
-from rerank.context import Context as Context
-from rerank.scorers.architectures import Architecture as Architecture
+from rerank.models.architectures import ArchitectureName as ArchitectureName
+from rerank.models.architectures import Context as Context
 
 Rerank = Literal["auto", "always", "never"]
 
 Device = devices.Device
 prefer = devices.prefer
-ENCODER, CROSS_ENCODER = defaults.ENCODER, defaults.CROSS_ENCODER
+ENCODER, CROSS_ENCODER = models.ENCODER, models.CROSS_ENCODER
 WINDOW = "365d"
 """A part may take months to come, and a repair may wait for the yearly shutdown."""
 STUDY_WINDOW = "14d"

@@ -20,11 +20,11 @@ from recommender.linking.slices import make_slices
 from recommender.logs import Profile, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.write import PathLike
-from rerank.scorers.architectures import DESIGNS
-from rerank.scorers.folder import Card, is_model_folder
-from rerank.scorers.networks import load_transformer
-from rerank.scorers.trained import load_reranker
-from rerank.training.lessons import Course, plan_course
+from rerank.models.architectures import ARCHITECTURES
+from rerank.models.folder import Card, is_model_folder
+from rerank.models.networks import load_transformer
+from rerank.models.scorers import load_reranker
+from rerank.training.data import TrainingData, split_links
 from rerank.training.trainer import Recipe, train_model
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def train(
     source: LogSource,
     output: PathLike,
     *,
-    architecture: options.Architecture = "pr-cdlm",
+    architecture: options.ArchitectureName = "pr-cdlm",
     base: PathLike = options.ENCODER,
     context: options.Context = "none",
     max_minutes: float = options.MAX_MINUTES,
@@ -65,32 +65,32 @@ def train(
         ModelError: A model cannot be found, or does not suit.
     """
     started, hours, folder = time.monotonic(), options.window_hours(window), Path(output)
-    options.check_choice("architecture", architecture, options.Architecture)
+    options.check_choice("architecture", architecture, options.ArchitectureName)
     options.check_choice("context", context, options.Context)
     options.check_limits(max_minutes, seed)
-    if context not in (design := DESIGNS[architecture]).contexts:
-        raise InputError(f"{design.title} cannot read the context {context!r}. Choose {' or '.join(design.contexts)}.")
+    if context not in (kind := ARCHITECTURES[architecture]).contexts:
+        raise InputError(f"{kind.title} cannot read the context {context!r}. Choose {' or '.join(kind.contexts)}.")
 
     with using(device), _claimed(folder):
         log = read_log(source, profile)
         transformer, tokenizer = load_transformer(locate(os.fspath(base)))
-        design.check(transformer)
+        kind.check(transformer)
         sentence_encoder = load_encoder(os.fspath(encoder))
         log = prepare(log, sentence_encoder, split=split, progress=progress)
         slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
-        course = plan_course(slices, hours, progress) if slices else Course([], "known")
-        _check_size(course)
+        training_data = split_links(slices, hours, progress) if slices else TrainingData([], "known")
+        _check_size(training_data)
         recipe = Recipe(
             os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes, architecture, hours
         )
-        card = train_model(course, transformer, tokenizer, recipe, folder, progress)
+        card = train_model(training_data, transformer, tokenizer, recipe, folder, progress)
     with using(device):
         load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
     return card
 
 
-def _check_size(course: Course) -> None:
-    training, held_out = course.sizes
+def _check_size(training_data: TrainingData) -> None:
+    training, held_out = training_data.sizes
     if training + held_out < MIN_LINKS:
         raise InputError(
             f"Too few links to train on: the log has {training + held_out} that are known or sure, and {MIN_LINKS} "
@@ -102,7 +102,7 @@ def _check_size(course: Course) -> None:
             f"{MIN_HELD_OUT} are needed. Links whose problem and solution have the same time, or lie beyond --window, "
             "cannot. Add records that were written apart, or name the action's time: --column action_datetime=TITLE."
         )
-    if course.labels == "inferred":
+    if training_data.labels == "inferred":
         logger.info("The log has no or few known links, so training learns from the confident links of a cold run.")
     logger.info("Training on %s links, with %s held out.", f"{training:,}", f"{held_out:,}")
 

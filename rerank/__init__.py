@@ -1,1 +1,1 @@
-"""Judges pairs of a solution and a problem: evidence, scorers, training, decoding and metrics."""
+"""Scores pairs of a solution and a problem: probabilistic linkage, neural models, their training, and metrics."""

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from index.windows import Windows
+from index.neighbours import Windows
 
 LEVEL = "\x1f"
 """Joins the levels of a funcloc path."""
 
-DAY = 24.0
+DAY_HOURS = 24.0
 GRACE = 8.0
 """Crews write up afterwards, so a solution may be saved up to a shift before its problem. In hours."""
 BULK = 50
@@ -28,7 +28,7 @@ class Records:
     hours: np.ndarray
     """When it was written. A date without a time stands at noon."""
     ticks: np.ndarray
-    """How coarse its clock is, in hours: `DAY` for a date without a time."""
+    """How coarse its clock is, in hours: `DAY_HOURS` for a date without a time."""
     texts: np.ndarray
     funclocs: np.ndarray
     paths: np.ndarray
@@ -131,9 +131,9 @@ class Slice:
 
     def windows(self, window: float) -> Windows:
         """Return the problems that each solution may belong to. A date stands for its whole day."""
-        dated = (self.solutions.ticks == DAY) | (self.problems.ticks == DAY).any()
+        dated = (self.solutions.ticks == DAY_HOURS) | (self.problems.ticks == DAY_HOURS).any()
         hours = self.solutions.hours
-        return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY / 2, GRACE))
+        return Windows.between(self.problems.hours, hours - window, hours + np.where(dated, DAY_HOURS / 2, GRACE))
 
     def rows(self, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
         return self.solutions.rows[pairs.solutions], self.problems.rows[pairs.problems]

@@ -8,7 +8,7 @@ from typing import Self
 
 import pandas as pd
 
-from ui.words import Words
+from ui.translation import Translator
 
 TICKS = 7
 _STEPS = (
@@ -63,14 +63,14 @@ class TimeAxis:
     def at(self, time: datetime) -> float:
         return round(100 * ((time - self.first) / (self.last - self.first)), 2)
 
-    def ticks(self, t: Words) -> list[tuple[float, str]]:
+    def ticks(self, t: Translator) -> list[tuple[float, str]]:
         wanted = (self.last - self.first) / pd.Timedelta(days=TICKS)
         step, days = next((step, days) for step, days in zip(_STEPS, _DAYS, strict=True) if days >= wanted)
         times = pd.date_range(self.first.normalize(), self.last, freq=step)
         return [(self.at(time), _label(t, time, days)) for time in times if 2 < self.at(time) < 98]
 
 
-def _label(t: Words, time: pd.Timestamp, days: float) -> str:
+def _label(t: Translator, time: pd.Timestamp, days: float) -> str:
     if days >= 365:
         return str(time.year)
     if days >= 30:

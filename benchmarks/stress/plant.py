@@ -124,7 +124,7 @@ def _state(folder: Path) -> dict[str, object]:
     from zipfile import ZipFile, is_zipfile
 
     from recommender import Store
-    from rerank.scorers.folder import CARD_FILE, read_card
+    from rerank.models.folder import CARD_FILE, read_card
 
     def digest(content: bytes) -> str:
         return hashlib.sha256(content).hexdigest()

@@ -1,4 +1,4 @@
-"""A store's records and cases as arrays. Each has a row per record, in order of tenant, time and id."""
+"""A store's records and cases as arrays, and what came of each fix. Rows are in order of tenant, time and id."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,10 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from index.postings import Postings, Strings, ranges
-from index.scan import NumpyScan, inner, scan_of
-from index.spelling import Spelling
-from recommender.enrich.kinds import ROLES, STATES
+from index.neighbours import NumpyScan, inner, scan_of
+from index.postings import Postings, Spelling, Strings, ranges
+from recommender.kinds import OUTCOMES, ROLES, STATES
 
 KINDS = ("problem", "solution", "information")
 PROBLEM, SOLUTION, INFORMATION = range(3)
@@ -131,10 +130,36 @@ class Cases:
 
 
 @dataclass(frozen=True)
-class Marks:
+class MarkCounts:
     helped: np.ndarray
     discouraged: np.ndarray
 
 
 def without(void: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return vectors - np.einsum("ij,jk->ik", inner(vectors, void), void)
+
+
+HELD_FROM_DAYS = 30
+"""A repair that does not last a month has not worked, so of a younger one it is too early to tell."""
+
+
+def find_outcomes(
+    corpus: Corpus, cases: Cases, latest: np.ndarray, solutions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each solution's outcome as its place in `OUTCOMES`, and the days up to the relapse or else to `latest`.
+
+    Args:
+        latest: The time of each tenant's latest record. A log cannot tell what happened after it.
+    """
+    relapses, problems, roles = cases.relapses[solutions], cases.problems[solutions], cases.roles[solutions]
+    until = np.where(relapses >= 0, corpus.times[relapses], latest[corpus.tenants[solutions]])
+    days = ((until - corpus.times[solutions]) // np.timedelta64(1, "D")).clip(min=0)
+    tests = {
+        "stopgap": roles == ROLES.index("temporary"),
+        "unresolved": (problems >= 0) & cases.unresolved[problems],
+        "no_repair": (roles != REPAIR) & (roles != ROLES.index("confirmation")),
+        "came_back": relapses >= 0,
+        "held": days >= HELD_FROM_DAYS,
+    }
+    names: list[str] = list(OUTCOMES)
+    return np.select(list(tests.values()), list(map(names.index, tests)), names.index("too_recent")), days

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from index.lexical import MAX_CHARACTERS
-from index.terms import codes, packed
+from index.postings import codes, packed
 from recommender.cases.corpus import Corpus
 
 MAX_TAGS = 4

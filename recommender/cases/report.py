@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from recommender.cases.building import as_column
-from recommender.cases.corpus import INFERRED, PROBLEM, SOLUTION, Cases, Corpus
-from recommender.cases.outcomes import HELD_FROM_DAYS
-from recommender.enrich.kinds import ROLES, STATES
+from index.postings import Strings
+from recommender.cases.corpus import HELD_FROM_DAYS, INFERRED, PROBLEM, SOLUTION, Cases, Corpus
 from recommender.errors import NotFoundError
+from recommender.kinds import ROLES, STATES
 
 NEW_FOR = timedelta(days=1)
 WEEKS = 13
@@ -179,3 +179,8 @@ def _weeks(problems: pd.DataFrame, as_of: datetime) -> pd.DataFrame:
         for name, column in (("reported", "datetime"), ("fixed", "fixed"))
     }
     return pd.DataFrame({"week": edges[:-1], **counts})
+
+
+def as_column(strings: Strings) -> pd.Series:
+    buffers = pa.py_buffer(strings.starts), pa.py_buffer(strings.data)
+    return pd.Series(pa.LargeStringArray.from_buffers(len(strings), *buffers), dtype="str")

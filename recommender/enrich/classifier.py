@@ -17,7 +17,7 @@ from scipy.special import log_softmax
 
 from index.postings import Strings, ranges
 from recommender.enrich.cues import cues, plain
-from recommender.enrich.kinds import ROLES
+from recommender.kinds import ROLES
 
 KINDS = ("problem", "information", *ROLES)
 WEIGHTS_FILE = Path(__file__).with_name("classifier.npz")

@@ -24,7 +24,7 @@ LONGEST_TEXT = 1000
 
 
 @dataclass(frozen=True)
-class Views:
+class TextFeatures:
     topic: sparse.csr_array
     manner: sparse.csr_array
 
@@ -50,14 +50,14 @@ class TextFeaturizer:
         edges = CountVectorizer(analyzer=_edges, min_df=2, dtype=np.float32)
         return TextFeaturizer(encoder, ngrams.fit(lower), edges.fit(lower), form(texts[examples:]).mean(axis=0))
 
-    def transform(self, texts: Sequence[str], examples: int = 0) -> Views:
+    def transform(self, texts: Sequence[str], examples: int = 0) -> TextFeatures:
         """The form of the bundled examples says nothing about the log, so it is taken to be the usual one."""
         lower = _lower(texts)
         unusual_form = form(texts) - self.usual_form
         unusual_form[:examples] = 0
         topic = [self.ngrams.transform(lower), *([self.encoder.encode(texts)] if self.encoder else [])]
         manner = [EDGE_WEIGHT * self.edges.transform(lower), CUE_WEIGHT * cues(lower), CUE_WEIGHT * unusual_form]
-        return Views(
+        return TextFeatures(
             *(sparse.hstack([sparse.csr_array(b) for b in blocks], format="csr") for blocks in (topic, manner))
         )
 

@@ -8,11 +8,9 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress, silent
-from recommender.enrich.circumstances import reconsider
-from recommender.enrich.kinds import ROLES, STATES
-from recommender.enrich.parts import part_types, split_entries
-from recommender.enrich.suggestions import suggest_types
-from recommender.enrich.types import UNTYPED, classify, with_routine
+from recommender.enrich.splitting import part_types, split_entries
+from recommender.enrich.types import UNTYPED, classify, reconsider, suggest_types, with_routine
+from recommender.kinds import ROLES, STATES
 from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, SOLUTION, TYPES, Log, named_problems
 
 logger = logging.getLogger(__name__)
@@ -56,8 +54,8 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
     if (written & (types == "")).any():
         texts, labels = records["text"][written], _labels(types[written])
         encoder.encode(texts[inferred].tolist(), progress)  # In one go, for the progress bar. It remembers them.
-        beliefs = reconsider(records[written], classify(texts.tolist(), labels, encoder), labels == UNTYPED)
-        guessed = with_routine(beliefs, texts.tolist()).argmax(axis=1)
+        probabilities = reconsider(records[written], classify(texts.tolist(), labels, encoder), labels == UNTYPED)
+        guessed = with_routine(probabilities, texts.tolist()).argmax(axis=1)
         types[written] = _NAMES[np.where(labels == UNTYPED, guessed, labels)]
     return types.mask(inferred & (types == ""), INFORMATION)
 

@@ -1,7 +1,10 @@
-"""Tells problems, solutions and information apart: first by the classifier, and then by the log's own language.
+"""Infers missing types, by the classifier, the log's own language, place and time, and finds doubtful given ones.
 
-Two ridge regressions, of topic and of manner, learn from the beliefs so far and revise them in turn (co-training, Blum
-and Mitchell 1998). Their leave-one-out scores come in closed form, so no text confirms its own label.
+Two ridge regressions, of topic and of manner, learn from the probabilities so far and revise them in turn (co-training,
+Blum and Mitchell 1998). Their leave-one-out scores come in closed form, so no text confirms its own label.
+
+A solution tends to follow a problem at its location, and some logbooks locate one type more exactly than another.
+How much either says is learnt from the log, so in a log without funclocs nothing changes.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,9 +15,13 @@ from scipy import linalg, sparse
 from scipy.special import expit, softmax
 
 from index.encoders import Encoder
+from index.progress import Progress
+from index.threads import single_threaded
 from recommender.enrich.classifier import shipped
-from recommender.enrich.features import TextFeaturizer, sample
-from recommender.logs.log import INFORMATION, SOLUTION, TYPES
+from recommender.enrich.cues import cues, has_cue
+from recommender.enrich.features import CUE_WEIGHT, TextFeaturizer, sample
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, TYPES
+from rerank.records import LEVEL
 
 UNTYPED = -1
 
@@ -51,23 +58,28 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
     The order of the texts makes no difference.
     """
     entries, is_open = pd.DataFrame({"text": pd.array(texts, dtype="str"), "label": labels}), labels == UNTYPED
-    lessons = pd.concat([sample(entries[~is_open], SAMPLE), sample(entries[is_open], SAMPLE)])
-    power = np.interp(np.exp(shipped().log_probabilities(lessons["text"]).max(axis=1)).mean(), SURENESS, ROUTINE_POWERS)
-    beliefs, asked = _given(entries, power), entries["text"][is_open]
-    if len(lessons) < MIN_TEXTS:
-        beliefs[is_open] = softmax(_first(asked, power), axis=1)
-        return beliefs
+    examples = pd.concat([sample(entries[~is_open], SAMPLE), sample(entries[is_open], SAMPLE)])
+    power = np.interp(
+        np.exp(shipped().log_probabilities(examples["text"]).max(axis=1)).mean(), SURENESS, ROUTINE_POWERS
+    )
+    probabilities, asked = _given(entries, power), entries["text"][is_open]
+    if len(examples) < MIN_TEXTS:
+        probabilities[is_open] = softmax(_first(asked, power), axis=1)
+        return probabilities
 
     featurizer, untyped = (
-        TextFeaturizer.fit(lessons["text"].tolist(), 0, encoder),
-        (lessons["label"] == UNTYPED).to_numpy(),
+        TextFeaturizer.fit(examples["text"].tolist(), 0, encoder),
+        (examples["label"] == UNTYPED).to_numpy(),
     )
-    views, first = featurizer.transform(lessons["text"].tolist()), _first(lessons["text"][untyped], power)
+    views, first = featurizer.transform(examples["text"].tolist()), _first(examples["text"][untyped], power)
     topic, manner = _kernel(views.topic), _kernel(views.manner)
-    own, learnt = 1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3), _given(lessons, power)
+    own, learnt = (
+        1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3),
+        _given(examples, power),
+    )
     typed = learnt[~untyped].sum(axis=0)
 
-    def judge(model: _Ridge) -> tuple[np.ndarray, np.ndarray]:
+    def predict(model: _Ridge) -> tuple[np.ndarray, np.ndarray]:
         """Return the log-odds of the untyped texts, and the offset that is part of them."""
         scores = own * SHARPNESS * model.left_out(learnt)
         offset = -(learnt.T @ scores / (learnt.sum(axis=0)[:, None] + 1e-9)).mean(axis=0)  # Takes out the frequencies.
@@ -78,26 +90,26 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
     learnt[untyped] = softmax(first, axis=1)
     by_topic, by_manner, by_both = _Ridge(topic), _Ridge(manner), _Ridge(topic + manner)
     for _ in range(ROUNDS):
-        learnt[untyped] = softmax(judge(by_topic)[0], axis=1)
+        learnt[untyped] = softmax(predict(by_topic)[0], axis=1)
         # Manner tells a fault from its fix, but information is put in any manner: topic's verdict on that stands.
         work = learnt[np.ix_(untyped, _WORK)].sum(axis=1, keepdims=True)
-        learnt[np.ix_(untyped, _WORK)] = work * softmax(judge(by_manner)[0][:, _WORK], axis=1)
+        learnt[np.ix_(untyped, _WORK)] = work * softmax(predict(by_manner)[0][:, _WORK], axis=1)
 
-    (log_odds, offset), coefficients = judge(by_both), own * SHARPNESS * by_both.coefficients(learnt)
-    weights, rest = views.both.T @ coefficients, sorted(set(asked) - set(lessons["text"][untyped]))
+    (log_odds, offset), coefficients = predict(by_both), own * SHARPNESS * by_both.coefficients(learnt)
+    weights, rest = views.both.T @ coefficients, sorted(set(asked) - set(examples["text"][untyped]))
     for some in (rest[start : start + _CHUNK] for start in range(0, len(rest), _CHUNK)):
         scores = featurizer.transform(some).both @ weights + coefficients.sum(axis=0)
         log_odds = np.r_[log_odds, (1 - own) * _first(some, power) + scores + offset]
-    rows = pd.Index([*lessons["text"][untyped], *rest]).get_indexer(pd.Index(asked))
-    beliefs[is_open] = softmax(log_odds, axis=1)[rows]
-    return beliefs
+    rows = pd.Index([*examples["text"][untyped], *rest]).get_indexer(pd.Index(asked))
+    probabilities[is_open] = softmax(log_odds, axis=1)[rows]
+    return probabilities
 
 
-def with_routine(beliefs: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """Return the beliefs of `classify` with routine work among the solutions."""
+def with_routine(probabilities: np.ndarray, texts: Sequence[str]) -> np.ndarray:
+    """Return the probabilities of `classify` with routine work among the solutions."""
     _, information, *roles = shipped().log_probabilities(texts).T
-    routine = beliefs[:, _INFORMATION] * expit(np.logaddexp.reduce(roles) - information)
-    return beliefs + routine[:, None] * _FROM_INFORMATION_TO_SOLUTION
+    routine = probabilities[:, _INFORMATION] * expit(np.logaddexp.reduce(roles) - information)
+    return probabilities + routine[:, None] * _FROM_INFORMATION_TO_SOLUTION
 
 
 def _first(texts: Collection[str], power: float) -> np.ndarray:
@@ -108,9 +120,14 @@ def _first(texts: Collection[str], power: float) -> np.ndarray:
 
 
 def _given(entries: pd.DataFrame, power: float) -> np.ndarray:
-    beliefs, solutions = np.eye(len(TYPES))[entries["label"]], (entries["label"] == TYPES.index(SOLUTION)).to_numpy()
-    beliefs[solutions] -= shipped().roles(entries["text"][solutions])[:, -1:] ** power * _FROM_INFORMATION_TO_SOLUTION
-    return beliefs
+    probabilities, solutions = (
+        np.eye(len(TYPES))[entries["label"]],
+        (entries["label"] == TYPES.index(SOLUTION)).to_numpy(),
+    )
+    probabilities[solutions] -= (
+        shipped().roles(entries["text"][solutions])[:, -1:] ** power * _FROM_INFORMATION_TO_SOLUTION
+    )
+    return probabilities
 
 
 def _log_prior(log_odds: np.ndarray, typed: np.ndarray) -> np.ndarray:
@@ -146,3 +163,116 @@ class _Ridge:
     def left_out(self, targets: np.ndarray) -> np.ndarray:
         """What a fit on all the other rows predicts for each row."""
         return targets - self.coefficients(targets) / self._inverse.diagonal()[:, None]
+
+
+TEXT_WEIGHT = 0.55
+"""Co-training leaves the text's log odds far too sure of themselves."""
+NEIGHBOURS = 12
+"""The records looked at on each side."""
+DEEPEST = 6
+"""The funcloc levels that are compared."""
+CIRCUMSTANCE_PSEUDO_COUNT = 10
+CIRCUMSTANCE_ROUNDS = 3
+
+
+def reconsider(records: pd.DataFrame, probabilities: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """Return each type's probability, with the open records' odds of problem and solution revised by naive Bayes.
+
+    Information is written anywhere and at any time, so the text's verdict on that stands.
+    """
+    order = records.reset_index(drop=True).sort_values(["tenant_id", "datetime", "record_id"]).index.to_numpy()
+    records, probabilities, is_open = records.iloc[order], probabilities[order], is_open[order]
+    levels = _levels(records["funcloc_path"])
+    depth, nearness = (levels >= 0).sum(axis=1), _nearness(records, levels)
+    from_text = TEXT_WEIGHT * np.log(probabilities + 1e-12)
+    revised = np.ix_(is_open, [TYPES.index(PROBLEM), TYPES.index(SOLUTION)])
+    work = probabilities[revised].sum(axis=1, keepdims=True)
+    for _ in range(CIRCUMSTANCE_ROUNDS):
+        log_odds = (
+            from_text + _evidence(depth, probabilities) + _evidence(_position(nearness, probabilities), probabilities)
+        )
+        probabilities[revised] = work * softmax(log_odds[revised], axis=1)
+    return probabilities[np.argsort(order)]
+
+
+def _levels(paths: pd.Series) -> np.ndarray:
+    """A number for the name at each level of each funcloc, or -1."""
+    codes, distinct = pd.factorize(paths)
+    names = pd.Series(distinct).str.split(LEVEL, n=DEEPEST, expand=True).iloc[:, :DEEPEST].replace("", None)
+    return np.column_stack([pd.factorize(names[level])[0] for level in names])[codes]
+
+
+def _nearness(records: pd.DataFrame, levels: np.ndarray) -> list[np.ndarray]:
+    """For each step, a weight for each record and the one so many later: 0 unless their funclocs are nested."""
+    tenants, times = pd.factorize(records["tenant_id"])[0], records["datetime"].to_numpy()
+    weights = []
+    for step in range(1, NEIGHBOURS + 1):
+        early, late = levels[:-step], levels[step:]
+        nested = ((early == late) | (early < 0) | (late < 0)).all(axis=1) & (early[:, 0] >= 0) & (late[:, 0] >= 0)
+        weights.append((nested & (tenants[:-step] == tenants[step:]) & (times[:-step] < times[step:])) / step**0.25)
+    return weights
+
+
+def _position(nearness: list[np.ndarray], probabilities: np.ndarray) -> np.ndarray:
+    """From 0, closely followed by a solution, to 4, closely following a problem."""
+    before, after = np.zeros((2, len(probabilities)))
+    for step, weights in enumerate(nearness, start=1):
+        before[step:] = np.maximum(before[step:], weights * probabilities[:-step, TYPES.index(PROBLEM)])
+        after[:-step] = np.maximum(after[:-step], weights * probabilities[step:, TYPES.index(SOLUTION)])
+    return np.digitize(before - after, [-0.5, -0.1, 0.1, 0.5])
+
+
+def _evidence(values: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """The log probability of each record's value, given each type."""
+    counts = np.column_stack([np.bincount(values, weights) for weights in probabilities.T])
+    counts += CIRCUMSTANCE_PSEUDO_COUNT * (counts.sum(axis=1, keepdims=True) + 1) / len(values)
+    return np.log(counts / counts.sum(axis=0))[values]
+
+
+MARGIN = 0.5
+"""How far another type must lead the given one, in scores that lie around 0 and 1."""
+INFORMATION_SHARE = 0.02
+"""Linking embeds no information, so only this share of the log's size is spent on it, and at least `_FEWEST` texts."""
+
+_FEWEST = 64
+_BLOCK = 10_000
+
+
+def suggest_types(entries: pd.DataFrame, encoder: Encoder, progress: Progress) -> np.ndarray:
+    """For each entry, a `text` with its `label`, the label that fits it far better, or `UNTYPED`."""
+    checked = _affordable(sample(entries, len(entries)))
+    if checked.empty:
+        return np.full(len(entries), UNTYPED)
+    vectors = encoder.encode(checked["text"].tolist(), progress)
+    blocks = np.array_split(np.arange(len(checked)), -(-len(checked) // _BLOCK))
+    suggested = np.concatenate([_suggestions(checked.iloc[block], vectors[block]) for block in blocks])
+    merged = entries.merge(checked.assign(suggested=suggested), how="left")
+    return merged["suggested"].fillna(UNTYPED).to_numpy(dtype=int)
+
+
+def _affordable(entries: pd.DataFrame) -> pd.DataFrame:
+    """Every problem and solution, and some information: half of it with the words of a fault or a repair."""
+    information = entries["label"] == TYPES.index(INFORMATION)
+    suspect = has_cue(entries["text"][information].tolist(), "fault", "repair")
+    budget = max(_FEWEST, int(INFORMATION_SHARE * len(entries)))
+    chosen = entries[information].groupby(suspect).head(budget // 2)
+    return entries[~information | entries.index.isin(chosen.index)]
+
+
+def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
+    """Each entry is judged by the classifier, and by what the others show of its errors in this log."""
+    texts, labels = entries["text"].tolist(), entries["label"].to_numpy()
+    problem, information, *roles = np.exp(shipped().log_probabilities(texts)).T
+    first = np.c_[problem, sum(roles), information]
+    features = np.column_stack([vectors - vectors.mean(axis=0), CUE_WEIGHT * cues(texts), 2 * first])
+    scores = first + _left_out(features, np.eye(len(TYPES))[labels] - first)
+    lead = scores.max(axis=1) - scores[np.arange(len(entries)), labels]
+    return np.where(lead > MARGIN, scores.argmax(axis=1), UNTYPED)
+
+
+@single_threaded()
+def _left_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """What a ridge regression on all the other rows predicts for each row."""
+    solved = linalg.solve(features.T @ features + PENALTY * np.eye(features.shape[1]), features.T, assume_a="pos")
+    leverage = np.einsum("ij,ji->i", features, solved)[:, None]
+    return (features @ (solved @ targets) - leverage * targets) / (1 - leverage)

@@ -9,9 +9,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from index import checksums, hub
-from index.defaults import MODELS
-from index.models import place_in
+from index import checksums
+from index.models import MODELS, NAME, fetch, model_files, place_in
 from recommender.errors import InputError, StorageError
 from recommender.folders import held
 
@@ -23,7 +22,7 @@ _LOCK_FILE, _DRAFT_FOLDER = ".lock", ".draft"
 def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
     """The folders of the default models and of those named. One that is there and whole is left as it is."""
     for name in also:
-        if not hub.NAME.fullmatch(name):
+        if not NAME.fullmatch(name):
             raise InputError(f"{name!r} is no name on huggingface.co. A model's own folder is simply copied.")
     with held(models, models / _LOCK_FILE, "download"):
         return [_provide(name, place_in(models, name)) for name in dict.fromkeys([*MODELS, *also])]
@@ -38,10 +37,10 @@ def _provide(name: str, folder: Path) -> Path:
         )
     if folder.exists():
         logger.warning("%s is damaged (%s), and is replaced.", folder, damage)
-    source, draft = hub.fetch(name), folder.with_name(_DRAFT_FOLDER)
+    source, draft = fetch(name), folder.with_name(_DRAFT_FOLDER)
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        for file in hub.model_files(source):
+        for file in model_files(source):
             (draft / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source / file, draft / file)
         checksums.write(draft)

@@ -45,6 +45,6 @@ def choose_backend(name: EngineName, ray_address: str | None, device: Device) ->
         return nullcontext(LocalBackend())
     if not find_spec("ray"):
         raise InputError("The engine ray needs Ray, which is missing. In a clone, run: pip install '.[ray]'")
-    from recommender.linking.cluster import on_ray
+    from recommender.linking.ray_backend import on_ray
 
     return on_ray(ray_address, device)

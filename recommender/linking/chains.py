@@ -5,10 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from recommender.linking.labels import Labels
-from recommender.linking.verdicts import NONE
-from recommender.logs.keys import own_chain_ids
-from recommender.logs.log import ACCEPTED_REASON, NO_PROBLEM_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION
+from recommender.linking.labels import NONE, Labels
+from recommender.logs.log import ACCEPTED_REASON, NO_PROBLEM_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION, own_chain_ids
 
 REVIEW_FROM = 0.1
 """Below this, looking at a candidate costs a person more than it gives."""

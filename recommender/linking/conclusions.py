@@ -7,17 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from recommender.cases.states import case_numbers, find_states
-from recommender.cases.steps import also_closed, role_probabilities
-from recommender.duplicates.events import Events
-from recommender.duplicates.finding import describe, find_events
-from recommender.duplicates.results import Duplicates
-from recommender.duplicates.suspects import Suspects
-from recommender.enrich.kinds import ROLES, STATES
+from recommender.cases.states import also_closed, case_numbers, find_states, role_probabilities
+from recommender.kinds import ROLES, STATES
 from recommender.linking.chains import REVIEW_FROM, form_chains
-from recommender.linking.labels import Labels
+from recommender.linking.duplicates import Suspects
+from recommender.linking.events import Duplicates, Events, describe, find_events
+from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import ROUTINE_FROM
-from recommender.linking.verdicts import NONE
 from recommender.logs.log import (
     ALSO_CLOSES_COLUMN,
     DECIDED,

@@ -1,8 +1,9 @@
 """Back-fills a log's missing links."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -16,21 +17,36 @@ from index.devices import Device, using
 from index.encoders import EmbeddingCache, Encoder
 from index.progress import Progress, silent
 from recommender import options
-from recommender.duplicates.finding import find_suspects
 from recommender.enrich.preparation import prepare
 from recommender.linking import rerankers, stages
 from recommender.linking.backend import EngineName, choose_backend
+from recommender.linking.checkpoint import Checkpoint, open_checkpoint
 from recommender.linking.conclusions import Inferred
-from recommender.linking.journal import Checkpoint, open_checkpoint
+from recommender.linking.events import find_suspects
 from recommender.linking.labels import read_labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.result import Linking
 from recommender.linking.slices import make_slices
-from recommender.linking.stopwatch import Stopwatch
 from recommender.logs import Profile, input_files, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import INFORMATION
 from recommender.logs.write import PathLike
+
+
+class Stopwatch:
+    """Adds up the seconds spent in each stage, without those of the stages within it."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        self.seconds.setdefault(stage, 0)
+        start, booked = time.perf_counter(), sum(self.seconds.values())
+        yield
+        within = sum(self.seconds.values()) - booked
+        self.seconds[stage] += time.perf_counter() - start - within
+
 
 T = TypeVar("T")
 

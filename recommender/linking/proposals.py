@@ -1,14 +1,92 @@
-"""Picks each open solution's best problem from the scored pairs."""
+"""Picks each open solution's best problem from the scored pairs, and says why in plain words."""
+
+import math
 
 import numpy as np
 import pandas as pd
 
-from index.lexical import Lexicon
-from recommender.enrich.kinds import ROLES
+from index.lexical import Lexicon, long_numbers, tags, written_words
+from recommender.kinds import ROLES
 from recommender.linking.labels import Labels, latest_problems
-from recommender.linking.reasons import explain
+from rerank.linkage.funclocs import Relation
 from rerank.linkage.scored import ScoredPairs
-from rerank.records import ROUTINE
+from rerank.records import DAY_HOURS, ROUTINE
+
+NOTABLE = math.log(2)
+"""Text is said to speak for or against a link when it doubles or halves the odds."""
+RARE = 3.0
+"""A shared word is mentioned if it stands in at most one text in e³, about twenty, or in a small log in three."""
+MIN_WORD, MIN_TAG = 4, 3
+
+PLACES = {
+    Relation.SAME: "same location",
+    Relation.ABOVE: "location contains the problem's",
+    Relation.BELOW: "location within the problem's",
+    Relation.SIBLING: "neighbouring location",
+    Relation.SAME_TOP: "same area",
+    Relation.APART: "different location",
+}
+
+
+def explain(scored: ScoredPairs, at: int, problem_id: str, lexicon: Lexicon) -> str:
+    """The reason for the pair at position `at`, such as "same location; 3 h later; both mention P-101A"."""
+    part, evidence, pair = scored.part, scored.evidence, scored.pairs[slice(at, at + 1)]
+    solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
+    parts = [
+        f"cites {problem_id}" if evidence.citation[at] > 0 else "",
+        PLACES.get(Relation(scored.candidates.relations[at]), ""),
+        delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY_HOURS),
+        _text(solution, problem, evidence.text[at], evidence.chain[at], lexicon),
+        _reranker(evidence.reranker[at]) if scored.reranked else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def delay_in_words(hours: float, *, dated: bool) -> str:
+    direction, hours = "later" if hours > 0 else "earlier", abs(hours)
+    if dated or hours >= 2 * DAY_HOURS:
+        days = int(hours / DAY_HOURS + 0.499)
+        return f"{days} day{'s' * (days > 1)} {direction}" if days else "same day"
+    if (minutes := round(hours * 60)) < 60:
+        return f"{minutes} min {direction}" if minutes else "same time"
+    return f"{hours:.0f} h {direction}"
+
+
+def _text(solution: str, problem: str, log_ratio: float, chain: float, lexicon: Lexicon) -> str:
+    if numbers := [number for number in long_numbers(problem) if number in long_numbers(solution)]:
+        return f"both mention {numbers[0]}"
+    if tag := shared_tag(solution, problem):
+        return f"both mention {tag}"
+    if chain > NOTABLE and log_ratio + chain > NOTABLE:
+        return "it follows on from an earlier step"
+    if log_ratio < -NOTABLE:
+        return "the texts have little in common"
+    if shared := _shared_rare_word(solution, problem, lexicon):
+        return f"both mention {shared}"
+    return "the texts fit together" if log_ratio > NOTABLE else ""
+
+
+def shared_tag(solution: str, problem: str) -> str:
+    """As the problem writes it. A word before a number, as in "at 100", passes for a tag only in capitals."""
+    ours, theirs = tags(solution), tags(problem)
+    shared = [tag for tag, written in theirs.items() if tag in ours and (" " not in written or written.isupper())]
+    longest = max(shared, key=len, default="")
+    return theirs[longest] if len(longest) >= MIN_TAG else ""
+
+
+def _shared_rare_word(solution: str, problem: str, lexicon: Lexicon) -> str:
+    ours, theirs = written_words(solution), written_words(problem)
+    rarity = {word: lexicon.words.of_term(word) for word in theirs if word in ours and len(word) >= MIN_WORD}
+    rarest = max(rarity, key=lambda word: (rarity[word], len(word)), default="")
+    return theirs[rarest] if rarest and rarity[rarest] >= min(RARE, math.log(lexicon.words.texts / 3)) else ""
+
+
+def _reranker(log_ratio: float) -> str:
+    if round(log_ratio, 1) == 0:
+        return "reranker leaves the odds as they are"
+    factor = math.exp(abs(log_ratio))
+    return f"reranker {'raises' if log_ratio > 0 else 'lowers'} the odds {factor:.{1 if factor < 10 else 0}f}-fold"
+
 
 MAX_CONFIDENCE = 0.999
 """Only a known link is certain."""

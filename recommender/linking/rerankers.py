@@ -8,15 +8,12 @@ from pathlib import Path
 from index.errors import ModelError
 from index.progress import Progress
 from recommender.options import Rerank
-from rerank.blending import Choices, fit_blend
-from rerank.context import Context
 from rerank.linkage.scored import ScoredPairs
-from rerank.probe import MIN_DUELS, draw_duels, fight
-from rerank.reranking import Reranker
-from rerank.scorers import Scorer
-from rerank.scorers.folder import read_card
-from rerank.scorers.pretrained import load_cross_encoder
-from rerank.scorers.trained import load_reranker
+from rerank.models import Scorer
+from rerank.models.architectures import Context
+from rerank.models.folder import read_card
+from rerank.models.reranker import MIN_PROBES, Choices, Reranker, draw_probes, fit_blend, score_probes
+from rerank.models.scorers import load_cross_encoder, load_reranker
 
 logger = logging.getLogger(__name__)
 
@@ -58,13 +55,13 @@ def scorers_at(model: Path | None, cross_encoder: str) -> tuple[Scorer, ...]:
 
 
 def _insisted(scorer: Scorer, predictions: list[ScoredPairs], progress: Progress) -> Reranker:
-    blend, _ = fit_blend(fight((scorer,), predictions, draw_duels(predictions), progress), INSISTED_WEIGHT)
+    blend, _ = fit_blend(score_probes((scorer,), predictions, draw_probes(predictions), progress), INSISTED_WEIGHT)
     return Reranker((scorer,), blend)
 
 
 def _if_worthwhile(model: str, predictions: list[ScoredPairs], progress: Progress) -> Reranker | None:
-    duels = draw_duels(predictions)
-    if sum(map(len, duels)) < MIN_DUELS:
+    probes = draw_probes(predictions)
+    if sum(map(len, probes)) < MIN_PROBES:
         logger.info("Reranking skipped: the log has too few sure links to try the cross-encoder on.")
         return None
     try:
@@ -72,9 +69,9 @@ def _if_worthwhile(model: str, predictions: list[ScoredPairs], progress: Progres
     except ModelError as error:
         logger.warning("Reranking skipped. %s", error)
         return None
-    choices = fight(scorers, predictions, [some[::2] for some in duels], progress)
+    choices = score_probes(scorers, predictions, [some[::2] for some in probes], progress)
     if fit_blend(choices)[1] >= PROMISING:
-        choices = Choices.join([choices, fight(scorers, predictions, [some[1::2] for some in duels], progress)])
+        choices = Choices.join([choices, score_probes(scorers, predictions, [some[1::2] for some in probes], progress)])
     blend, gain = fit_blend(choices)
     if gain < WORTHWHILE:
         logger.info("Reranking skipped: on %d pairs the pretrained cross-encoder added nothing.", len(choices.right))

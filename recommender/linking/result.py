@@ -6,16 +6,42 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from recommender.linking.chains import form_chains
+from recommender.linking.chains import REVIEW_FROM, form_chains
 from recommender.linking.conclusions import Conclusions, Inferred
-from recommender.linking.labels import Labels
-from recommender.linking.outlook import by_threshold, side_by_side
-from recommender.linking.verdicts import NONE
+from recommender.linking.labels import NONE, Labels
 from recommender.logs import Log, Output, changes, check_output, with_links, write_table
 from recommender.logs.output import with_conclusions
 from recommender.options import check_threshold
+
+THRESHOLDS = np.arange(101) / 100
+
+_SHOWN = ["record_id", "datetime", "text", "funcloc"]
+
+
+def side_by_side(records: pd.DataFrame, proposals: pd.DataFrame) -> pd.DataFrame:
+    problems = records[_SHOWN].loc[proposals["problem"]].add_prefix("problem_").set_axis(proposals.index)
+    pairs = records[["tenant_id", *_SHOWN]].loc[proposals.index].join([problems, proposals[["confidence", "reason"]]])
+    return pairs.sort_values(["confidence", "datetime"], ignore_index=True)
+
+
+def threshold_table(confidences: pd.Series, open_solutions: int) -> pd.DataFrame:
+    """A confidence is the probability that its link is right, so their mean is the precision to expect."""
+    rising = np.sort(confidences.to_numpy(float))
+    linked = len(rising) - np.searchsorted(rising, THRESHOLDS)
+    review = np.maximum((rising >= REVIEW_FROM).sum() - linked, 0)
+    right = np.append(0, np.cumsum(rising[::-1]))[linked]
+    table = {
+        "linked": linked,
+        "review": review,
+        "unlinked": open_solutions - linked - review,
+        "precision": right / np.where(linked, linked, np.nan),
+        "coverage": linked / max(open_solutions, 1),
+    }
+    return pd.DataFrame(table, pd.Index(THRESHOLDS, name="threshold"))
+
 
 STATUSES = ("known", "linked", "review", "unlinked")
 
@@ -71,7 +97,7 @@ class Linking:
         Coverage is the share of the open solutions that are linked.
         """
         counts = self.counts
-        return by_threshold(self.candidates["confidence"], sum(counts.values()) - counts["known"])
+        return threshold_table(self.candidates["confidence"], sum(counts.values()) - counts["known"])
 
     @property
     def duplicates(self) -> pd.DataFrame:

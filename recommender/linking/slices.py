@@ -1,4 +1,7 @@
-"""Turns a log into the arrays that `rerank` works on, one slice per tenant."""
+"""Turns a log into the arrays that `rerank` works on, one slice per tenant.
+
+A decision also counts for the tenant's like texts. So a few decisions teach a plant's own routine work.
+"""
 
 from dataclasses import replace
 
@@ -6,15 +9,92 @@ import numpy as np
 import pandas as pd
 
 from index.encoders import Encoder
+from index.lexical import Idf, Terms
+from index.neighbours import products
 from index.progress import Progress
-from recommender.linking.citations import find_citations
-from recommender.linking.context import contexts
-from recommender.linking.labels import Labels
-from recommender.linking.roles import solution_priors
-from recommender.linking.verdicts import NONE
-from recommender.logs.log import PROBLEM, SOLUTION, source_ids
-from rerank.records import BULK, DAY, Pairs, Records, Slice
-from rerank.scorers.folder import Context
+from recommender.enrich.citations import find_citations
+from recommender.enrich.classifier import shipped
+from recommender.kinds import ROLES
+from recommender.linking.labels import NONE, Labels
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, source_ids
+from rerank.models.folder import Context
+from rerank.records import BULK, DAY_HOURS, Pairs, Records, Slice
+
+REACH = 2
+"""Entries on each side."""
+
+
+def contexts(records: pd.DataFrame, kind: Context) -> pd.Series:
+    """For each record, the texts before and after it. "simple" takes any entries, "advanced" only information."""
+    around: list[tuple[tuple[str, ...], tuple[str, ...]]] = [((), ())] * len(records)
+    if kind == "none":
+        return pd.Series(around)
+    entries = records[(records["skipped"] == "") & (records["text"] != "")]
+    entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
+    for _, shift in entries.groupby(["tenant_id", filled_shift_ids(entries)]):
+        informing = (shift["type"] == INFORMATION).to_numpy()
+        usable = np.flatnonzero(informing | (kind == "simple"))
+        texts, own = tuple(shift["text"].iloc[usable]), np.flatnonzero(~informing)
+        befores, afters = np.searchsorted(usable, own), np.searchsorted(usable, own, "right")
+        for row, before, after in zip(shift.index[own], befores, afters, strict=True):
+            around[row] = (texts[max(before - REACH, 0) : before], texts[after : after + REACH])
+    return pd.Series(around)
+
+
+def filled_shift_ids(entries: pd.DataFrame) -> pd.Series:
+    """Shift ids as Ebner (2022, section 3.4.1) completes them, for entries that are sorted by time.
+
+    A problem or solution takes the id of an entry of its tenant and day: the last before it, or else the next. On a
+    day without any, all entries form one shift from the full hour of the first problem or solution.
+    """
+    days = [entries["tenant_id"], entries["datetime"].dt.normalize()]
+    given, mention = entries["shift_id"].replace("", None), entries["type"] != INFORMATION
+    borrowed = given.groupby(days).ffill().fillna(given.groupby(days).bfill())
+    start = entries["datetime"].where(mention).groupby(days).transform("min").dt.strftime("%Y-%m-%d_%H:00:00")
+    return given.fillna(borrowed.where(mention)).fillna(start.where(borrowed.isna()))
+
+
+UNLIKE, ALIKE = 0.25, 0.65
+"""The cosines of spelling between which a decision goes from saying nothing of a text to counting in full."""
+OWN_SAY = 0.5
+"""The decisions on like texts that a text's own wording is worth."""
+NO_PROBLEM_LOG_ODDS = 16.0
+"""What a text gains for having no problem, if many like it have none and none has one."""
+REJECTED_LOG_ODDS = 3.0
+"""What a solution gains by the rejection of its own link. A wrong link is mostly one where there should be none."""
+REJECTION_WEIGHT = 0.3
+"""A rejection may only mean another problem, so it says less of like texts than a decision does."""
+MAX_DECISIONS = 2000
+"""The latest of a tenant's decided solutions are compared with the others."""
+
+_CHUNK = 5000
+
+
+def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+    """Return `Records.roles` and `Records.no_problem` for one tenant's solutions, which are sorted by time."""
+    rows, texts = solutions.index.to_numpy(), solutions["text"].tolist()
+    roles, no_problem = shipped().roles(texts), np.zeros(len(rows))
+    decided = pd.Index(ROLES).get_indexer(pd.Index(labels.decisions.iloc[rows]))
+    given = np.eye(len(ROLES), dtype=np.float32)[decided] * (decided != NONE)[:, None]
+    known, alone = labels.known[rows] != NONE, labels.no_problem[rows]
+    rejected = np.isin(rows, labels.rejected["solution"]) & ~known & ~alone
+    votes = np.c_[given, alone + REJECTION_WEIGHT * rejected, known & labels.accepted[rows]]
+
+    voters = np.flatnonzero(votes.any(axis=1))[-MAX_DECISIONS:]
+    if votes[:, :-1].any():
+        counts = Terms.count(texts).grams
+        grams = Idf.fit(counts).unit_vectors(counts)
+        for start in range(0, len(rows), _CHUNK):
+            some = slice(start, start + _CHUNK)
+            say = ((products(grams[some], grams[voters]) - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
+            say[np.arange(len(rows))[some, None] == voters] = 0
+            tallies = say @ votes[voters]
+            of_roles, against, linked = tallies[:, :-2], tallies[:, -2], tallies[:, -1]
+            roles[some] = (OWN_SAY * roles[some] + of_roles) / (OWN_SAY + of_roles.sum(axis=1, keepdims=True))
+            no_problem[some] = NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_SAY)) ** 2
+    roles[decided != NONE] = given[decided != NONE]
+    return roles, np.where(alone, np.inf, no_problem + REJECTED_LOG_ODDS * rejected)
+
 
 MIDNIGHT_EXCESS, HABIT = 3, 5
 """Midnight stands for a date without a time, unless another time of day is a habit, with this many records or more,
@@ -65,7 +145,9 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
     finest = 1 / 3600 if (seconds % 60).any() else 1 / 60
     in_bulk = times.map(times.value_counts()).to_numpy() > BULK
-    return seconds / 3600 + dated * DAY / 2, np.where(dated | in_bulk, DAY, max(DAY * coincidence, finest))
+    return seconds / 3600 + dated * DAY_HOURS / 2, np.where(
+        dated | in_bulk, DAY_HOURS, max(DAY_HOURS * coincidence, finest)
+    )
 
 
 def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
@@ -81,7 +163,7 @@ def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
 
 def _not_ahead(pairs: Pairs, solutions: Records, problems: Records) -> Pairs:
     """Nobody cites an id that is given out days later."""
-    return pairs[problems.hours[pairs.problems] <= solutions.hours[pairs.solutions] + DAY]
+    return pairs[problems.hours[pairs.problems] <= solutions.hours[pairs.solutions] + DAY_HOURS]
 
 
 def _known(solutions: Records, problems: Records, labels: Labels) -> Pairs:

@@ -16,16 +16,15 @@ import numpy as np
 from index.encoders import STAGE, EmbeddingCache, Encoder, fastest_encoder
 from index.progress import Progress, silent
 from recommender.linking.backend import Backend, Job, LocalBackend
-from recommender.linking.journal import Checkpoint, digest
+from recommender.linking.checkpoint import Checkpoint, digest
 from recommender.logs.write import PathLike
 from rerank.linkage import storage
-from rerank.linkage.blocks import Block
+from rerank.linkage.blocks import Block, bounded
 from rerank.linkage.linker import Linker
-from rerank.linkage.sampling import bounded
 from rerank.linkage.scored import Candidates, ScoredPairs
+from rerank.models import Scorer
+from rerank.models.reranker import Reranker, blended, shortlist
 from rerank.records import Pairs, Slice
-from rerank.reranking import Reranker, blended, shortlist
-from rerank.scorers import Scorer
 
 Arrays = list[np.ndarray]
 

@@ -1,17 +1,22 @@
-"""Dates and times as plants write them. Each distinct day and clock time is parsed once."""
+"""Dates and times as plants write them, and all records' times on one clock."""
 
 import datetime as dt
 import math
 import re
+import time
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recommender.errors import InputError
 from recommender.logs.cells import map_distinct, tidy, without_placeholders
+from recommender.logs.diagnostics import Diagnostics
+from recommender.logs.profile import Profile
 
-DAY = 86_400
+DAY_SECONDS = 86_400
 EPOCH = dt.datetime(1970, 1, 1)
 EXCEL_EPOCH = (dt.datetime(1899, 12, 30) - EPOCH).total_seconds()
 
@@ -133,7 +138,7 @@ def _number(text: str) -> float:
     """A date that is one number, told by its digits: an Excel serial, Unix time, or year to second run together."""
     match len(whole := text.partition(".")[0]):
         case 5:
-            return EXCEL_EPOCH + float(text) * DAY
+            return EXCEL_EPOCH + float(text) * DAY_SECONDS
         case 10:
             return float(text)
         case 13:
@@ -157,7 +162,7 @@ def _clock_column(clocks: pd.Series) -> pd.Series:
 def _from_fraction(text: str) -> str:
     if not re.fullmatch(r"0[.,]\d+", text):
         return text
-    minutes, seconds = divmod(round(float(text.replace(",", ".")) * DAY), 60)
+    minutes, seconds = divmod(round(float(text.replace(",", ".")) * DAY_SECONDS), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
@@ -176,5 +181,87 @@ def _clock(text: str) -> tuple[float, float]:
     offset = _ZONE_HOURS.get(found["zone"], math.nan) * 3600
     if found["sign"]:
         offset = int(found["sign"] + "1") * (int(found["hours"]) * 3600 + int(found["minutes"] or 0) * 60)
-    is_time = minute < 60 and second < 61 and seconds <= DAY and not (offset < -12 * 3600 or offset > 14 * 3600)
+    is_time = minute < 60 and second < 61 and seconds <= DAY_SECONDS and not (offset < -12 * 3600 or offset > 14 * 3600)
     return seconds if is_time else math.nan, offset
+
+
+# Before any electronic logbook: dates this early stand for "none", as 1900-01-01 and 1970-01-01 do.
+EARLIEST_PLAUSIBLE = pd.Timestamp("1971-01-01").timestamp()
+PLAUSIBLY_PLANNED_AHEAD = 366 * DAY_SECONDS
+
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def read_times(
+    cells: pd.DataFrame, files: np.ndarray, profile: Profile, diagnostics: Diagnostics
+) -> tuple[pd.Series, bool]:
+    """Each record's time, NaT where it is unreadable, and whether the times are in UTC or as written."""
+    parsed = [_parse(cells.loc[files == file, ["datetime", "time"]], profile, diagnostics) for file in pd.unique(files)]
+    times = pd.concat(parsed)
+    past_midnight = cells["is_action"] & (cells["action_datetime"] == "") & (times["seconds"].diff() < 0)
+    times.loc[past_midnight, "seconds"] += DAY_SECONDS
+    written = _written(cells)
+    missing, unreadable = cells["datetime"] == "", times["seconds"].isna()
+    diagnostics.fault(
+        cells["datetime"][missing], "no date", "Fill it in. If an empty date means the one above, use --fill-dates."
+    )
+    diagnostics.fault(
+        written[unreadable & ~missing],
+        "an unreadable date",
+        "Write it like 2024-03-31 14:05 or 31.03.2024 14:05, or set --date-order or --column datetime=TITLE.",
+    )
+    implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
+    diagnostics.doubt(written[implausible], "the date {} is implausible. It is used as it is.")
+    zoned, unzoned = (
+        times["offset"].notna() & ~unreadable,
+        times["offset"].isna() & (times["seconds"] % DAY_SECONDS > 0),
+    )
+    if zoned.any() and unzoned.any() and not profile.timezone:
+        diagnostics.doubt(written[unzoned], "{} names no time zone, but other times do. Settle it with --timezone.")
+        times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]
+    return as_datetimes(times), bool(zoned.any())
+
+
+def as_datetimes(times: pd.DataFrame) -> pd.Series:
+    """The result of `parse_times` as `datetime64[s]`, in UTC where there is an offset."""
+    seconds = times["seconds"] - times["offset"].fillna(0)
+    values = seconds.fillna(0).to_numpy("int64").astype("datetime64[s]")
+    return pd.Series(values, index=times.index).where(seconds.notna())
+
+
+def _parse(cells: pd.DataFrame, profile: Profile, diagnostics: Diagnostics) -> pd.DataFrame:
+    """One file's times. Its dates share one order, so that a month's sheet need not settle it alone."""
+    try:
+        times = parse_times(cells["datetime"], cells["time"], profile.date_order)
+    except AmbiguousDateError as error:
+        position, orders = error.args
+        raise InputError(
+            f"{diagnostics.where(position)}: the date {cells['datetime'][position]!r} is ambiguous, and no other date "
+            f"settles it. Use {' or '.join(f'--date-order {order} ({_ORDERS[order]})' for order in orders)}."
+        ) from None
+    local = times["seconds"][times["offset"].isna()].dropna()
+    # Dates without times take no offset, so that they stay on their day.
+    local = local[local % DAY_SECONDS != 0]
+    if profile.timezone and len(local):
+        before, after = (_offsets(local, ZoneInfo(profile.timezone), fold) for fold in (0, 1))
+        unsure = _written(cells.loc[local.index[before != after]])
+        diagnostics.doubt(
+            unsure, "{} is in the hour that daylight saving repeats or skips. It is read as before the change."
+        )
+        times["offset"] = times["offset"].fillna(before)
+    return times
+
+
+def _written(cells: pd.DataFrame) -> pd.Series:
+    return (cells["datetime"] + " " + cells["time"]).str.strip()
+
+
+def _offsets(seconds: pd.Series, zone: ZoneInfo, fold: int) -> pd.Series:
+    """The zone's offset at each local time. Unlike pandas, `zoneinfo` copes with any year."""
+
+    def offset(moment: float) -> float:
+        local = (EPOCH + dt.timedelta(seconds=moment)).replace(fold=fold)
+        return (zone.utcoffset(local) or dt.timedelta()).total_seconds()
+
+    quarter_hours = seconds.clip(upper=(dt.datetime.max - EPOCH).days * DAY_SECONDS) // 900 * 900
+    return quarter_hours.map({moment: offset(moment) for moment in quarter_hours.unique().tolist()})

@@ -1,13 +1,14 @@
-"""One spelling for each tenant, and for each record an id that is unique in it and does not depend on row order."""
+"""Tenants, record ids and chain ids: one spelling for each, and the known links that a log's shape holds."""
 
 import hashlib
 import unicodedata
 
+import numpy as np
 import pandas as pd
 
 from recommender.logs.cells import as_text, map_distinct, unpadded
-from recommender.logs.findings import Findings
-from recommender.logs.log import PROBLEM
+from recommender.logs.diagnostics import Diagnostics
+from recommender.logs.log import INFORMATION, PROBLEM, source_ids
 
 ROUNDED_ID = r"\d(?:[.,]\d+)?E\+\d\d$"
 """What Excel makes of a long number. Many records share it, so it is no id."""
@@ -15,7 +16,7 @@ ROUNDED_ID = r"\d(?:[.,]\d+)?E\+\d\d$"
 _KEY = ["tenant_id", "record_id"]
 
 
-def unify_tenants(cells: pd.DataFrame, findings: Findings) -> pd.Series:
+def unify_tenants(cells: pd.DataFrame, diagnostics: Diagnostics) -> pd.Series:
     """`North` is `north`, and plant `0010` in one file is plant `10` in another. The commonest spelling stands."""
     tenants = cells["tenant_id"]
     seen = cells.groupby(["part", "tenant_id"]).size().rename("count").reset_index()
@@ -27,30 +28,30 @@ def unify_tenants(cells: pd.DataFrame, findings: Findings) -> pd.Series:
     usual = dict(zip(seen["tenant_id"], seen.groupby("key")["tenant_id"].transform("first"), strict=True))
     unified = map_distinct(tenants, usual.__getitem__)
     if len(respelt := tenants[unified != tenants]):
-        findings.doubt(respelt, f"the tenant {{}} is taken as another spelling of {usual[respelt.iloc[0]]!r}.")
+        diagnostics.doubt(respelt, f"the tenant {{}} is taken as another spelling of {usual[respelt.iloc[0]]!r}.")
     if (unified != "").any():
         unnamed = unified[(unified == "") & cells["part"].isin(cells["part"][unified != ""])]
-        findings.doubt(unnamed, "the tenant is blank. Such records are linked only with each other; see --tenant.")
+        diagnostics.doubt(unnamed, "the tenant is blank. Such records are linked only with each other; see --tenant.")
     return unified
 
 
-def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], findings: Findings) -> pd.DataFrame:
+def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics) -> pd.DataFrame:
     """The cells with a unique `record_id`, and `source_record_id` where that is not the id in the source."""
     given, is_action = cells["record_id"], cells["is_action"]
     rounded = given[given.str.match(ROUNDED_ID)]
     given = given.mask(given.index.isin(rounded.index), "")
-    findings.doubt(
+    diagnostics.doubt(
         rounded,
         "the id {} was rounded by a spreadsheet, so one is derived. Export the file again without saving it there.",
     )
     cells = cells.assign(record_id=given.mask(is_action, ""))
-    cells["record_id"] = _qualified(cells, sheets, findings)
+    cells["record_id"] = _qualified(cells, sheets, diagnostics)
     derived = (cells["record_id"] == "") & ~is_action
     if derived.any():
         cells["record_id"] = cells["record_id"].mask(derived, _from_content(cells[derived]))
     ids = _numbered(cells, table, yielding=derived)
     repeated = (ids != cells["record_id"]) & ~derived
-    findings.fault(
+    diagnostics.fault(
         given[repeated | (repeated.shift(fill_value=False) & is_action)],
         "a repeated record_id",
         "Remove the repeats. If each file is a site, use --tenant FILE=NAME; to have ids derived, --column record_id=",
@@ -68,7 +69,7 @@ def spelling(tenant: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", tenant).casefold().split()).rstrip(".") or tenant
 
 
-def _qualified(cells: pd.DataFrame, sheets: list[str], findings: Findings) -> pd.Series:
+def _qualified(cells: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics) -> pd.Series:
     """Lists count on their own. Where their numbers collide, the type or else the sheet's name goes in front."""
     ids = cells["record_id"]
     if len(sheets) == 1:
@@ -81,7 +82,7 @@ def _qualified(cells: pd.DataFrame, sheets: list[str], findings: Findings) -> pd
     prefixes = clashing["type"].where(by_type & (clashing["type"] != PROBLEM), "")
     prefixes = prefixes.mask(by_sheet, clashing["part"].map(dict(enumerate(sheets))).astype("str"))
     qualified = (prefixes + "-" + clashing["record_id"])[prefixes != ""]
-    findings.doubt(qualified, "another list has the same number, so this record is called {}.")
+    diagnostics.doubt(qualified, "another list has the same number, so this record is called {}.")
     return ids.mask(ids.index.isin(qualified.index), qualified)
 
 
@@ -107,3 +108,67 @@ def _numbered(cells: pd.DataFrame, table: pd.DataFrame, yielding: pd.Series) -> 
         rank = order.sort_values(list(order.columns[2:])).groupby(_KEY).cumcount()
         keys.loc[rank.index[rank > 0], "record_id"] += "-" + as_text(rank[rank > 0] + 1)
     return keys["record_id"]
+
+
+# A chain is one fault and its fixes. One this long is more likely a code for "none", such as 0.
+IMPLAUSIBLE_CHAIN = 200
+
+
+def known_chains(cells: pd.DataFrame, diagnostics: Diagnostics) -> tuple[pd.Series, pd.Series]:
+    """The chain ids, and the references to records that are not there.
+
+    The two halves of a row share a chain, and so do records of which one names the other.
+    """
+    chains = cells["chain_id"]
+    sizes = cells[chains != ""].groupby(["tenant_id", "chain_id"])["chain_id"].transform("size")
+    crowded = chains[sizes.index[sizes > IMPLAUSIBLE_CHAIN]]
+    diagnostics.doubt(crowded, "very many records share the chain_id {}. If it means no chain, clear those cells.")
+    actions = np.flatnonzero(cells["is_action"])
+    named = cells["reference"][(cells["type"] != INFORMATION) & ~cells["is_action"]]
+    named = named[~named.str.fullmatch("0*")]
+    found = _references(cells, named)
+    loose = named.drop(np.unique(found[:, 0]))
+    diagnostics.doubt(loose, "it refers to {}, which is not among the records read.")
+    edges = np.concatenate([np.column_stack([actions, actions - 1]), found])
+    return _joined(cells, edges) if len(edges) else chains, loose.reindex(cells.index, fill_value="")
+
+
+def referred_numbers(references: pd.Series) -> pd.Series:
+    """Each number of each reference, as it compares with `own_numbers`."""
+    return unpadded(references.str.split("[,;]", regex=True).explode().astype("str").str.strip()).rename("number")
+
+
+def own_numbers(records: pd.DataFrame) -> pd.Series:
+    """The number by which others refer to each record."""
+    return unpadded(source_ids(records))
+
+
+def _references(cells: pd.DataFrame, named: pd.Series) -> np.ndarray:
+    """Pairs of positions: a record, and one of another type whose number it names."""
+    linkable = (cells["type"] != INFORMATION) & ~cells["is_action"]
+    if named.empty:
+        return np.empty((0, 2), dtype=int)
+    sides = cells.loc[linkable, ["tenant_id", "type", "part"]].rename_axis("position")
+    targets = sides.assign(number=own_numbers(cells)).reset_index()
+    pairs = sides.join(referred_numbers(named), how="inner").rename_axis("position").reset_index()
+    pairs = pairs.merge(targets, on=["tenant_id", "number"], suffixes=("", "_named"))
+    untyped = (pairs["type"] == "") & (pairs["position"] != pairs["position_named"])
+    untyped &= (pairs["part"] != pairs["part_named"]) | (cells["part"].nunique() == 1)
+    pairs = pairs[(pairs["type"] != pairs["type_named"]) | untyped]
+    return pairs[["position", "position_named"]].to_numpy()
+
+
+def _joined(cells: pd.DataFrame, edges: np.ndarray) -> pd.Series:
+    """Each connected group takes the least chain id that it has, or else one made of its least record id."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    chained = cells[cells["chain_id"] != ""].assign(position=lambda frame: frame.index)
+    firsts = chained.groupby(["tenant_id", "chain_id"])["position"].transform("first")
+    edges = np.concatenate([edges, np.column_stack([firsts.index, firsts])])
+    graph = coo_array((np.ones(len(edges), dtype=bool), tuple(edges.T)), shape=(len(cells), len(cells)))
+    groups = pd.Series(connected_components(graph, directed=False)[1])
+    names = cells["chain_id"].mask(cells["chain_id"] == "", "chain-" + cells["record_id"])
+    ranked = pd.DataFrame({"new": cells["chain_id"] == "", "type": cells["type"], "name": names, "group": groups})
+    shared = ranked.sort_values(["new", "type", "name"]).groupby("group")["name"].transform("first")
+    return cells["chain_id"].mask(groups.duplicated(keep=False), shared)

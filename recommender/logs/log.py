@@ -1,8 +1,10 @@
-"""A log as the rest of the product sees it, whatever file it came from."""
+"""A log as the rest of the product sees it, whatever file it came from, and the keys of its records."""
 
+import hashlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
@@ -47,7 +49,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceTable:
     """How one file, sheet or frame was understood."""
 
     name: str
@@ -90,5 +92,16 @@ class Log:
     """Whether the times had a known zone. If not, they are as written."""
     dialect: Dialect = Dialect()
     """How to write a CSV for whoever made the input."""
-    sources: tuple[Source, ...] = ()
+    sources: tuple[SourceTable, ...] = ()
     doubts: tuple[str, ...] = ()
+
+
+def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:
+    """An id belongs to its tenant, so a record is named by both."""
+    return tenants + "\n" + ids
+
+
+def own_chain_ids(records: pd.DataFrame) -> np.ndarray:
+    """A chain id that depends on the record's tenant and id alone, so it is the same in every run."""
+    named = keys(records["tenant_id"], records["record_id"]).tolist()
+    return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in named], object)

@@ -1,11 +1,15 @@
-"""The tables that linking hands back: the whole log with its links, or the new links alone."""
+"""The tables that linking hands back, with what they need to be read again without options."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from recommender.enrich.kinds import ROLES
+from recommender.kinds import ROLES
 from recommender.logs.cells import as_text, blank, tidy, unique_titles
-from recommender.logs.claims import STAND_IN
+from recommender.logs.columns import STAND_IN, recognise
+from recommender.logs.dates import AmbiguousDateError, as_datetimes, parse_times
+from recommender.logs.fields import read_field
 from recommender.logs.log import (
     ACCEPTED_REASON,
     ALSO_CLOSES_COLUMN,
@@ -16,6 +20,7 @@ from recommender.logs.log import (
     STEP_COLUMNS,
     Log,
 )
+from recommender.logs.profile import Profile
 from rerank.records import LEVEL
 
 WRITTEN_LEVEL = " > "
@@ -96,3 +101,46 @@ def _source_ids(log: Log) -> pd.Series:
     """Reading puts these in the records, and splitting an entry puts them in the table."""
     in_table = as_text(log.table.get("source_record_id", blank(log.table.index)))
     return in_table.mask(in_table == "", log.records["source_record_id"])
+
+
+FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id", "author", "craft")
+_COMPANIONS = {"datetime": "time", "text": "long_text"}
+
+
+def plan_output(
+    table: pd.DataFrame, records: pd.DataFrame, read_plainly: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The column that holds each field, and the title to add for each field that none holds.
+
+    `read_plainly` are columns that the records were taken from unchanged, which need no second reading.
+    """
+    found = recognise(table, Profile(), as_output=True).columns
+    readable = records["skipped"] == ""
+    columns, added = {}, {}
+    for field in FIELDS:
+        as_before = all(found.get(name) == read_plainly.get(name) for name in (field, _COMPANIONS.get(field, field)))
+        is_plain = field in _COMPANIONS and field in found and as_before
+        if field in found and (is_plain or _holds(table, found, field, records[field])[readable].all()):
+            columns[field] = found[field]
+        elif field in found or field in ("datetime", "type", "text") or (records[field] != "").any():
+            added[field] = STAND_IN + field if field in table else field
+    if "chain_id" in table:
+        columns["chain_id"] = "chain_id"
+    return columns, added
+
+
+def _holds(table: pd.DataFrame, found: Mapping[str, str], field: str, values: pd.Series) -> pd.Series:
+    """Where a column gives the field's values. The gaps in one of our own naming are filled on writing."""
+    again = read_field(table, found, field, Profile())
+    is_ours = found[field] in (field, STAND_IN + field)
+    gaps = as_text(table[found[field]]).str.strip() == ""
+    if field == "text" and "long_text" in found:
+        return pd.Series(False, index=table.index)
+    if field == "type" and not is_ours:
+        return (again == values) & ~gaps
+    if field == "datetime":
+        try:
+            again = as_datetimes(parse_times(again, read_field(table, found, "time", Profile())))
+        except AmbiguousDateError:
+            return pd.Series(False, index=table.index)
+    return (again == values) | (gaps & is_ours)

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recommender.enrich.kinds import ROLES, STATES
 from recommender.errors import InputError
+from recommender.kinds import ROLES, STATES
 from recommender.logs.cells import as_text
-from recommender.logs.chains import known_chains
-from recommender.logs.claims import STAND_IN
-from recommender.logs.findings import Findings
+from recommender.logs.columns import STAND_IN
+from recommender.logs.dates import read_times
+from recommender.logs.diagnostics import Diagnostics
+from recommender.logs.fields import one_record_a_row, pair_lists
 from recommender.logs.funclocs import bounded, funcloc_paths
-from recommender.logs.ids import assign_ids, unify_tenants
+from recommender.logs.ids import assign_ids, known_chains, unify_tenants
 from recommender.logs.inputs import LogSource, Part, open_parts
 from recommender.logs.log import (
     ACCEPTED_REASON,
@@ -23,13 +24,10 @@ from recommender.logs.log import (
     TYPES,
     Dialect,
     Log,
-    Source,
+    SourceTable,
 )
-from recommender.logs.output import WRITTEN_LEVEL
+from recommender.logs.output import WRITTEN_LEVEL, plan_output
 from recommender.logs.profile import Profile
-from recommender.logs.roundtrip import plan_output
-from recommender.logs.shapes import one_record_a_row, pair_lists
-from recommender.logs.timeline import read_times
 from rerank.records import LEVEL
 
 logger = logging.getLogger(__name__)
@@ -57,20 +55,22 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
     parts, doubts = open_parts(source, profile)
     parts = pair_lists(parts, partial)
     table, cells = one_record_a_row(parts)
-    findings = Findings([part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts)
-    _check_cells(cells, findings)
+    diagnostics = Diagnostics(
+        [part.sheet.name for part in parts], cells["part"].to_numpy(), cells["row"].to_numpy(), doubts
+    )
+    _check_cells(cells, diagnostics)
     if "reason" in table:
         status, reason = cells["link_status"], as_text(table["reason"])
         status = status.mask(
             (status == "known") & (reason == ACCEPTED_REASON) & (cells["decision"] != "routine"), "accepted"
         )
         cells["link_status"] = status.mask((status == "unlinked") & (reason == NO_PROBLEM_REASON), NO_PROBLEM)
-    cells["tenant_id"] = unify_tenants(cells, findings)
-    cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, findings)
-    cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], findings)
-    cells["chain_id"], cells["reference"] = known_chains(cells, findings)
+    cells["tenant_id"] = unify_tenants(cells, diagnostics)
+    cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, diagnostics)
+    cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], diagnostics)
+    cells["chain_id"], cells["reference"] = known_chains(cells, diagnostics)
     cells["funcloc_path"] = bounded(_paths(cells, profile))
-    cells["skipped"] = findings.settle(cells["skip_reason"], profile.skip_bad_rows)
+    cells["skipped"] = diagnostics.settle(cells["skip_reason"], profile.skip_bad_rows)
     if not quiet:
         _report(cells, doubts)
     return _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
@@ -87,22 +87,22 @@ def _files(parts: list[Part]) -> np.ndarray:
     return pd.factorize(pd.Series([part.sheet.file for part in parts]))[0]
 
 
-def _check_cells(cells: pd.DataFrame, findings: Findings) -> None:
-    findings.doubt(
+def _check_cells(cells: pd.DataFrame, diagnostics: Diagnostics) -> None:
+    diagnostics.doubt(
         cells["other_type"][cells["other_type"] != ""],
         "{} is no known type and counts as blank. Say what it means with --type-value WORD=TYPE.",
     )
-    findings.fault(
+    diagnostics.fault(
         cells["surplus"][cells["surplus"] != ""],
         "more cells than the header",
         "Put quotes around a text that holds the separator, or give the last column a title.",
     )
-    findings.fault(
+    diagnostics.fault(
         cells["type"][~cells["type"].isin(["", *TYPES])],
         "an unknown type",
         f"Use {', '.join(TYPES)} or a blank, or say what the word means: --type-value WORD=TYPE.",
     )
-    findings.fault(
+    diagnostics.fault(
         cells["link_status"][~cells["link_status"].isin(["", *LINK_STATUSES])],
         "an unknown link_status",
         f"Use {', '.join(LINK_STATUSES)} or a blank.",
@@ -110,7 +110,7 @@ def _check_cells(cells: pd.DataFrame, findings: Findings) -> None:
     allowed = {"problem": STATES, "solution": ROLES, "": (*ROLES, *STATES)}
     decided = cells[(cells["decision"] != "") & cells["type"].isin(allowed)]
     fits = [word in allowed[kind] for word, kind in zip(decided["decision"], decided["type"], strict=True)]
-    findings.fault(
+    diagnostics.fault(
         decided["decision"][~np.array(fits, bool)],
         "an unknown role or state",
         f"Give a solution the role {', '.join(ROLES)}, and a problem the state {', '.join(STATES)}.",
@@ -156,11 +156,11 @@ def _read_plainly(parts: list[Part]) -> dict[str, str]:
     return {} if has_options or is_composed else columns
 
 
-def _source(part: Part) -> Source:
+def _source(part: Part) -> SourceTable:
     sheet, fields = part.sheet, {title: field for field, title in part.layout.columns.items()}
     columns = {fields[title]: title for title in sheet.table.columns if title in fields}
     others = tuple(title for title in sheet.table.columns if title not in fields)
-    return Source(sheet.name, sheet.grid.format, len(sheet.table), columns, others, sheet.notes)
+    return SourceTable(sheet.name, sheet.grid.format, len(sheet.table), columns, others, sheet.notes)
 
 
 def _output_dialect(given: Dialect, profile: Profile) -> Dialect:

@@ -1,19 +1,82 @@
-"""Keeps audits in a store: each drawn link with its stratum and its answer."""
+"""Audits: a stratified sample of links, its answers in the store, and the precision that they give."""
 
 import uuid
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv
 
 from recommender.errors import InputError, NotFoundError
-from recommender.review import survey
+from recommender.review.queue import shown
 from recommender.review.results import Audit, AuditItem, Finding, Precision
-from recommender.review.stored import shown
 from recommender.store.decisions import ACCEPTED, REJECTED
 from recommender.store.schema import now, problem_keys
 from recommender.store.tables import Tables
-from recommender.store.writing import Transaction
+from recommender.store.transaction import Transaction
+
+LEVEL = 0.95
+MIN_PER_TENANT = 5
+"""So that a small tenant gets a figure of its own, if a rough one."""
+MAX_BANDS, MIN_PER_BAND = 4, 8
+"""More bands of confidence gain next to nothing, and smaller ones stay empty when only a part is answered."""
+LEANING = 2
+"""How many links' worth of the whole sample go into each stratum's variance."""
+
+
+def stratified(
+    tenants: np.ndarray, confidences: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The positions of the drawn links, each one's band within its tenant, and the number of links in that band.
+
+    Bands hold equally many links and get equally many draws. Favouring doubtful links would narrow the interval only
+    if the confidences are right, which is what an audit is there to check.
+    """
+    order = np.lexsort((confidences, tenants))
+    counts = np.unique(tenants, return_counts=True)[1]
+    drawn = []
+    for own, quota in zip(np.split(order, counts.cumsum()[:-1]), _quotas(counts, size), strict=True):
+        bands = np.array_split(own, np.clip(quota // MIN_PER_BAND, 1, MAX_BANDS))
+        for band, (members, draws) in enumerate(zip(bands, np.array_split(range(quota), len(bands)), strict=True)):
+            drawn.append(np.broadcast_arrays(rng.choice(members, len(draws), replace=False), band, len(members)))
+    positions, numbers, populations = np.concatenate(drawn, axis=1)
+    return positions, numbers, populations
+
+
+def estimate(populations: np.ndarray, judged: np.ndarray, right: np.ndarray) -> tuple[float | None, float, float]:
+    """A share and its interval, from each stratum's counts. One without a judged link may be all right or all wrong."""
+    seen = judged > 0
+    if not seen.any():
+        return None, 0.0, 1.0
+    share, low, high = _korn_graubard(populations[seen], judged[seen], right[seen])
+    unseen = float(populations[~seen].sum() / populations.sum())
+    return share, low * (1 - unseen), min(high * (1 - unseen) + unseen, 1.0)
+
+
+def _korn_graubard(populations: np.ndarray, judged: np.ndarray, right: np.ndarray) -> tuple[float, float, float]:
+    """Clopper and Pearson's interval for the simple random sample that would have the same variance."""
+    weights = populations / populations.sum()
+    share = float((populations * right / judged).sum() / populations.sum())
+    leverage = weights**2 * (1 - judged / populations) / judged
+    if not leverage.any():
+        return share, share, share
+    # A small stratum without a wrong link would claim to have no variance, so each leans a little on the whole.
+    own = (right + LEANING * (right.sum() + 0.5) / (judged.sum() + 1)) / (judged + LEANING)
+    whole = weights @ own
+    size = whole * (1 - whole) / (leverage @ (own * (1 - own)))
+    hits, misses, tail = size * share, size * (1 - share), (1 - LEVEL) / 2
+    low = betaincinv(hits, misses + 1, tail) if share > 0 else 0.0
+    high = betaincinv(hits + 1, misses, 1 - tail) if share < 1 else 1.0
+    return share, float(low), float(high)
+
+
+def _quotas(counts: np.ndarray, size: int) -> np.ndarray:
+    """In proportion to `counts`, above a floor. Each further draw goes where it stands for the most links."""
+    quotas = np.minimum(counts, min(MIN_PER_TENANT, size // len(counts)))
+    for _ in range(min(size, counts.sum()) - quotas.sum()):
+        quotas[np.where(quotas < counts, counts / (quotas + 0.5), 0).argmax()] += 1
+    return quotas
+
 
 RIGHT, WRONG, UNSURE = "right", "wrong", "unsure"
 VERDICTS = {RIGHT: ACCEPTED, WRONG: REJECTED}
@@ -29,7 +92,7 @@ def draw(change: Transaction, history: pd.DataFrame, size: int, seed: int | None
     tenants, names = pd.factorize(links["tenant_id"])
     if size < len(names):
         raise InputError(f"{size} links cannot stand for {len(names)} tenants. Draw more, or choose one tenant.")
-    positions, bands, populations = survey.stratified(tenants, links["confidence"].to_numpy(), size, rng)
+    positions, bands, populations = stratified(tenants, links["confidence"].to_numpy(), size, rng)
     numbers = 100_000 + rng.choice(ITEM_NUMBERS, len(positions), replace=False)
     audit_id = f"audit-{uuid.uuid4().hex[:8]}"
     rows = links.iloc[positions].rename(columns={"linked_to": "problem_id"})
@@ -49,7 +112,7 @@ def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -
 def answer(
     change: Transaction, audit_id: str, answers: Mapping[str, Finding | None], tenants: frozenset[str] | None, by: str
 ) -> None:
-    """An answer that the audit has already is not heard again, so an old file cannot overrule a later decision."""
+    """An answer that the audit has already is not stored again, so an old file cannot overrule a later decision."""
     tables = Tables(change.folder, change.manifest)
     visible = set(read(tables, audit_id, tenants)["item_id"])
     for item_id in sorted(answers.keys() - visible):
@@ -89,5 +152,5 @@ def _precision(rows: pd.DataFrame) -> Precision:
     kinds = {kind or "unanswered": rows["answer"] == kind for kind in (RIGHT, WRONG, UNSURE, "")}
     strata = pd.DataFrame(kinds).groupby([rows["tenant_id"], rows["band"], rows["population"]]).sum()
     populations, right = strata.index.get_level_values("population").to_numpy(), strata[RIGHT].to_numpy()
-    share, low, high = survey.estimate(populations, right + strata[WRONG].to_numpy(), right)
+    share, low, high = estimate(populations, right + strata[WRONG].to_numpy(), right)
     return Precision(share, low, high, int(populations.sum()), **{kind: int(strata[kind].sum()) for kind in kinds})

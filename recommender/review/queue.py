@@ -8,16 +8,39 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from recommender.errors import ModelError
 from recommender.linking.chains import REVIEW_FROM
+from recommender.linking.labels import NONE
 from recommender.linking.proposals import MAX_CONFIDENCE
-from recommender.linking.verdicts import NONE
 from recommender.logs.log import NO_PROBLEM, PROBLEM, SOLUTION
 from recommender.review.results import Candidate, Evidence, Question, Questions, Record
-from recommender.review.stored import shown
 from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.history import rows_of
+from recommender.store.manifest import read_manifest
 from recommender.store.schema import EVIDENCE, TIMES, problem_keys
-from recommender.store.tables import Tables
+from recommender.store.tables import OutdatedError, Tables
+from rerank.linkage import storage
+from rerank.linkage.linker import Linker
+
+
+def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
+    columns = ["key", "tenant_id", "record_id", "datetime", "text", "funcloc"]
+    rows = tables.read("records", columns, key=pd.concat(keys).unique())
+    return {
+        key: Record(tenant, record_id, time.to_pydatetime(), text, funcloc)
+        for key, tenant, record_id, time, text, funcloc in rows.itertuples(index=False)
+    }
+
+
+def stored_linker(tables: Tables) -> Linker:
+    """A refit removes the file of the one before, and then the read has to start again."""
+    try:
+        return storage.load(tables.folder / tables.manifest.evidence)
+    except ModelError as error:
+        if read_manifest(tables.folder).evidence != tables.manifest.evidence:
+            raise OutdatedError(tables.folder) from error
+        raise
+
 
 SHOWN = 5
 """The candidates of a question. A person can read that many, and a sixth is hardly ever the right one."""

@@ -143,7 +143,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True)
-class Habits:
+class LearntPriors:
     """What the evidence model has learnt about one tenant's links."""
 
     tenant_id: str

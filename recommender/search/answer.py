@@ -4,8 +4,8 @@ import datetime as dt
 from dataclasses import dataclass
 from typing import Literal
 
-from recommender.enrich.kinds import OutcomeKind, Role, State
 from recommender.errors import InputError
+from recommender.kinds import OutcomeKind, Role, State
 
 MAX_CHARACTERS = 10_000
 """Longer than any problem that was typed or pasted with care."""

@@ -9,11 +9,10 @@ from typing import Any, get_args
 import numpy as np
 
 from index.lexical import WORD, fold
-from index.terms import codes, without_zeros
+from index.postings import codes, without_zeros
 from index.thesaurus import thesaurus
-from recommender.cases.corpus import INFERRED
-from recommender.cases.outcomes import HELD_FROM_DAYS, find_outcomes
-from recommender.enrich.kinds import OUTCOMES, ROLES, STATES
+from recommender.cases.corpus import HELD_FROM_DAYS, INFERRED, find_outcomes
+from recommender.kinds import OUTCOMES, ROLES, STATES
 from recommender.search.answer import Answer, Fix, Link, Note, Outcome, Source, Span, Step
 from recommender.search.grouping import Group, Grouper
 from recommender.search.ranking import Found

@@ -12,9 +12,7 @@ from scipy import sparse
 
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, WORD, fold, words
-from index.postings import spans
-from index.spelling import slips
-from index.terms import codes, without_zeros
+from index.postings import codes, slips, spans, without_zeros
 from index.thesaurus import FUNCTION_WORDS, SYMPTOM, thesaurus
 from recommender.cases.corpus import without
 from recommender.search.statistics import CorpusStats

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
-from index.scan import inner, largest
-from index.terms import without_zeros
+from index.neighbours import inner, largest
+from index.postings import without_zeros
 from index.thesaurus import ACTION, PART, SYMPTOM
 from recommender.cases.corpus import INFORMATION, PROBLEM, REPAIR, ROUTINE, SOLUTION, Cases, Corpus
 from recommender.cases.equipment import Location

@@ -1,16 +1,27 @@
-"""Answers queries from one state of a store."""
+"""Answers queries from one state of a store, by an index that is kept as folders of arrays.
 
+A folder appears by one rename and never changes, so any number of processes may map it while another writes the next.
+Windows cannot delete a file that is mapped, and forgotten text must go, so there the arrays are read whole.
+"""
+
+import hashlib
+import logging
+import os
 import re
-from dataclasses import replace
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import fields, is_dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
 
-from index.terms import bare
-from index.thesaurus import FUNCTION_WORDS
-from recommender.cases.corpus import Cases, Corpus, Marks
-from recommender.search import index_cache
+from index.postings import bare
+from index.thesaurus import FUNCTION_WORDS, edition
+from recommender import folders
+from recommender.cases.corpus import Cases, Corpus, MarkCounts
 from recommender.search.answer import Answer, Query
 from recommender.search.answering import AnswerBuilder
 from recommender.search.grouping import Group, Grouper
@@ -19,8 +30,75 @@ from recommender.search.ranking import Found, Pools, find_history, find_like
 from recommender.search.statistics import CorpusStats
 
 if TYPE_CHECKING:
-    from recommender.cases.building import Builder
+    from recommender.search.building import Builder
     from recommender.store.snapshot import Snapshot
+
+_logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+VERSION = f"5-{edition()}"
+"""Raise its number when the arrays or their meaning change. Older ones are then made again."""
+
+
+def kept(kind: type[T], root: Path, stamp: str, make: Callable[[], T]) -> T:
+    """The dataclass of arrays for a stamp: from its folder, or else made, and saved in place of all others."""
+    folder = _shelf(kind, root) / f"{VERSION}-{hashlib.sha256(stamp.encode()).hexdigest()[:32]}"
+    if (found := _load(kind, folder)) is not None:
+        return found
+    made = make()
+    try:
+        _save(made, folder)
+    except OSError as error:
+        _logger.debug("The search index is not kept: %s", error)
+    return made
+
+
+def outdated(kind: type[T], root: Path) -> T | None:
+    """Whatever was saved last, for the parts of it that still hold."""
+    folder = next(_shelf(kind, root).glob(f"{VERSION}-*"), None)
+    return None if folder is None else _load(kind, folder)
+
+
+def _shelf(kind: type, root: Path) -> Path:
+    return root / "search" / kind.__name__.lower()
+
+
+def _load(kind: type[T], folder: Path) -> T | None:
+    def read(kind: Any, name: str) -> Any:
+        if not is_dataclass(kind):
+            return np.asarray(np.load(folder / f"{name}npy", mmap_mode=None if folders.WINDOWS else "r"))
+        return kind(**{part: read(hint, f"{name}{part}.") for part, hint in get_type_hints(kind).items()})  # type: ignore[operator]
+
+    try:
+        return read(kind, "")
+    except (OSError, ValueError, EOFError):
+        return None
+
+
+def _save(made: Any, folder: Path) -> None:
+    draft = folder.with_name(f"draft-{uuid.uuid4().hex}")
+    draft.mkdir(parents=True)
+    try:
+        for name, array in _arrays(made, ""):
+            with (draft / f"{name}npy").open("wb") as file:
+                np.save(file, array, allow_pickle=False)
+                file.flush()
+                os.fsync(file.fileno())
+        for other in set(folder.parent.iterdir()) - {draft}:
+            shutil.rmtree(other, ignore_errors=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _arrays(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    if not is_dataclass(value):
+        yield name, value
+        return
+    for part in fields(value):
+        yield from _arrays(getattr(value, part.name), f"{name}{part.name}.")
+
 
 KEPT_STATS = 32
 """The statistics of so many sets of tenants are kept. Each takes a few megabytes per 100,000 records."""
@@ -45,7 +123,7 @@ class Ranking(NamedTuple):
 class Searcher:
     """It never changes, so threads may share it. For a later state, make another from it with `of`."""
 
-    def __init__(self, snapshot: "Snapshot", corpus: Corpus, cases: Cases, marks: Marks) -> None:
+    def __init__(self, snapshot: "Snapshot", corpus: Corpus, cases: Cases, marks: MarkCounts) -> None:
         self._snapshot, self._corpus, self.cases, self._marks = snapshot, corpus, cases, marks
         self._glossary = Glossary.of(snapshot.glossary)
         self.stats = lru_cache(KEPT_STATS)(lambda tenants: CorpusStats.of(corpus, tenants))
@@ -61,16 +139,16 @@ class Searcher:
 
         @cache
         def builder() -> "Builder":
-            from recommender.cases.building import Builder
+            from recommender.search.building import Builder
 
             return Builder(snapshot)
 
         def updated() -> Corpus:
-            return builder().corpus(index_cache.outdated(Corpus, root) if previous is None else previous._corpus)
+            return builder().corpus(outdated(Corpus, root) if previous is None else previous._corpus)
 
-        corpus = index_cache.kept(Corpus, root, stamps.records, updated)
-        cases = index_cache.kept(Cases, root, stamps.chains, lambda: builder().cases(corpus))
-        marks = index_cache.kept(Marks, root, stamps.marks, lambda: builder().marks(corpus))
+        corpus = kept(Corpus, root, stamps.records, updated)
+        cases = kept(Cases, root, stamps.chains, lambda: builder().cases(corpus))
+        marks = kept(MarkCounts, root, stamps.marks, lambda: builder().marks(corpus))
         if previous is None or previous._snapshot.stamps.records != stamps.records:
             return cls(snapshot, corpus, cases, marks)
         searcher = cls(snapshot, previous._corpus, cases, marks)

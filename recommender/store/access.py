@@ -66,7 +66,7 @@ class Access:
     @contextmanager
     def working(self) -> Iterator[Snapshot]:
         """Hold the lock of a long write, and yield the state that it starts from."""
-        from recommender.store.upkeep import long_work
+        from recommender.store.compaction import long_work
 
         with long_work(self.folder):
             yield self.snapshot()

@@ -1,32 +1,42 @@
-"""An export as rows for the store: its records, and the verdicts and guesses that an earlier output carries."""
+"""An export as rows for the store: its records laid over the stored ones, and the decisions that are new."""
 
 import json
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from recommender.enrich.parts import part_types
+from recommender.enrich.splitting import part_types
 from recommender.errors import InputError
-from recommender.linking.labels import read_labels
+from recommender.linking.labels import NONE, read_labels
 from recommender.logs.cells import as_text, blank
-from recommender.logs.claims import STAND_IN
+from recommender.logs.columns import STAND_IN
+from recommender.logs.ids import own_numbers, referred_numbers
 from recommender.logs.log import (
+    ACCEPTED_REASON,
     DECIDED,
     INFERRED_COLUMN,
     INFORMATION,
     LINK_COLUMNS,
     NO_PROBLEM,
     PEOPLE_FIELDS,
+    PROBLEM,
     REJECTED_COLUMN,
     SOLUTION,
     STATE_COLUMNS,
     TYPING_COLUMNS,
     Log,
     named_problems,
+    own_chain_ids,
 )
 from recommender.logs.vocabulary import fold
-from recommender.store.decisions import ACCEPTED, REJECTED
+from recommender.store.decisions import ACCEPTED, REJECTED, standing
+from recommender.store.history import rows_of
+from recommender.store.identity import as_moved, stored_as
+from recommender.store.schema import PAIR, problem_keys
+from recommender.store.snapshot import Snapshot
 
 OPTIONAL_FIELDS = ("funcloc", "shift_id", *PEOPLE_FIELDS, "chain_id", "reference")
 """An export without such a column says nothing about it."""
@@ -114,3 +124,121 @@ def _others(log: Log, omitted: Collection[str]) -> pd.Series:
 
 def as_json(cells: dict[str, str]) -> str:
     return json.dumps({title: cell for title, cell in cells.items() if cell}, ensure_ascii=False)
+
+
+class ImportedDecisions(NamedTuple):
+    verdicts: pd.DataFrame
+    guesses: pd.DataFrame
+    """Links that were inferred elsewhere, such as by `link` on a file, or before a record was forgotten."""
+    offered: pd.DataFrame
+    """Every link that may have reached the logbook from us, now or before."""
+
+
+def import_decisions(
+    said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, snapshot: Snapshot, moves: pd.DataFrame
+) -> ImportedDecisions:
+    """A decision is imported once, so an old file cannot overrule a later decision.
+
+    `returning` are guesses too, and `moves` the stored records that are about to gain a tenant.
+    """
+    tenants = [*records["tenant_id"].unique(), *[""] * bool(len(moves))]
+    decided, handed_out = (
+        as_moved(rows, moves)
+        for rows in (snapshot.tables.read("decisions"), snapshot.tables.read("changes", PAIR, tenant_id=tenants))
+    )
+    guesses = _without(pd.concat([said[said["verdict"] == "linked"], returning], ignore_index=True), handed_out, PAIR)
+    stands, verdicts = standing(decided), said[said["verdict"] != "linked"]
+    # An edit of the decision that stands is news, even if it goes back to an earlier one.
+    stale = _without(verdicts, stands.rename(columns={"verdict": "replaces"}), [*PAIR, "replaces"])
+    verdicts = pd.concat([_without(stale, decided, [*PAIR, "verdict"]), _without(verdicts, stale, [*PAIR, "verdict"])])
+    verdicts = _without(verdicts, stands, [*PAIR, "verdict"])
+    if len(verdicts) and len(decided):  # A solution that only went along with an accepted one is exported as accepted.
+        history = snapshot.history().rename(columns={"linked_to": "problem_id"})
+        along = history[history["reason"] == ACCEPTED_REASON].assign(verdict=ACCEPTED)
+        verdicts = _without(verdicts, along, [*PAIR, "verdict"])
+    offered = pd.concat([handed_out, guesses, decided[decided["verdict"] == ACCEPTED]])[PAIR]
+    return ImportedDecisions(_of_problems(verdicts, records), guesses, offered)
+
+
+def _of_problems(verdicts: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
+    unknown = (rows_of(records, problem_keys(verdicts), PROBLEM) == NONE) & (verdicts["problem_id"] != "")
+    for row in verdicts[unknown & (verdicts["verdict"] == ACCEPTED)].itertuples():
+        raise InputError(
+            f"Record {row.record_id!r} is accepted, but {row.problem_id!r} is no problem of its tenant. "
+            "Put the problem's record_id in linked_to, or clear link_status."
+        )
+    return verdicts[~unknown]
+
+
+def _without(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    if rows.empty:
+        return rows
+    return rows[~pd.MultiIndex.from_frame(rows[columns]).isin(pd.MultiIndex.from_frame(others[columns]))]
+
+
+_MADE_CHAIN = r"(?:chain-|entry-|$)"
+"""A chain id that is blank or that the reader has made up, and so depends on what else the export holds."""
+
+
+def completed(new: pd.DataFrame, stored: pd.DataFrame, missing: list[str], titles: list[str]) -> pd.DataFrame:
+    """With what the store has and the export has no column for. `titles` are the other columns that it does have."""
+    old = stored_as(new, stored)
+    kept = ["source_record_id", *(set(missing) - {"chain_id"}), *["funcloc_path"] * ("funcloc" in missing)]
+    untyped = (new["type"] == "") & (new["text"] == old["text"])
+    new = new.assign(
+        **{field: new[field].mask(new[field] == "", old[field].fillna("")) for field in kept},
+        type=new["type"].mask(untyped, old["type"]),
+        type_source=old["type_source"].where(untyped, "given"),
+    )
+    for row in new.index[old["others"].notna() & (old["others"] != new["others"])]:
+        before = json.loads(old["others"][row])
+        new.loc[row, "others"] = as_json(before | dict.fromkeys(titles, "") | json.loads(new["others"][row]))
+
+    made = new["chain_id"].str.match(_MADE_CHAIN) & (("chain_id" in missing) | old["chain_id"].str.match(_MADE_CHAIN))
+    of_problems = old["chain_id"].where(made & (new["type"] == PROBLEM))
+    shared = of_problems.groupby([new["tenant_id"], new["chain_id"]]).transform("first")
+    own = old["chain_id"] if {"chain_id", "reference"} <= set(missing) else of_problems
+    return new.assign(chain_id=shared.mask(new["chain_id"] == "", own).fillna(new["chain_id"]))
+
+
+def chained(records: pd.DataFrame, stored: pd.DataFrame, offered: pd.DataFrame) -> pd.Series:
+    """The chain of every record, old and new, by key.
+
+    `offered` are the links that we have ever handed out. One that returns from the logbook is no more known for that.
+    """
+    chains = records["chain_id"].copy()
+    chains[chains == ""] = own_chain_ids(records[chains == ""])
+    referred = _referred(records)
+    chains.loc[referred.index] = chains[referred].array
+
+    def shared(chains: pd.Series) -> np.ndarray:
+        return np.asarray(chains.reindex(offered["key"]).array == chains.reindex(problem_keys(offered)).array)
+
+    before = stored.set_index("key")["chain_id"]
+    returned = offered["key"][shared(chains) & ~shared(before)].unique()
+    before = before.reindex(returned)
+    own = pd.Series(own_chain_ids(records.loc[returned]), returned, "str")
+    chains.loc[returned] = before.where(before != chains[returned]).fillna(own).array
+    return chains
+
+
+def _referred(records: pd.DataFrame) -> pd.Series:
+    """The problem of each solution, where one of them names the other and they came in different exports."""
+    naming = records[records["reference"] != ""]
+    if naming.empty:
+        return pd.Series([], dtype="str")
+    sides = records.loc[records["type"].isin([PROBLEM, SOLUTION]), ["key", "tenant_id", "type"]]
+    pairs = sides.join(referred_numbers(naming["reference"]), how="inner").merge(
+        sides.assign(number=own_numbers(records)), on=["tenant_id", "number"], suffixes=("", "_named")
+    )
+    pairs = pairs[pairs["type"] != pairs["type_named"]]
+    forward = pairs["type"] == SOLUTION
+    solutions, problems = (
+        pairs["key"].where(forward, pairs["key_named"]),
+        pairs["key_named"].where(forward, pairs["key"]),
+    )
+    # Numbers may start again each year, so of two problems with one number the nearer is meant.
+    times = records["datetime"]
+    gaps = pd.Series(np.abs(times[solutions].to_numpy() - times[problems].to_numpy()), pairs.index)
+    nearest = gaps == gaps.groupby([solutions, pairs["number"]]).transform("min")
+    return problems[nearest].groupby(solutions).min()

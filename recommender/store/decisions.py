@@ -4,13 +4,12 @@ import uuid
 
 import pandas as pd
 
-from recommender.enrich.kinds import ROLES, STATES
 from recommender.errors import NotFoundError
-from recommender.logs.keys import keys
-from recommender.logs.log import NO_PROBLEM
+from recommender.kinds import ROLES, STATES
+from recommender.logs.log import NO_PROBLEM, keys
 from recommender.store.schema import now
 from recommender.store.tables import Tables
-from recommender.store.writing import Transaction
+from recommender.store.transaction import Transaction
 
 ACCEPTED, REJECTED = "accepted", "rejected"
 HELPED, DISCOURAGED = "helped", "discouraged"

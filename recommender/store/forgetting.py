@@ -1,5 +1,10 @@
-"""Removes records for good, by writing every table anew. A deletion would leave them in old versions."""
+"""Removes records for good, by writing every table anew, and keeps hashes of them as tombstones.
 
+A record's hash keeps an overlapping export from bringing it back. A link's hash keeps our guess a guess if it does come
+back, since the logbook cannot tell that link from one that a person made.
+"""
+
+import hashlib
 import logging
 import shutil
 from collections.abc import Iterator, Sequence
@@ -11,20 +16,116 @@ import pyarrow as pa
 
 from index.cache import drop_conversions
 from recommender.errors import InputError, ModelError, NotFoundError, StorageError
-from recommender.logs.keys import keys
-from recommender.logs.log import INFORMATION
-from recommender.store import locks, tombstones
-from recommender.store.identity import entry_ids
+from recommender.logs.log import INFORMATION, keys
+from recommender.store.compaction import leftovers
+from recommender.store.identity import entry_ids, numbers
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import Manifest, read_manifest
-from recommender.store.schema import PAIR, among, problem_keys
+from recommender.store.schema import PAIR, among, positions, problem_keys
 from recommender.store.snapshot import Snapshot
 from recommender.store.tables import Tables
-from recommender.store.upkeep import leftovers
-from recommender.store.writing import Transaction, transaction
-from rerank.scorers.folder import read_card
+from recommender.store.transaction import Transaction, committing, transaction
+from rerank.models.folder import read_card
 
 logger = logging.getLogger(__name__)
+
+DIGITS = 32
+"""Of one hash. A link's is that of its solution's key, followed by that of its problem's."""
+
+
+def of_records(records: pd.DataFrame, *, dated: bool = False) -> pd.DataFrame:
+    """Return their rows of the table `forgotten`.
+
+    Args:
+        dated: Whether they go for their age, so that a later record with the same number and text may come.
+    """
+    parts = _split_parts(records)
+    digests = pd.concat([_digests(records, dated), _split_digests(parts)])
+    tenants = hashed(pd.concat([records["tenant_id"], parts["tenant_id"]]))
+    return pd.DataFrame({"digest": digests.array, "tenant_digest": tenants.array}).drop_duplicates()
+
+
+def of_links(links: pd.DataFrame) -> pd.DataFrame:
+    digests = hashed(links["key"]) + hashed(problem_keys(links))
+    return pd.DataFrame({"digest": digests, "tenant_digest": hashed(links["tenant_id"])}).drop_duplicates()
+
+
+def without_tenant(forgotten: pd.DataFrame, tenant: str) -> pd.DataFrame:
+    """Return the rows that stay when a tenant may come back whole. Those of its links do."""
+    others = forgotten["tenant_digest"] != hashed(pd.Series([tenant])).item()
+    return forgotten[others | (forgotten["digest"].str.len() > DIGITS)]
+
+
+def barred(records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.Series:
+    """Which of these records were forgotten, also if that was before their tenant was named."""
+    digests = (_digests(some, dated) for some in (records, records.assign(tenant_id="")) for dated in (False, True))
+    return pd.Series(np.any([among(each, forgotten["digest"]) for each in digests], axis=0), records.index)
+
+
+def were_split(entries: pd.DataFrame, forgotten: pd.DataFrame) -> np.ndarray:
+    """Which of these entries were forgotten in their parts, and so are recognised only when they are split."""
+    return among(_split_digests(entries), forgotten["digest"])
+
+
+def fingerprints(records: pd.DataFrame, present: pd.Series) -> list[str]:
+    """Return hashes by which these records are known in a backup.
+
+    There they may have another time or text, no tenant yet, or be one entry.
+
+    Args:
+        present: The keys of all records in the store. What has one of them is a record in its own right.
+    """
+    entries = (parts := _split_parts(records)).assign(record_id=entry_ids(parts))
+    earlier = pd.concat([entries, *(some.assign(tenant_id="") for some in (records, entries))])
+    earlier = earlier.assign(key=keys(earlier["tenant_id"], earlier["record_id"]))
+    forms = pd.concat([records, earlier[~among(earlier["key"], present)]], ignore_index=True)
+    return [digest for some in _fingerprints(forms) for digest in some]
+
+
+def erased(records: pd.DataFrame, erasures: list[str]) -> np.ndarray:
+    """Which of these records have one of the fingerprints."""
+    return np.logical_or.reduce([among(some, erasures) for some in _fingerprints(records)])
+
+
+def _fingerprints(records: pd.DataFrame) -> list[pd.Series]:
+    return [hashed(records["key"] + "\n" + part) for part in (records["text"], _times(records))]
+
+
+def returning_links(added: pd.Series, records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.DataFrame:
+    """The forgotten links that have both their `records` again, now that those with the keys `added` have come."""
+    links = forgotten["digest"][forgotten["digest"].str.len() > DIGITS]
+    ends = links.str[:DIGITS], links.str[DIGITS:]
+    arrived = hashed(added if len(links) else added[:0])
+    if not (touched := among(ends[0], arrived) | among(ends[1], arrived)).any():
+        return pd.DataFrame(columns=PAIR, dtype="str")
+    present = hashed(records["key"])
+    solutions, problems = (positions(end[touched], present) for end in ends)
+    whole = (solutions >= 0) & (problems >= 0)
+    return records.iloc[solutions[whole]].assign(problem_id=records["record_id"].array[problems[whole]])[PAIR]
+
+
+def _digests(records: pd.DataFrame, dated: bool) -> pd.Series:
+    """The text is part of it, so a record may return once the logbook has corrected it."""
+    given, times = numbers(records), _times(records)
+    names = (given + " " + times if dated else given).mask(given == "", times)
+    return hashed(keys(records["tenant_id"], names) + "\n" + records["text"])
+
+
+def _split_parts(records: pd.DataFrame) -> pd.DataFrame:
+    return records[(entry_ids(records) != records["record_id"]) & ~records["record_id"].str.endswith("-action")]
+
+
+def _split_digests(records: pd.DataFrame) -> pd.Series:
+    return hashed("split\n" + numbers(records) + "\n" + _times(records))
+
+
+def _times(records: pd.DataFrame) -> pd.Series:
+    return records["datetime"].astype("int64").astype("str")
+
+
+def hashed(texts: pd.Series) -> pd.Series:
+    hashes = [hashlib.blake2b(text.encode(), digest_size=DIGITS // 2).hexdigest() for text in texts.tolist()]
+    return pd.Series(hashes, texts.index, "str")
 
 
 def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
@@ -44,16 +145,16 @@ def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None, *
     """Their tombstones keep them out of later exports, unless a whole tenant goes."""
     if doomed.empty:
         return
-    barring = tombstones.of_records(doomed if whole_tenant is None else doomed[:0], dated=by_age)
-    fingerprints = tombstones.fingerprints(doomed, snapshot.history()["key"])
+    barring = of_records(doomed if whole_tenant is None else doomed[:0], dated=by_age)
+    erasures = fingerprints(doomed, snapshot.history()["key"])
     with transaction(snapshot.folder) as change:
         if whole_tenant is not None:
-            others = tombstones.without_tenant(snapshot.tables.read("forgotten"), whole_tenant)
+            others = without_tenant(snapshot.tables.read("forgotten"), whole_tenant)
             change.drop("forgotten")
             change.append("forgotten", others)
         left = pd.concat([barring, erase(change, snapshot, doomed)])
         change.append("forgotten", barring)
-    entry = Entry(snapshot.manifest.run, fingerprints, left.to_numpy().tolist())
+    entry = Entry(snapshot.manifest.run, erasures, left.to_numpy().tolist())
     Ledger.of(snapshot.folder).add(change.revision, entry)
 
 
@@ -73,7 +174,7 @@ def erase(change: Transaction, snapshot: Snapshot, doomed: pd.DataFrame, *, orph
             "`train --store` makes a new one."
         )
     handed_out = tables.read("changes", PAIR)
-    links = tombstones.of_links(handed_out[_about(handed_out, doomed["key"])])
+    links = of_links(handed_out[_about(handed_out, doomed["key"])])
     for table in tables.manifest.tables.keys() - {"forgotten"}:
         change.rewrite(table, _spared(tables, table, doomed["key"]))
     change.append("forgotten", links)
@@ -87,7 +188,7 @@ def check_swept(folder: Path, before: Manifest) -> None:
     """Delete what the model cache holds of a model that has gone, and raise if a file with erased text is left."""
     if before.model and not read_manifest(folder).model:
         drop_conversions(folder / before.model)
-    with locks.committing(folder):  # A decision may be making a table.
+    with committing(folder):  # A decision may be making a table.
         left = leftovers(folder)
     if left:
         raise StorageError(

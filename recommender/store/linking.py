@@ -9,15 +9,15 @@ import pandas as pd
 
 from index.progress import Progress
 from recommender import options
-from recommender.enrich.kinds import ROLES
 from recommender.folders import flush
+from recommender.kinds import ROLES
 from recommender.linking import rerankers
 from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.slices import clock, make_slices
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM, SOLUTION, TYPES
-from recommender.store import candidates, changes, scope, tombstones
+from recommender.store import changes, forgetting, incremental
 from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored_vectors
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
@@ -26,7 +26,7 @@ from recommender.store.schema import among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.suspects import update_suspects
 from recommender.store.tables import Tables
-from recommender.store.writing import transaction
+from recommender.store.transaction import transaction
 from rerank.linkage import storage
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import ScoredPairs
@@ -68,7 +68,7 @@ def link(
 
     plan = _plan(snapshot, settings)
     whole = _records(tables, None if refit else own if everything else set(news["tenant_id"]), plan.context)
-    records = whole if everything else scope.around_changes(tables, whole, decisions, settings.window)
+    records = whole if everything else incremental.around_changes(tables, whole, decisions, settings.window)
     records = records.assign(**{name: records[name] & records["tenant_id"].isin(own) for name in ("fresh", "affected")})
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
     slices = make_slices(records, labels, stored_vectors(tables, records), plan.context, progress)
@@ -105,7 +105,7 @@ def link(
 
     handed_out = events[(events["change"] == changes.ADDED) & (events["reason"] != ACCEPTED_REASON)]
     if (ledger := Ledger.of(snapshot.folder)).folder.exists():
-        ledger.add(change.revision, Entry(manifest.run + 1, [], tombstones.of_links(handed_out).to_numpy().tolist()))
+        ledger.add(change.revision, Entry(manifest.run + 1, [], forgetting.of_links(handed_out).to_numpy().tolist()))
 
     weighed = records[records["fresh"] & standing["link_status"].isin(["linked", "review", "unlinked"])]
     added, withdrawn = (int((events["change"] == kind).sum()) for kind in (changes.ADDED, changes.WITHDRAWN))
@@ -163,25 +163,25 @@ def _predict(
     fresh, affected, earlier = (
         records["fresh"].to_numpy(),
         records["affected"].to_numpy(),
-        candidates.read(tables, records),
+        incremental.read(tables, records),
     )
     predictions: list[ScoredPairs] = []
     if linker and slices:
         new = [fresh[part.solutions.rows] for part in slices]
-        predictions = linker.update(slices, [candidates.within(part, earlier) for part in slices], new, progress)
+        predictions = linker.update(slices, [incremental.within(part, earlier) for part in slices], new, progress)
         if reranker := plan.choose(predictions, progress):
             predictions = [reranker.rerank(each, progress, own) for each, own in zip(predictions, new, strict=True)]
 
-    pairs, roles = candidates.worth_keeping(predictions), inferred_roles(predictions)
+    pairs, roles = incremental.worth_keeping(predictions), inferred_roles(predictions)
     before = tables.read("roles", key=records["key"][affected & ~fresh]).set_index("key")[list(ROLES)]
-    steady = np.abs(roles.to_numpy() - before.reindex(records["key"][roles.index]).to_numpy()) < candidates.NOTICEABLE
-    moved = candidates.moved(len(records), pairs, earlier) | records.index.isin(roles.index[~steady.all(axis=1)])
+    steady = np.abs(roles.to_numpy() - before.reindex(records["key"][roles.index]).to_numpy()) < incremental.NOTICEABLE
+    moved = incremental.moved(len(records), pairs, earlier) | records.index.isin(roles.index[~steady.all(axis=1)])
     moved = np.isin(labels.groups, labels.groups[(fresh | (affected & moved)) & (records["type"] == SOLUTION)]) | fresh
     lexicon = linker.featurizer.lexicon if linker else None
     proposals = propose(records, labels, predictions, lexicon, moved) if lexicon and predictions else no_proposals()
     links = records[_NAMES].join(proposals, how="inner")
     rows = {
-        "candidates": candidates.as_rows(records, pairs[moved[pairs["row"]]]),
+        "candidates": incremental.as_rows(records, pairs[moved[pairs["row"]]]),
         "links": links.assign(problem_id=records["record_id"][links["problem"]].array),
         "roles": records[_NAMES][moved].join(roles, how="inner"),
     }

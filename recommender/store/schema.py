@@ -1,5 +1,6 @@
-"""A store's tables. What the logbook said, what we inferred and what people decided are kept apart."""
+"""A store's tables, and the migration from format 1. The logbook's word, inferences and decisions are kept apart."""
 
+import json
 from collections.abc import Collection
 from typing import Any
 
@@ -8,8 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recommender.enrich.kinds import ROLES
-from recommender.logs.keys import keys
+from recommender.kinds import ROLES
+from recommender.logs import Profile
+from recommender.logs.fields import read_field
+from recommender.logs.log import PEOPLE_FIELDS, STATE_COLUMNS, keys
+from recommender.logs.vocabulary import title_of
 
 _TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
 
@@ -79,3 +83,23 @@ def now() -> pd.Timestamp:
 
 def _arrow(texts: Any) -> pa.Array:
     return pa.array(pd.array(texts, dtype="str"))
+
+
+def with_new_columns(rows: pa.Table, columns: list[str]) -> pa.Table:
+    """Return these columns of stored records. `author` and `craft` stood among the `others`, where they also stay."""
+    cells = [json.loads(cell) for cell in rows["others"].to_pylist()]
+    others = pd.DataFrame(cells, dtype="str").fillna("")
+    for field in PEOPLE_FIELDS:
+        title = title_of(field, others.columns)
+        values = read_field(others, {field: title} if title else {}, field, Profile())
+        rows = rows.append_column(field, pa.array(values.tolist(), pa.string()))
+    if set(STATE_COLUMNS) & set(others):  # Outputs have columns of these names now.
+        moved = (
+            {f"input_{title}" if title in STATE_COLUMNS else title: cell for title, cell in row.items()}
+            for row in cells
+        )
+        written = pa.array(
+            [json.dumps(row, ensure_ascii=False) for row in moved], SCHEMAS["records"].field("others").type
+        )
+        rows = rows.drop_columns("others").append_column("others", written)
+    return rows.select(columns)

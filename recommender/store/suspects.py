@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from recommender.duplicates.evidence import weigh
-from recommender.duplicates.finding import problem_blocks
-from recommender.duplicates.suspects import Suspects
+from recommender.linking.duplicates import Suspects, weigh
+from recommender.linking.events import problem_blocks
 from recommender.logs.log import PROBLEM
 from recommender.store.history import RECORD_COLUMNS, stored_vectors
 from recommender.store.tables import Tables
-from recommender.store.writing import Transaction
+from recommender.store.transaction import Transaction
 
 
 def update_suspects(change: Transaction, changed: pd.DataFrame | None = None) -> None:

@@ -17,8 +17,7 @@ from recommender.errors import BusyError, StorageError
 from recommender.folders import cause
 from recommender.logs.log import PEOPLE_FIELDS
 from recommender.store.manifest import FORMAT_VERSION, Manifest, Pin, read_manifest
-from recommender.store.migration import with_new_columns
-from recommender.store.schema import SCHEMAS, among
+from recommender.store.schema import SCHEMAS, among, with_new_columns
 
 TABLES_FOLDER = "tables"
 LONGEST_LIST = 2000

@@ -1,13 +1,16 @@
 """Which tenants and funclocs there are, and what happened at one."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from recommender import options
+from recommender.logs import Profile
+from recommender.logs.funclocs import funcloc_paths
+from recommender.logs.log import keys
 from recommender.store.access import Access, reading
-
-if TYPE_CHECKING:
-    import pandas as pd
+from recommender.store.schema import among
+from rerank.records import LEVEL
 
 _SHOWN = ["tenant_id", "record_id", "datetime", "text", "funcloc"]
 _LINK = ["link_status", "linked_to", "confidence", "role"]
@@ -15,9 +18,9 @@ _LINK = ["link_status", "linked_to", "confidence", "role"]
 
 @dataclass(frozen=True)
 class Timeline:
-    problems: "pd.DataFrame"
+    problems: pd.DataFrame
     """The latest first. Columns: tenant_id, record_id, datetime, text, funcloc, state."""
-    solutions: "pd.DataFrame"
+    solutions: pd.DataFrame
     """Those of these problems, wherever they were logged, and those at the funcloc that have none; the latest first.
 
     Columns: tenant_id, record_id, datetime, text, funcloc, link_status, linked_to, confidence, role.
@@ -26,6 +29,8 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Timelines:
+    """What only the app asks of a store, and so is no part of `Store`."""
+
     access: Access
 
     def tenant_names(self) -> list[str]:
@@ -33,7 +38,7 @@ class Timelines:
         return self.access.known(self.access.snapshot())
 
     @reading
-    def funclocs(self, *, tenant: str | None = None) -> "pd.Series":
+    def funclocs(self, *, tenant: str | None = None) -> pd.Series:
         """How many problems each funcloc has, the busiest first."""
         snapshot = self.access.snapshot()
         history = self.access.history(snapshot, tenant)
@@ -49,9 +54,6 @@ class Timelines:
         until: options.Moment | None = None,
     ) -> Timeline:
         """The problems of a period with their solutions, at a funcloc and below it or everywhere."""
-        from recommender.logs.keys import keys
-        from recommender.store.schema import among
-
         snapshot, (first, last) = self.access.snapshot(), options.period(since, until)
         history = self.access.history(snapshot, tenant)
         history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "state", "funcloc_path"]]
@@ -67,18 +69,12 @@ class Timelines:
         )
 
 
-def _at(history: "pd.DataFrame", funcloc: str) -> "pd.DataFrame":
+def _at(history: pd.DataFrame, funcloc: str) -> pd.DataFrame:
     """Records tell a funcloc's path, which may come from a table of parents. Failing that, its code does."""
-    import pandas as pd
-
-    from recommender.logs import Profile
-    from recommender.logs.funclocs import funcloc_paths
-    from rerank.records import LEVEL
-
     told = history["funcloc_path"][history["funcloc"].str.upper() == funcloc.strip().upper()]
     paths = told if len(told) else funcloc_paths(pd.Series([funcloc]), pd.Series([""]), Profile())
     return history[(history["funcloc_path"] + LEVEL).str.startswith(tuple(paths.unique() + LEVEL))]
 
 
-def _latest_first(records: "pd.DataFrame") -> "pd.DataFrame":
+def _latest_first(records: pd.DataFrame) -> pd.DataFrame:
     return records.sort_values(["datetime", "record_id"], ascending=False, ignore_index=True)

@@ -5,14 +5,13 @@ import json
 import pandas as pd
 
 from recommender.errors import InputError
-from recommender.store import forgetting, tombstones
-from recommender.store.embedding import vectors_for
+from recommender.store import forgetting
+from recommender.store.identity import move_records
 from recommender.store.results import TakenBack
 from recommender.store.schema import CONTENT, among
-from recommender.store.snapshot import Snapshot
+from recommender.store.snapshot import Snapshot, vectors_for
 from recommender.store.suspects import update_suspects
-from recommender.store.tenants import move_records
-from recommender.store.writing import Transaction, transaction
+from recommender.store.transaction import Transaction, transaction
 
 _NAMES = ["key", "tenant_id", "record_id"]
 _DERIVED = ("type_source", "funcloc_path", "source_record_id", "others")
@@ -78,4 +77,4 @@ def _differing(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
         ]
         texts.append(pd.Series(cells, [key] * len(cells), "str"))
     values = pd.concat(texts)
-    return tombstones.hashed(rows["record_id"][values.index].array + "\n" + values)
+    return forgetting.hashed(rows["record_id"][values.index].array + "\n" + values)

@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from index.neighbours import Matrix, best, nearest, products, shared_columns
+from index.neighbours import Matrix, Windows, best, nearest, products, shared_columns
 from index.threads import at_once
-from index.windows import Windows
 from rerank.linkage.funclocs import FunclocTree, Relation
-from rerank.linkage.similarity import Similarity
-from rerank.linkage.text import TextComparer
+from rerank.linkage.text import Similarity, TextComparer
 from rerank.records import BULK, Pairs, Slice
 
 NEAR = 160

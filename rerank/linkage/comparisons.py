@@ -6,18 +6,18 @@ from typing import Self
 import numpy as np
 
 from index.postings import ranges
-from rerank.linkage.association import Association
 from rerank.linkage.candidates import CandidateGenerator
 from rerank.linkage.delays import ArrivalRates
+from rerank.linkage.features import Association
 from rerank.linkage.funclocs import FunclocCounts, FunclocTree, Relation
 from rerank.linkage.text import TextComparer
-from rerank.records import CONFIRMATION, DAY, Pairs, Slice
+from rerank.records import CONFIRMATION, DAY_HOURS, Pairs, Slice
 
 CITED, MENTIONED = 16.0, 5.0
 """The least log-odds of a pair whose solution names the problem's id: beyond doubt, and in passing."""
 STEPS_COMPARED = 3
 """The latest steps of a chain stand for it."""
-CONFIRMED_HOURS = 2 * DAY
+CONFIRMED_HOURS = 2 * DAY_HOURS
 """The time within which a fix is usually confirmed."""
 NEARBY = 20
 """So many problems on either side of a solution are its neighbours in time."""
@@ -70,7 +70,7 @@ class Comparer:
         """The candidates that each source gave."""
 
     def compare(self, association: Association | None, steps: Pairs, decoys: Pairs) -> Comparisons:
-        """Compare the candidates, the known links and the decoys. `steps` are the links that are believed so far."""
+        """Compare the candidates, the known links and the decoys. `steps` are the links that are likely so far."""
         part = self.part
         associated = self.texts.associated(association) if association else None
         if associated:

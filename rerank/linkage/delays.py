@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rerank.records import DAY, GRACE, Slice
+from rerank.records import DAY_HOURS, GRACE, Slice
 
 EDGES_HOURS = np.r_[-GRACE, -2.0, -0.5, 0, np.geomspace(1 / 120, 8784, 18), 87_840]
 """Of the bins: three for solutions that were saved early, then from half a minute to a year, and one beyond."""
@@ -11,7 +11,7 @@ SCALES_HOURS = 4.0 ** np.arange(-3, 8)
 """The spans around a solution over which arrivals are counted: from a minute to two years."""
 BURST_SAMPLE = 2000
 """The solutions on which it is measured how much a log comes in bursts."""
-MIN_SPAN_HOURS = 3 * DAY
+MIN_SPAN_HOURS = 3 * DAY_HOURS
 MIN_PSEUDO_ARRIVALS = 4
 """A span's rate is drawn towards that of the next longer one, as if by so many solutions or more."""
 MIN_DENSITY = 1e-10
@@ -53,7 +53,7 @@ class ArrivalRates:
         ticks = np.r_[part.solutions.ticks, np.full(len(sample), np.median(part.solutions.ticks))]
         # The span of the arrivals themselves, so that a wrong date years away does not thin the rate.
         start, stop = (np.searchsorted(arrivals, hours + side * SCALES_HOURS[-1]) for side in (-1, 1))
-        first, last = arrivals[start] - DAY / 2, arrivals[stop - 1] + DAY / 2
+        first, last = arrivals[start] - DAY_HOURS / 2, arrivals[stop - 1] + DAY_HOURS / 2
         rate = (stop - start) / np.maximum(last - first, MIN_SPAN_HOURS)
         self._log_rates = np.zeros((count, len(SCALES_HOURS)))
         for column, scale in reversed(list(enumerate(SCALES_HOURS))):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from rerank.linkage import delays
 from rerank.linkage.comparisons import Comparisons
@@ -10,8 +11,26 @@ from rerank.linkage.decoding import NEXT_STATE, STATES, Decoder, Decoding
 from rerank.linkage.funclocs import Relation
 from rerank.linkage.priors import LinkPriors, work_roles
 from rerank.linkage.text import FUNCLOC_FEATURES, PAIR_FEATURES, SOLUTION_FEATURES
-from rerank.logistic import newton_step
 from rerank.records import Pairs, Slice
+
+
+def newton_step(
+    features: np.ndarray,
+    targets: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    prior: np.ndarray,
+    pull: np.ndarray | float,
+    offsets: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """Return better weights. `counts` weighs the rows, `offsets` adds to their log-odds, and `pull` is a precision."""
+    predicted = expit(features @ weights + offsets)
+    precision = pull if np.ndim(pull) == 2 else pull * np.eye(len(weights))
+    gradient = features.T @ (counts * (predicted - targets)) + precision @ (weights - prior)
+    curvature = (features.T * (counts * predicted * (1 - predicted))) @ features + precision
+    step = np.linalg.solve(curvature, gradient)
+    return weights - step / max(1, np.abs(step).max())
+
 
 TOLERANCE = 3e-3
 """The fit has converged when a step moves this little probability per solution."""
@@ -37,7 +56,7 @@ PEOPLE = ("same author", "same craft")
 """Their weights stay as they ship. Who is on shift goes with time, so a fit would take any neighbours for links."""
 SIGNS = {"association": 1, "shared tag": 1, "solution hubness": -1, "problem hubness": -1}
 DECOY_RATIO = 8
-"""The weight of the decoys over that of the believed links, which the text weights tell apart."""
+"""The weight of the decoys over that of the likely links, which the text weights tell apart."""
 MIN_DECOYS = 10
 """With so few decoys, links teach half as much."""
 
@@ -87,9 +106,9 @@ def maximise(
 
     `unrelated` is the probability that each decoy is no link. The `held` weights stay those of the priors.
     """
-    part, believed = seen.part, decoding.probabilities > MIN_PROBABILITY
-    links, counts = chosen[believed], decoding.probabilities[believed]
-    steps = decoding.steps[:, :, believed] * counts
+    part, likely = seen.part, decoding.probabilities > MIN_PROBABILITY
+    links, counts = chosen[likely], decoding.probabilities[likely]
+    steps = decoding.steps[:, :, likely] * counts
     apart = ~(links.known & part.one_entry(links.pairs))  # One entry says nothing of delays and funclocs.
     relations = np.bincount(links.relations, counts * apart, len(Relation))[: Relation.UNKNOWN]
     linked = np.bincount(links.pairs.solutions, counts, len(part.solutions)).clip(max=1)
@@ -146,7 +165,7 @@ def _pair_weights(
     priors: LinkPriors,
     held: tuple[str, ...],
 ) -> np.ndarray:
-    """Telling believed links from decoys gives a calibrated likelihood ratio, so the fit cannot drift."""
+    """Telling likely links from decoys gives a calibrated likelihood ratio, so the fit cannot drift."""
     features = np.concatenate([links.texts, decoys.texts[~decoys.nearby]], dtype=float)
     linked = np.arange(len(features)) < len(counts)
     strata = (features[:, -len(FUNCLOC_FEATURES) : -1] @ [1, 2]).astype(int)

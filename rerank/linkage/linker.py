@@ -9,17 +9,14 @@ import numpy as np
 
 from index.progress import Progress, silent
 from index.threads import single_threaded
-from rerank.linkage.association import MIN_LINKS, Association
-from rerank.linkage.blocks import Block, cut
+from rerank.linkage.blocks import Block, bounded, cut
 from rerank.linkage.comparisons import Comparer, Comparisons
 from rerank.linkage.decoding import REPORTED
-from rerank.linkage.features import Featurizer
+from rerank.linkage.features import MIN_LINKS, Association, Featurizer
 from rerank.linkage.fitting import Observations, converge
 from rerank.linkage.funclocs import FunclocCounts
-from rerank.linkage.priors import LinkPriors
-from rerank.linkage.sampling import bounded
+from rerank.linkage.priors import LinkPriors, shipped_priors
 from rerank.linkage.scored import Candidates, ScoredPairs
-from rerank.linkage.shipped import shipped_priors
 from rerank.linkage.text import PAIR_FEATURES, ReferenceSample, TextComparer, evenly
 from rerank.records import ROUTINE, Pairs, Slice
 
@@ -34,7 +31,7 @@ MIN_SOLUTIONS = 30
 COLLAPSED = 0.1
 """A fit has collapsed if it finds fewer links than this share of the solutions and of the problems."""
 
-Scheduler = Callable[[list[Block]], Iterable[tuple[int, Candidates]]]
+BlockRunner = Callable[[list[Block]], Iterable[tuple[int, Candidates]]]
 """Has `Linker.compare` called on blocks, in any order and any process. Each result comes with its block's position."""
 
 
@@ -84,11 +81,11 @@ class Linker:
         return cls(window, featurizer, association, {each.comparer.part.tenant: each.model for each in fits})
 
     def predict(
-        self, slices: Sequence[Slice], progress: Progress = silent, scheduler: Scheduler | None = None
+        self, slices: Sequence[Slice], progress: Progress = silent, runner: BlockRunner | None = None
     ) -> list[ScoredPairs]:
         """Score the candidates of every open solution."""
         nothing = [Candidates.without_evidence(Pairs())] * len(slices)
-        return self.update(slices, nothing, [part.open for part in slices], progress, scheduler)
+        return self.update(slices, nothing, [part.open for part in slices], progress, runner)
 
     @single_threaded()
     def update(
@@ -97,7 +94,7 @@ class Linker:
         earlier: Sequence[Candidates],
         fresh: Sequence[np.ndarray],
         progress: Progress = silent,
-        scheduler: Scheduler | None = None,
+        runner: BlockRunner | None = None,
     ) -> list[ScoredPairs]:
         """Score the solutions of the masks `fresh`, and decode them with the `earlier` candidates of the others."""
         fresh = [new & part.open for part, new in zip(slices, fresh, strict=True)]
@@ -107,7 +104,7 @@ class Linker:
             owned = [(at, block) for at, each in enumerate(scored) for block in cut(each, fresh[at], self.window)]
             blocks, found = [block for _, block in owned], [[each.candidates] for each in standing]
             progress("apply", done * len(blocks), PASSES * len(blocks))
-            results = scheduler(blocks) if scheduler else enumerate(map(self.compare, blocks))
+            results = runner(blocks) if runner else enumerate(map(self.compare, blocks))
             for count, (number, candidates) in enumerate(results, start=1):
                 found[owned[number][0]].append(candidates)
                 progress("apply", done * len(blocks) + count, PASSES * len(blocks))

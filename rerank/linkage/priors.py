@@ -1,7 +1,9 @@
-"""What is usual for a tenant's links, and how that turns comparisons into evidence."""
+"""What is usual for a tenant's links, how that turns comparisons into match weights, and the priors that ship."""
 
+import json
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -32,7 +34,7 @@ USUAL_ORPHANS, TEMPERING = 0.1, 2.6
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MatchWeights:
     """Log-likelihood ratios with a row per pair. Their sum is its log-odds against the solution having no problem."""
 
     times: np.ndarray
@@ -107,7 +109,7 @@ class LinkPriors:
         worded, odds = part.solutions.roles[:, ROUTINE], min(self.shares[2] / self.shares[1], max_odds)
         return worded * odds / (worded * odds + 1 - worded)
 
-    def weigh(self, compared: Comparisons, no_problem: np.ndarray) -> Evidence:
+    def weigh(self, compared: Comparisons, no_problem: np.ndarray) -> MatchWeights:
         densities = [delays.density(hazards, compared.delays, compared.ticks) for hazards in self.hazards]
         times = np.log(np.array(densities) / compared.rates)
         times[FIXED] += CONFIRMATION_WEIGHT * compared.recency
@@ -117,9 +119,9 @@ class LinkPriors:
         # A step resembles its problem, so the two must not both count in full.
         chain = np.where(np.isfinite(compared.chain), np.logaddexp(0, compared.chain - text) - UNLIKE_STEPS, 0)
         solution = -no_problem[compared.pairs.solutions] - np.log(self.shares[0])
-        return Evidence(times.T, place, text, chain, solution, compared.citations, np.zeros(len(place)))
+        return MatchWeights(times.T, place, text, chain, solution, compared.citations, np.zeros(len(place)))
 
-    def potentials(self, part: Slice, pairs: Pairs, evidence: Evidence) -> Potentials:
+    def potentials(self, part: Slice, pairs: Pairs, evidence: MatchWeights) -> Potentials:
         moves = self.transitions[:, :, None] * (work_roles(part) / self.wording).T
         entering = 1 / self.survival(part.delays(pairs) - part.ticks(pairs) / 2)
         decided = np.nan_to_num(part.solutions.no_problem, posinf=0)[pairs.solutions]
@@ -145,3 +147,14 @@ def work_roles(part: Slice) -> np.ndarray:
     """Return (solutions, work roles): each text's role, if it is no routine work."""
     roles = part.solutions.roles[:, :ROUTINE] + 1e-6
     return roles / roles.sum(axis=1, keepdims=True)
+
+
+PRIORS_FILE = Path(__file__).with_name("priors.json")
+
+
+@cache
+def shipped_priors() -> LinkPriors:
+    """Weights stand in the file by the names of their features, and tables as lists."""
+    content = json.loads(PRIORS_FILE.read_bytes())
+    values = (content[column.name] for column in fields(LinkPriors))
+    return LinkPriors(*(np.array(list(each.values()) if isinstance(each, dict) else each, float) for each in values))

@@ -8,12 +8,12 @@ import numpy as np
 
 from rerank.linkage.decoding import STATES, Decoder, Decoding, ranks
 from rerank.linkage.funclocs import Relation
-from rerank.linkage.priors import Evidence, LinkPriors, work_roles
+from rerank.linkage.priors import LinkPriors, MatchWeights, work_roles
 from rerank.records import Pairs, Slice
 
 ROUTINE_ODDS = 2.0
 """A plain repair is not called routine work just because its problem was never logged."""
-BELIEVED = 0.6
+LIKELY = 0.6
 """The probability from which a link counts as a step of its problem, which later solutions are compared with."""
 
 
@@ -23,20 +23,20 @@ class Candidates:
 
     pairs: Pairs
     relations: np.ndarray
-    evidence: Evidence
+    evidence: MatchWeights
 
     @classmethod
     def without_evidence(cls, pairs: Pairs) -> Self:
-        evidence = Evidence(np.zeros((len(pairs), len(STATES))), *np.zeros((6, len(pairs))))
+        evidence = MatchWeights(np.zeros((len(pairs), len(STATES))), *np.zeros((6, len(pairs))))
         return cls(pairs, np.full(len(pairs), Relation.UNKNOWN), evidence)
 
     @classmethod
     def of(cls, arrays: list[np.ndarray]) -> Self:
-        return cls(Pairs(*arrays[:2]), arrays[2], Evidence(*arrays[3:]))
+        return cls(Pairs(*arrays[:2]), arrays[2], MatchWeights(*arrays[3:]))
 
     @property
     def arrays(self) -> list[np.ndarray]:
-        evidence = (getattr(self.evidence, column.name) for column in fields(Evidence))
+        evidence = (getattr(self.evidence, column.name) for column in fields(MatchWeights))
         return [self.pairs.solutions, self.pairs.problems, self.relations, *evidence]
 
     @classmethod
@@ -44,7 +44,7 @@ class Candidates:
         """Join distinct pairs, and sort them."""
         pairs = Pairs(*np.concatenate([(each.pairs.solutions, each.pairs.problems) for each in some], axis=1))
         relations = np.concatenate([each.relations for each in some])
-        return cls(pairs, relations, Evidence.join([each.evidence for each in some]))[np.argsort(pairs.keys)]
+        return cls(pairs, relations, MatchWeights.join([each.evidence for each in some]))[np.argsort(pairs.keys)]
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
         return type(self)(self.pairs[chosen], self.relations[chosen], self.evidence[chosen])
@@ -64,7 +64,7 @@ class ScoredPairs:
         return self.candidates.pairs
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> MatchWeights:
         return self.candidates.evidence
 
     @cached_property
@@ -87,8 +87,8 @@ class ScoredPairs:
 
     @property
     def steps(self) -> Pairs:
-        """The links that are believed."""
-        return self.pairs[self.decoding.probabilities >= BELIEVED]
+        """The links that are likely."""
+        return self.pairs[self.decoding.probabilities >= LIKELY]
 
     @cached_property
     def roles(self) -> np.ndarray:

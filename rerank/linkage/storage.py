@@ -10,9 +10,8 @@ from safetensors.numpy import save_file
 from scipy import sparse
 
 from index.errors import ModelError
-from index.lexical import Lexicon, Rarity
-from rerank.linkage.association import Association, Whitening
-from rerank.linkage.features import Features, Featurizer
+from index.lexical import Idf, Lexicon
+from rerank.linkage.features import Association, Features, Featurizer, Whitening
 from rerank.linkage.funclocs import FunclocCounts
 from rerank.linkage.linker import Linker, TenantModel
 from rerank.linkage.priors import LinkPriors
@@ -24,7 +23,7 @@ KEYS: dict[str, tuple[type, str]] = {
     "linker": (Linker, "window_hours featurizer association tenants"),
     "featurizer": (Featurizer, "centre lexicon levels meaning_axes spelling_axes funcloc_axes"),
     "lexicon": (Lexicon, "grams words tags"),
-    "idf": (Rarity, "buckets frequencies texts"),
+    "idf": (Idf, "buckets frequencies texts"),
     "association": (Association, "solutions problems fold_starts maps emphasis"),
     "whitening": (Whitening, "centre axes"),
     "tenant": (TenantModel, "sample funcloc_counts priors"),

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from rerank.linkage.decoding import ranks
+from rerank.models.networks import BiEncoder, PairReader, PrCdlm
+from rerank.models.sequences import Sequences
 from rerank.records import Pairs, Slice
-from rerank.scorers.networks import BiEncoder, PairReader, PrCdlm
-from rerank.scorers.sequences import Sequences
-from rerank.training.lessons import Course, Lesson
+from rerank.training.data import TenantSplit, TrainingData
 
 TOKEN_DROPOUT = 0.15
 """Leaving tokens out regularises as dropout does, and saves time where dropout costs it."""
@@ -44,10 +44,12 @@ class InBatch:
     epochs = 6
     rate = 1.5e-4
 
-    def __init__(self, network: BiEncoder, course: Course) -> None:
+    def __init__(self, network: BiEncoder, training_data: TrainingData) -> None:
         self.network = network
-        self._solutions, self._problems = _texts([(lesson, lesson.training) for lesson in course.lessons])
-        self._held_out = _texts([(lesson, lesson.held_out) for lesson in course.lessons])
+        self._solutions, self._problems = _texts(
+            [(tenant_split, tenant_split.training) for tenant_split in training_data.tenant_splits]
+        )
+        self._held_out = _texts([(tenant_split, tenant_split.held_out) for tenant_split in training_data.tenant_splits])
         self.size = len(self._solutions)
 
     def parameter_groups(self) -> list[dict]:
@@ -87,10 +89,20 @@ class Listwise:
         self.size = len(training)
 
     @classmethod
-    def of(cls, network: PrCdlm, course: Course) -> Self:
-        training = [each for lesson in course.lessons for each in hard_lists(lesson, lesson.training)]
+    def of(cls, network: PrCdlm, training_data: TrainingData) -> Self:
+        training = [
+            each
+            for tenant_split in training_data.tenant_splits
+            for each in hard_lists(tenant_split, tenant_split.training)
+        ]
         return cls(
-            network, training, [each for lesson in course.lessons for each in hard_lists(lesson, lesson.held_out)]
+            network,
+            training,
+            [
+                each
+                for tenant_split in training_data.tenant_splits
+                for each in hard_lists(tenant_split, tenant_split.held_out)
+            ],
         )
 
     def parameter_groups(self) -> list[dict]:
@@ -110,21 +122,21 @@ class Listwise:
         return -(scores + RESIDUAL * given).log_softmax(dim=1)[:, 0].mean()
 
 
-def hard_lists(lesson: Lesson, links: Pairs) -> list[HardList]:
+def hard_lists(tenant_split: TenantSplit, links: Pairs) -> list[HardList]:
     """A link that was written as one entry is left out, since its time and funcloc give it away."""
-    pairs, log_odds = lesson.blind.pairs, lesson.blind.evidence.strength
-    right = pairs.among(links) & ~lesson.part.one_entry(pairs)
+    pairs, log_odds = tenant_split.blind.pairs, tenant_split.blind.evidence.strength
+    right = pairs.among(links) & ~tenant_split.part.one_entry(pairs)
     order = ranks(pairs.solutions, np.where(right, np.inf, log_odds))
     chosen = np.isin(pairs.solutions, np.intersect1d(pairs.solutions[right], pairs.solutions[order == NEGATIVES]))
     lists = np.column_stack([np.flatnonzero(chosen & (order == place)) for place in range(1 + NEGATIVES)])
     hard = lists[log_odds[lists[:, 0]] - log_odds[lists[:, 1]] < EASY]
-    return [HardList(lesson.part, pairs[at], log_odds[at]) for at in hard]
+    return [HardList(tenant_split.part, pairs[at], log_odds[at]) for at in hard]
 
 
-def _texts(links: list[tuple[Lesson, Pairs]]) -> tuple[np.ndarray, np.ndarray]:
+def _texts(links: list[tuple[TenantSplit, Pairs]]) -> tuple[np.ndarray, np.ndarray]:
     return (
-        np.concatenate([lesson.part.solutions.texts[pairs.solutions] for lesson, pairs in links]),
-        np.concatenate([lesson.part.problems.texts[pairs.problems] for lesson, pairs in links]),
+        np.concatenate([tenant_split.part.solutions.texts[pairs.solutions] for tenant_split, pairs in links]),
+        np.concatenate([tenant_split.part.problems.texts[pairs.problems] for tenant_split, pairs in links]),
     )
 
 

@@ -1,4 +1,4 @@
-"""Trains a model from a course and writes its folder."""
+"""Trains a model on a log's links and writes its folder."""
 
 import copy
 import hashlib
@@ -15,17 +15,16 @@ from safetensors.torch import save_file
 from index.devices import on_gpu
 from index.export import quietly
 from index.progress import Progress
-from rerank.context import Context
-from rerank.scorers import Scorer
-from rerank.scorers import folder as layout
-from rerank.scorers.architectures import DEFAULT, DESIGNS
-from rerank.scorers.folder import Card, Data, HeldOut, Weights
-from rerank.scorers.networks import ENTRY_TOKENS, BiEncoder, sequencer_of
-from rerank.training.drills import drills_of, new_network, teach
-from rerank.training.exam import Grade, grade
-from rerank.training.lessons import Course
+from rerank.models import Scorer
+from rerank.models import folder as layout
+from rerank.models.architectures import ARCHITECTURES, DEFAULT, Context
+from rerank.models.folder import Card, Data, HeldOutF1, Weights
+from rerank.models.networks import ENTRY_TOKENS, BiEncoder, sequencer_of
+from rerank.training.calibration import Calibration, calibrate
+from rerank.training.data import TrainingData
 from rerank.training.loop import optimise
 from rerank.training.objectives import InBatch, Listwise
+from rerank.training.sampling import new_network, sample_pairs, train_in_stages
 
 logger = logging.getLogger(__name__)
 
@@ -56,43 +55,47 @@ class Recipe:
 
 
 def train_model(
-    course: Course, transformer: Any, tokenizer: Any, recipe: Recipe, folder: Path, progress: Progress
+    training_data: TrainingData, transformer: Any, tokenizer: Any, recipe: Recipe, folder: Path, progress: Progress
 ) -> Card:
     """Train the recipe's architecture, and weigh it on the held-out links."""
-    workshop = _workshop(folder, course, recipe)
+    checkpoint_dir = _checkpoint_dir(folder, training_data, recipe)
     encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to("cuda" if on_gpu() else "cpu")
     method = _in_two_stages if recipe.architecture == DEFAULT else _as_published
-    scorers, cut_short = method(encoder, course, recipe, workshop, progress)
+    scorers, cut_short = method(encoder, training_data, recipe, checkpoint_dir, progress)
 
     progress("measure", 0, 1)
-    graded = grade(scorers, course, recipe.threshold)
-    save_networks(encoder, scorers[0], tokenizer, workshop, recipe.architecture)
-    card = _card(course, recipe, graded, cut_short, layout.checksums(workshop, recipe.architecture))
-    _publish(card, workshop, folder)
+    calibrated = calibrate(scorers, training_data, recipe.threshold)
+    save_networks(encoder, scorers[0], tokenizer, checkpoint_dir, recipe.architecture)
+    card = _card(training_data, recipe, calibrated, cut_short, layout.checksums(checkpoint_dir, recipe.architecture))
+    _publish(card, checkpoint_dir, folder)
     progress("measure", 1, 1)
     return card
 
 
 def _in_two_stages(
-    encoder: BiEncoder, course: Course, recipe: Recipe, workshop: Path, progress: Progress
+    encoder: BiEncoder, training_data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
 ) -> tuple[tuple[Scorer, ...], bool]:
     """Tune the encoder, and train PR-CDLM on top of it. Both score. The flag tells whether time was short."""
     seconds = ENCODER_SHARE * recipe.seconds_left
-    stages = [optimise(InBatch(encoder, course), seconds, recipe.seed, workshop / "encoder.step", progress)]
-    pr_cdlm = new_network(DESIGNS[DEFAULT], copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
-    if (listwise := Listwise.of(pr_cdlm, course)).size:
-        stages.append(optimise(listwise, recipe.seconds_left, recipe.seed, workshop / "pr-cdlm.step", progress))
+    stages = [
+        optimise(InBatch(encoder, training_data), seconds, recipe.seed, checkpoint_dir / "encoder.step", progress)
+    ]
+    pr_cdlm = new_network(ARCHITECTURES[DEFAULT], copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
+    if (listwise := Listwise.of(pr_cdlm, training_data)).size:
+        stages.append(optimise(listwise, recipe.seconds_left, recipe.seed, checkpoint_dir / "pr-cdlm.step", progress))
     return (pr_cdlm, encoder), any(stage.cut_short for stage in stages)
 
 
 def _as_published(
-    encoder: BiEncoder, course: Course, recipe: Recipe, workshop: Path, progress: Progress
+    encoder: BiEncoder, training_data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
 ) -> tuple[tuple[Scorer, ...], bool]:
     """Train a model by its own stages. The encoder stays as it is, and does not score."""
-    design = DESIGNS[recipe.architecture]
-    network = new_network(design, copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
-    drills = drills_of(course.lessons, design, recipe.window, recipe.seed)
-    return (network,), teach(design, network, drills, recipe.seconds_left, recipe.seed, workshop, progress).cut_short
+    kind = ARCHITECTURES[recipe.architecture]
+    network = new_network(kind, copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
+    samples = sample_pairs(training_data.tenant_splits, kind, recipe.window, recipe.seed)
+    return (network,), train_in_stages(
+        kind, network, samples, recipe.seconds_left, recipe.seed, checkpoint_dir, progress
+    ).cut_short
 
 
 def save_networks(encoder: BiEncoder, network: Any, tokenizer: Any, folder: Path, architecture: str = DEFAULT) -> None:
@@ -105,25 +108,29 @@ def save_networks(encoder: BiEncoder, network: Any, tokenizer: Any, folder: Path
     save_file(own, folder / layout.network_file(architecture))
 
 
-def _workshop(folder: Path, course: Course, recipe: Recipe) -> Path:
+def _checkpoint_dir(folder: Path, training_data: TrainingData, recipe: Recipe) -> Path:
     """Where the run keeps its checkpoints. Those of the same links and recipe are resumed; others are dropped."""
     digest = hashlib.sha256(repr((recipe.architecture, recipe.base, recipe.context, recipe.seed)).encode())
-    for lesson in course.lessons:
-        digest.update(repr((lesson.part.solutions.texts.tolist(), lesson.part.problems.texts.tolist())).encode())
-        digest.update(lesson.training.keys.tobytes() + lesson.held_out.keys.tobytes())
-    workshop = folder / layout.UNFINISHED_FOLDER / digest.hexdigest()[:16]
-    if any(workshop.glob("*.step")):
+    for tenant_split in training_data.tenant_splits:
+        digest.update(
+            repr((tenant_split.part.solutions.texts.tolist(), tenant_split.part.problems.texts.tolist())).encode()
+        )
+        digest.update(tenant_split.training.keys.tobytes() + tenant_split.held_out.keys.tobytes())
+    checkpoint_dir = folder / layout.UNFINISHED_FOLDER / digest.hexdigest()[:16]
+    if any(checkpoint_dir.glob("*.step")):
         logger.info("Resuming the interrupted training in %s.", folder)
-    elif any(workshop.parent.glob("*/*.step")):
+    elif any(checkpoint_dir.parent.glob("*/*.step")):
         logger.info("Starting afresh: the interrupted training in %s had other data or options.", folder)
-        shutil.rmtree(workshop.parent)
-    workshop.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(checkpoint_dir.parent)
+    checkpoint_dir.mkdir(parents=True, exist_ok=True)
     (folder / layout.UNFINISHED_MARK).touch()
-    return workshop
+    return checkpoint_dir
 
 
-def _card(course: Course, recipe: Recipe, graded: Grade, cut_short: bool, checksums: dict[str, str]) -> Card:
-    blend, (training, held_out) = graded.blend, course.sizes
+def _card(
+    training_data: TrainingData, recipe: Recipe, calibrated: Calibration, cut_short: bool, checksums: dict[str, str]
+) -> Card:
+    blend, (training, held_out) = calibrated.blend, training_data.sizes
     network, encoder, *_ = *blend.scores, 0.0
     return Card(
         architecture=recipe.architecture,
@@ -133,27 +140,29 @@ def _card(course: Course, recipe: Recipe, graded: Grade, cut_short: bool, checks
         minutes=round((time.monotonic() - recipe.started) / 60, 1),
         cut_short=cut_short,
         data=Data(
-            labels=course.labels,
-            problems=sum(len(lesson.part.problems) for lesson in course.lessons),
-            solutions=sum(len(lesson.part.solutions) for lesson in course.lessons),
+            labels=training_data.labels,
+            problems=sum(len(tenant_split.part.problems) for tenant_split in training_data.tenant_splits),
+            solutions=sum(len(tenant_split.part.solutions) for tenant_split in training_data.tenant_splits),
             training_links=training,
             held_out_links=held_out,
         ),
-        held_out=HeldOut(f1_without=graded.f1_without, f1_with=graded.f1_with),
+        held_out=HeldOutF1(f1_without=calibrated.f1_without, f1_with=calibrated.f1_with),
         weights=Weights(pr_cdlm=network, encoder=encoder, text=blend.text, bias=blend.bias),
         checksums=checksums,
     )
 
 
-def _publish(card: Card, workshop: Path, folder: Path) -> None:
+def _publish(card: Card, checkpoint_dir: Path, folder: Path) -> None:
     """An earlier model stays in use until now. The card goes first and comes last, so no mixture passes for a model."""
-    (workshop / layout.CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    for weights in workshop.rglob("*.safetensors"):  # Written for their owner alone, which locks out a service account.
-        shutil.copymode(workshop / layout.CARD_FILE, weights)
+    (checkpoint_dir / layout.CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    for weights in checkpoint_dir.rglob(
+        "*.safetensors"
+    ):  # Written for their owner alone, which locks out a service account.
+        shutil.copymode(checkpoint_dir / layout.CARD_FILE, weights)
     (folder / layout.CARD_FILE).unlink(missing_ok=True)
     shutil.rmtree(folder / layout.ENCODER_FOLDER, ignore_errors=True)
-    for architecture in DESIGNS:
+    for architecture in ARCHITECTURES:
         (folder / layout.network_file(architecture)).unlink(missing_ok=True)
     for name in (layout.ENCODER_FOLDER, layout.network_file(card.architecture), layout.CARD_FILE):
-        (workshop / name).replace(folder / name)
-    shutil.rmtree(workshop.parent)
+        (checkpoint_dir / name).replace(folder / name)
+    shutil.rmtree(checkpoint_dir.parent)

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from index import hub
+from index import models
 from index.errors import ModelError
 from tests.local_hub import COMMIT, NEEDED, local_hub, point_client_at
 
@@ -21,34 +21,34 @@ def contents(folder):
 
 
 def test_only_the_needed_files_are_downloaded_and_only_once(requests):
-    assert contents(folder := hub.fetch(NAME)) == NEEDED
+    assert contents(folder := models.fetch(NAME)) == NEEDED
     requests.clear()
-    assert (hub.fetch(NAME), requests) == (folder, [])
+    assert (models.fetch(NAME), requests) == (folder, [])
 
 
 @pytest.mark.parametrize("name", NEEDED)
 @pytest.mark.parametrize("harm", ["truncated", "garbled", "deleted"])
 def test_a_damaged_download_is_mended(requests, name, harm):
-    blob = (hub.fetch(NAME) / name).resolve()
+    blob = (models.fetch(NAME) / name).resolve()
     if harm == "deleted":
         blob.unlink()
     else:
         blob.write_bytes(NEEDED[name][:5] if harm == "truncated" else NEEDED[name].upper())
     requests.clear()
-    assert contents(hub.fetch(NAME)) == NEEDED
+    assert contents(models.fetch(NAME)) == NEEDED
     assert len([path for method, path in requests if method == "GET" and "/resolve/" in path]) == 1
 
 
 def test_damage_that_cannot_be_mended_is_named(requests, monkeypatch):
-    (hub.fetch(NAME) / "model.safetensors").write_bytes(b"half")
+    (models.fetch(NAME) / "model.safetensors").write_bytes(b"half")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(ModelError, match=r"is damaged in .*\(model.safetensors\) and could not be downloaded"):
-        hub.fetch(NAME)
+        models.fetch(NAME)
 
 
 def test_an_unknown_name_is_refused(requests):
     with pytest.raises(ModelError, match=r"404.*Check the name"):
-        hub.fetch("some/absent")
+        models.fetch("some/absent")
 
 
 def test_a_full_disk_is_not_taken_for_a_bad_connection(requests, monkeypatch):
@@ -57,25 +57,25 @@ def test_a_full_disk_is_not_taken_for_a_bad_connection(requests, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", full)
     with pytest.raises(ModelError, match=r"No space left.*Set HF_HOME"):
-        hub.fetch(NAME)
-    assert hub.downloaded(NAME) is None
+        models.fetch(NAME)
+    assert models.downloaded(NAME) is None
 
 
 @pytest.mark.parametrize(("listening", "cause"), [(False, "refused"), (True, "gave no answer")])
 def test_a_hub_that_refuses_or_stays_silent_gets_the_remedy(listening, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(hub, "ANSWER_SECONDS", 0.3 if listening else 60)
+    monkeypatch.setattr(models, "ANSWER_SECONDS", 0.3 if listening else 60)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listening:
             silent.listen()
         point_client_at(silent.getsockname(), tmp_path, monkeypatch)
         with pytest.raises(ModelError, match=f"{cause}.*models download DIR --also {NAME}`.*RECOMMENDER_MODELS"):
-            hub.fetch(NAME)
+            models.fetch(NAME)
 
 
 def test_a_default_model_is_asked_for_at_its_pinned_revision(tmp_path, monkeypatch):
-    monkeypatch.setitem(hub.REVISIONS, "acme/pinned", COMMIT)
+    monkeypatch.setitem(models.REVISIONS, "acme/pinned", COMMIT)
     with local_hub(tmp_path, monkeypatch) as requests:
-        hub.fetch("acme/pinned")
-    assert set(hub.MODELS) < set(hub.REVISIONS)
+        models.fetch("acme/pinned")
+    assert set(models.MODELS) < set(models.REVISIONS)
     assert all(COMMIT in path for _, path in requests if "pinned" in path)

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from index.neighbours import best, nearest, paired_products, products
-from index.windows import Windows
+from index.neighbours import Windows, best, nearest, paired_products, products
 
 
 @given(seed=st.integers(0, 999), query_count=st.integers(1, 200), item_count=st.integers(1, 150), k=st.integers(1, 30))

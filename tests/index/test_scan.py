@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from index.scan import NumpyScan, largest, scan_of
+from index.neighbours import NumpyScan, largest, scan_of
 
 
 @pytest.mark.parametrize("scan", [NumpyScan, scan_of])

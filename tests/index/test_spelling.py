@@ -1,6 +1,6 @@
 import pytest
 
-from index.spelling import Spelling, slips
+from index.postings import Spelling, slips
 
 VOCABULARY = ["bearing", "corrosion", "gleitringdichtung", "leak", "p101", "richtung", "ring"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from index.lexical import words
-from index.terms import codes
+from index.postings import codes
 from index.thesaurus import TABLES, thesaurus
 
 

@@ -3,10 +3,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from index.defaults import ENCODER
-from index.models import locate
+from index.models import ENCODER, locate
 from index.tokens import PIECES_FILE, Tokens
-from rerank.scorers.networks import load_transformer
+from rerank.models.networks import load_transformer
 
 AWKWARD = [*"abeinst \n\t\u0301\u200b\u00a0▁ﬁ½温🔥ä\x00", "<s>", "<mask>", "Pumpe", "ung", "undicht", "P-101A"]
 texts = st.lists(st.sampled_from(AWKWARD)).map("".join) | st.text()

@@ -7,12 +7,12 @@ import pytest
 import recommender
 from index.devices import has_gpu
 from recommender import InputError, ModelError
+from rerank.baselines import neuralcoref
 from rerank.linkage import linker
-from rerank.scorers import neuralcoref
 from rerank.training.objectives import InBatch
 from tests.builders import FIXES, planted_log
 
-pytestmark = pytest.mark.usefixtures("small_world")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_world")]
 
 TRUTH = planted_log(700, gap=2, places=0)
 HISTORY = TRUTH.assign(chain_id=TRUTH["chain_id"].where(TRUTH.index < 1100, ""))
@@ -64,7 +64,7 @@ def test_the_folder_holds_safetensors_and_json_with_a_card(trained):
     assert {file.suffix for file in files} == {".safetensors", ".json"}
     assert len({file.stat().st_mode for file in files}) == 1
     card = json.loads((folder / "model.json").read_text())
-    assert (card["format_version"], card["data"]["labels"], card["data"]["problems"]) == (1, "known", 700)
+    assert (card["format_version"], card["data"]["labels"], card["data"]["problems"]) == (2, "known", 700)
     assert card["data"]["held_out_links"] == pytest.approx(0.15 * 550, abs=5)
 
 
@@ -149,7 +149,7 @@ def test_an_unsuitable_base_is_refused(train, tiny_encoder, tmp_path):
 @pytest.mark.parametrize(
     ("file", "damage", "message"),
     [
-        ("model.json", lambda data: data.replace(b'"format_version": 1', b'"format_version": 2'), "format 2.*Upgrade"),
+        ("model.json", lambda data: data.replace(b'"format_version": 2', b'"format_version": 3'), "format 3.*Upgrade"),
         ("model.json", lambda data: data[:40], "damaged: model.json cannot be read"),
         ("model.json", None, "has no model.json"),
         (

@@ -17,11 +17,11 @@ from safetensors.numpy import load_file
 
 import recommender
 from recommender.store import manifest
-from rerank.scorers import folder as layout
-from rerank.scorers.architectures import DESIGNS
+from rerank.models import folder as layout
+from rerank.models.architectures import ARCHITECTURES
 from tests.builders import planted_log, write_tiny_encoder
 from tests.release.frozen import FORMATS, SECRET, log_ratios, thaw_model
-from ui.credentials import add_credential
+from ui.access import add_credential
 
 RECORDS = 72
 WEIGHTS = {"pr_cdlm": 0.7, "encoder": 2.0, "text": -0.2, "bias": -0.3}
@@ -65,11 +65,11 @@ def _pack(folder, archive):
 def freeze_models(scratch, target):
     """Each architecture is trained for a moment. Of its tensors only the names and shapes are kept."""
     base = write_tiny_encoder(scratch / "tiny-encoder")
-    for architecture, design in DESIGNS.items():
+    for architecture, kind in ARCHITECTURES.items():
         if (target / architecture).exists():
             continue
         model, options = scratch / "trained" / architecture, {"base": base, "encoder": base, "max_minutes": 0.01}
-        recommender.train(planted_log(80), model, architecture=architecture, context=design.contexts[0], **options)
+        recommender.train(planted_log(80), model, architecture=architecture, context=kind.contexts[0], **options)
         for file in list(model.rglob("*.safetensors")):
             lines = (f'  "{name}": {list(tensor.shape)}' for name, tensor in sorted(load_file(file).items()))
             file.with_suffix(".shapes").write_text("{\n" + ",\n".join(lines) + "\n}\n")

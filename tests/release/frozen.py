@@ -9,8 +9,8 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from recommender import Store
-from rerank.scorers.folder import read_card
-from rerank.scorers.trained import load_reranker
+from rerank.models.folder import read_card
+from rerank.models.scorers import load_reranker
 from tests.builders import pairs_of, records_of, slice_of
 
 FORMATS = Path(__file__).with_name("formats")

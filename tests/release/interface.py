@@ -1,4 +1,4 @@
-"""The public interface as lines of text, each a fact that a caller may rely on.
+"""The public interface as lines of text, each a fact that the manual shows.
 
 `python -m tests.release.interface` adds the new ones to interface.txt. It never takes one out.
 """
@@ -23,7 +23,8 @@ import typer
 import recommender
 from tests.commands import PACKAGES, run_here
 from tests.release.frozen import OWN_COLUMN, thaw_store
-from ui.access import Gate
+from tests.release.manual import PAGES
+from ui.access import Authenticator
 from ui.cli import app
 from ui.http import create_api
 
@@ -33,7 +34,7 @@ HEADER = """\
 # A call's first line has all that it needs. Each option, choice and field has a line of its own.
 # To record additions: python -m tests.release.interface
 """
-NOT_PROMISED = re.compile(r"cli +recommender study\b|python +\w*Score\.of\(")
+NOT_PROMISED = re.compile(r"cli +recommender study\b|python +\w*Score\.of\(|http .* [45]\d\d\.")
 
 
 def recorded():
@@ -46,7 +47,27 @@ def present(folder):
     store = thaw_store(folder)
     parts = {"python": _python(), "cli": _cli(), "http": _http(store), "column": _columns(store), "json": _json(store)}
     lines = (f"{kind:<6} {fact}" for kind, facts in parts.items() for fact in facts)
-    return {line for line in lines if not NOT_PROMISED.match(line)}
+    return {line for line in lines if not NOT_PROMISED.match(line) and _is_shown(line)}
+
+
+def _is_shown(line):
+    """Whether the manual has the name that a line is about, and each name on the way to it, as code."""
+    kind, fact = line.split(maxsplit=1)
+    if kind == "http":
+        fact = re.sub(r"/api/v1| (?:body|query|path|\d{3})\b| needs .*|: [\w-]+$| = .*", " ", fact.partition(" ")[2])
+    elif kind == "python":
+        fact = re.sub(r"^\w+\.| -> .*|: .*|=[^,)]*| is caught as .*", "", fact)
+    elif kind == "cli":
+        fact = re.sub(r" <.*|\[?\b[A-Z_]+\b", "", fact)
+    else:
+        fact = fact.rpartition(": ")[2]
+    return set(re.findall(r"[\w-]+", fact.replace(" may be", ""))) <= _shown_words()
+
+
+@cache
+def _shown_words():
+    pages = "\n".join(page.path.read_text(encoding="utf-8") for page in PAGES)
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`[^`]+`", pages, re.DOTALL))))
 
 
 def commands(name="recommender", command=None):
@@ -162,7 +183,7 @@ def _cli():
 
 
 def _http(store):
-    schema = create_api(Gate(store)).openapi()
+    schema = create_api(Authenticator(store)).openapi()
 
     def fields(label, part):
         part = schema["components"]["schemas"][part["$ref"].rpartition("/")[2]] if "$ref" in part else part

@@ -27,6 +27,8 @@ from tests.release.manual import PAGES, ROOT
 from tests.release.terminal import Terminal
 from ui.http.bodies import NewRecords
 
+pytestmark = pytest.mark.slow
+
 BUNDLED = ("recommender/data/sample.csv", "tests/data/sample_gold.csv")
 
 TINY = "<an untrained two-layer BERT>"
@@ -48,7 +50,7 @@ NOT_RUN = {
     r"make demo\b": "it is `make run`'s set-up and `recommender demo`, which .ci/wheel and tests/ui/app run",
     r"source |python3? -m venv |pip ": "they change an environment; .ci/run and .ci/wheel each install into a new one",
     r"python (-m )?benchmarks": "they take minutes to hours, most of them on logs that are not bundled",
-    r"recommender .*--engine ray": "they start or join Ray; test_cluster.py links on a Ray cluster of its own",
+    r"recommender .*--engine ray": "they start or join Ray; test_ray_backend.py links on a Ray cluster of its own",
 }
 """test_references.py checks the targets, extras and flags of these lines, and asks each benchmark for its help."""
 

@@ -9,15 +9,14 @@ import pytest
 
 import recommender
 from recommender.store import manifest
-from recommender.store.migration import with_new_columns
-from rerank.scorers import folder as layout
-from rerank.scorers.architectures import DESIGNS
+from recommender.store.schema import with_new_columns
+from rerank.models.architectures import ARCHITECTURES
 from tests.builders import planted_log
 from tests.release.frozen import FORMATS, SECRET, log_ratios, thaw_model, thaw_store
-from ui.credentials import read_credentials
+from ui.access import read_credentials
 
-ARCHITECTURES = sorted(path.parent.name for path in FORMATS.glob("model-1/*/model.json"))
-RELEASED_STORES = (1,)
+FROZEN = sorted(path.parent.name for path in FORMATS.glob("model-1/*/model.json"))
+RELEASED_STORES = RELEASED_MODELS = (1,)
 LAST_ID = "470191"
 """The frozen store's last problem, a dripping loading arm that has no solution yet."""
 
@@ -34,7 +33,7 @@ def cells(file):
 def test_the_released_formats_are_frozen():
     names = [
         *(f"store-{each}.tar.xz" for each in RELEASED_STORES),
-        *(f"model-{layout.FORMAT_VERSION}/{each}" for each in DESIGNS),
+        *(f"model-{version}/{each}" for version in RELEASED_MODELS for each in ARCHITECTURES),
     ]
     assert [name for name in names if not (FORMATS / name).exists()] == [], "Run `python -m tests.release.freeze`."
 
@@ -113,7 +112,7 @@ def test_each_table_of_a_store_can_still_be_written(store):
     assert store.chain("820459")["record_id"].tolist() == ["820459"]
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", FROZEN)
 def test_a_model_gives_the_scores_that_it_gave(architecture, tmp_path):
     then = json.loads((FORMATS / "model-1" / architecture / "scores.json").read_bytes())
     assert log_ratios(thaw_model(tmp_path, architecture)) == pytest.approx(then, abs=1e-3)

@@ -63,8 +63,8 @@ def test_the_benchmarks_start_and_have_their_flags(page, monkeypatch, capsys):
 
 def test_the_make_targets_and_extras_exist(page):
     text, project = "\n".join(mentions(page)), tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"^make (\w+)", text, re.MULTILINE)) <= set(targets)
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"^make ([\w-]+)", text, re.MULTILINE)) <= set(targets)
     assert set(re.findall(r"^pip .*\.\[(\w+)\]", text, re.MULTILINE)) <= set(project["optional-dependencies"])
 
 

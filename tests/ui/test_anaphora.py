@@ -6,9 +6,9 @@ from typer.testing import CliRunner
 
 from index.devices import has_gpu
 from recommender import InputError, ModelError
-from recommender.study.anaphora.corpus import as_line, read_corpus
-from rerank.spans.documents import Document, Link
-from tests.rerank.spans.planted import PATTERNS, planted
+from recommender.research.anaphora.corpus import as_line, read_corpus
+from recommender.research.anaphora.documents import Document, Link
+from tests.recommender.research.anaphora.planted import PATTERNS, planted
 from ui.cli import app
 
 

@@ -5,8 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 from recommender import InputError
-from recommender.study.events.lineup import MODELS
-from rerank.training import binary
+from recommender.research.events.settings import MODELS
+from rerank.baselines import corefnet_log
 from tests.ecb import planted_corpus, write_part
 from ui.cli import app
 
@@ -17,14 +17,14 @@ def study(tiny_encoder, tmp_path, monkeypatch):
         given = map(str, (tmp_path, "--base", tiny_encoder, *arguments))
         return CliRunner().invoke(app, ["study", "events", *given], catch_exceptions=False)
 
-    monkeypatch.setattr("recommender.study.events.marking.RESAMPLES", 10)
-    monkeypatch.setattr("recommender.study.events.study.THRESHOLDS", (0.7, 0.5, 0.3))
+    monkeypatch.setattr("recommender.research.events.study.RESAMPLES", 10)
+    monkeypatch.setattr("recommender.research.events.study.THRESHOLDS", (0.7, 0.5, 0.3))
     return run
 
 
 @pytest.mark.parametrize("signal", [True, False])
 def test_corefnet_learns_a_planted_pattern_and_nothing_without_it(signal, study, tmp_path, monkeypatch):
-    monkeypatch.setattr(binary, "RATE", 5e-3)
+    monkeypatch.setattr(corefnet_log, "RATE", 5e-3)
     planted_corpus(tmp_path, signal=signal)
     result = json.loads(study("--model", "corefnet", "--epochs", 8, "--json").stdout)
     _, lemma, corefnet = result["rows"]

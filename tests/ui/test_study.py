@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 import recommender
 from recommender import InputError, ModelError
-from recommender.study.thesis import runs
-from rerank.scorers import neuralcoref
+from recommender.research.thesis import runs
+from rerank.baselines import neuralcoref
 from tests.builders import planted_log
 from ui.cli import app
 
@@ -63,11 +63,11 @@ def test_our_default_is_what_link_makes_of_the_same_split(finished, tiny_encoder
 
 
 def test_a_grid_is_continued_and_only_what_is_new_or_damaged_is_trained(finished, study, tmp_path, monkeypatch):
-    folder, taught, teach = shutil.copytree(finished[0], tmp_path / "out"), [], runs.teach
-    monkeypatch.setattr(runs, "teach", lambda design, *more: taught.append(design.title) or teach(design, *more))
+    folder, trained, train = shutil.copytree(finished[0], tmp_path / "out"), [], runs.train_in_stages
+    monkeypatch.setattr(runs, "train_in_stages", lambda kind, *more: trained.append(kind.title) or train(kind, *more))
     next(folder.glob("runs/*_time_*")).write_text("cut off")
     study(LOG, folder, *NARROW, "--architecture", "nsp", "--linkage", "average")
-    assert taught == ["NeuralCoref", "NSP"]
+    assert trained == ["NeuralCoref", "NSP"]
     assert chosen(folder).loc["nsp", "none"]["linkage"] == "average"
 
 

@@ -1,5 +1,5 @@
 """The Gradio app: search, back-fill, review, timeline and quality."""
 
-from ui.app.serving import mount
+from ui.app.page import mount
 
 __all__ = ["mount"]

@@ -15,10 +15,9 @@ from recommender.logs.profile import load_profile
 from recommender.store.results import Ingested, Run
 from ui import charts
 from ui.app import transfers
-from ui.app.desks import Desks, Draft
-from ui.app.jobs import Job, Progress
-from ui.app.paging import Page
-from ui.app.visit import Visit
+from ui.app.context import RequestContext
+from ui.app.controls import Page
+from ui.app.sessions import Draft, Job, Progress, Sessions
 from ui.app.wiring import Handler, Updates, Wiring, panel
 
 MAIN_FIELDS = ("datetime", "type", "text", "funcloc", "record_id", "chain_id", "tenant_id")
@@ -29,8 +28,8 @@ BINS = 20
 
 
 class BackfillTab:
-    def __init__(self, wiring: Wiring, tab: gr.Tab, desks: Desks, models: Sequence[Path]) -> None:
-        self.desks, self.models = desks, models
+    def __init__(self, wiring: Wiring, tab: gr.Tab, sessions: Sessions, models: Sequence[Path]) -> None:
+        self.sessions, self.models = sessions, models
         self.setup, self.progress = panel("backfill-setup"), panel("backfill-progress")
         self.threshold = gr.Slider(0, 1, options.THRESHOLD, step=0.01, visible=False, buttons=[], elem_id="threshold")
         wiring.label(self.threshold, label="backfill.threshold")
@@ -44,104 +43,106 @@ class BackfillTab:
             wiring.on([tab.select], show, inputs, outputs),
             wiring.actions(self.setup, actions, inputs, outputs, patient=True),
         ]
-        wiring.watch(events, self.progress, lambda visit: self._draft(visit).job, show, inputs, outputs)
+        wiring.watch(events, self.progress, lambda context: self._draft(context).job, show, inputs, outputs)
         wiring.on([self.threshold.change], self.links, inputs, [self.result])
         wiring.actions(self.result, {"page": self.page, "complain": self.complain}, inputs, [self.result])
 
-    def read(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+    def read(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
         """After an upload, which the browser has made by itself."""
-        self._draft(visit).preview = None
-        return self.show(visit, threshold, refusal=data["error"])
+        self._draft(context).preview = None
+        return self.show(context, threshold, refusal=data["error"])
 
-    def map(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        draft = self._editable(visit)
+    def map(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._editable(context)
         for table in draft.preview.tables if draft.preview else ():
             if _without_folder(draft, table.name) == data["table"]:
                 given = draft.columns.get(table.name, {})
                 others = {field: title for field, title in given.items() if not title or title != data["value"]}
                 draft.columns[table.name] = others | {data["field"]: data["value"]}
         draft.preview = None
-        return self.show(visit, threshold)
+        return self.show(context, threshold)
 
-    def set(self, visit: Visit, data: dict[str, Any], threshold: float) -> Updates:
-        draft = self._editable(visit)
+    def set(self, context: RequestContext, data: dict[str, Any], threshold: float) -> Updates:
+        draft = self._editable(context)
         draft.settings[data["name"]] = data["value"]
         draft.preview = None if data["name"] in READING else draft.preview
-        return self.show(visit, threshold)
+        return self.show(context, threshold)
 
-    def remove(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        draft = self._editable(visit)
+    def remove(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._editable(context)
         for file in [file for file in draft.files if file.name == data["name"]]:
             draft.files.remove(file)
             file.unlink()
         draft.preview, draft.columns = None, {}
-        return self.show(visit, threshold)
+        return self.show(context, threshold)
 
-    def run(self, visit: Visit, data: dict[str, Any], threshold: float) -> Updates:
-        draft = self._editable(visit)
+    def run(self, context: RequestContext, data: dict[str, Any], threshold: float) -> Updates:
+        draft = self._editable(context)
         if not draft.files:
-            return self.show(visit, threshold, refusal=visit.words("backfill.gone"))
+            return self.show(context, threshold, refusal=context.words("backfill.gone"))
         draft.settings |= data["form"]
         link = partial(
             recommender.link,
             list(draft.files),
-            model=self._models(visit).get(draft.settings.get("model", "")),
+            model=self._models(context).get(draft.settings.get("model", "")),
             window=draft.settings["window"],
             split=draft.settings["split"],
             profile=_profile(draft),
         )
         draft.linking = Job("linking", lambda progress: link(progress=progress))
-        return self.show(visit, threshold)
+        return self.show(context, threshold)
 
-    def add(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        draft = self._draft(visit)
+    def add(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        draft = self._draft(context)
 
         def add(progress: Progress) -> tuple[Ingested, Run]:
-            store, split = visit.store, draft.settings.get("split", False)
+            store, split = context.store, draft.settings.get("split", False)
             added = store.ingest(draft.files, split=split, profile=_profile(draft), progress=progress)
             return added, store.link(progress=progress)
 
         if draft.job and not draft.job.running:
             draft.adding = Job("adding", add)
-        return self.show(visit, threshold)
+        return self.show(context, threshold)
 
-    def back(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        self._editable(visit)
-        return self.show(visit, threshold)
+    def back(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        self._editable(context)
+        return self.show(context, threshold)
 
-    def clear(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        self.desks.of(visit.owner, visit.page).clear()
-        return self.show(visit, threshold)
+    def clear(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        self.sessions.of(context.owner, context.page).clear()
+        return self.show(context, threshold)
 
-    def page(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
-        return self.links(visit, threshold, data["table"], data["page"])
+    def page(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
+        return self.links(context, threshold, data["table"], data["page"])
 
-    def complain(self, visit: Visit, data: dict[str, str], threshold: float) -> Updates:
+    def complain(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
         """After a download that failed."""
         raise recommender.InputError(data["error"])
 
-    def show(self, visit: Visit, threshold: float, refusal: str = "") -> Updates:
-        draft = self._draft(visit)
+    def show(self, context: RequestContext, threshold: float, refusal: str = "") -> Updates:
+        draft = self._draft(context)
         if draft.files and not draft.preview:
             draft.preview = recommender.preview(draft.files, profile=_profile(draft))
         linked = bool(draft.linking and draft.linking.state == "done")
-        setup = visit.render(
+        setup = context.render(
             "backfill_done" if linked else "backfill_setup",
             draft=draft,
             refusal=refusal,
             local=partial(_without_folder, draft),
-            models=list(self._models(visit)),
+            models=list(self._models(context)),
             main_fields=MAIN_FIELDS,
             windows={window: options.window_hours(window) for window in WINDOWS},
             window=draft.settings.get("window", options.WINDOW),
             megabytes=transfers.MAX_MEGABYTES,
             most_files=transfers.MAX_FILES,
         )
-        return {self.setup: setup, self.threshold: gr.update(visible=linked)} | self.links(visit, threshold)
+        return {self.setup: setup, self.threshold: gr.update(visible=linked)} | self.links(context, threshold)
 
-    def links(self, visit: Visit, threshold: float | None, table: str = "linked", page: str = "0") -> Updates:
+    def links(
+        self, context: RequestContext, threshold: float | None, table: str = "linked", page: str = "0"
+    ) -> Updates:
         """All that depends on the threshold, from figures that are worked out once."""
-        draft = self._draft(visit)
+        draft = self._draft(context)
         if not (job := draft.linking) or job.state != "done":
             return {self.result: ""}
         linking, threshold = job.result, round(min(max(threshold or 0, 0), 1), 2)
@@ -149,7 +150,7 @@ class BackfillTab:
         below = len(candidates) - int(outlook["linked"])
         shown = candidates[below:] if table == "linked" else candidates[below - int(outlook["review"]) : below][::-1]
         counts, edges = np.histogram(candidates["confidence"], np.arange(BINS + 1) / BINS)
-        result = visit.render(
+        result = context.render(
             "backfill_result",
             threshold=threshold,
             outlook=outlook,
@@ -163,26 +164,26 @@ class BackfillTab:
         return {self.result: result}
 
     def _in_turn(self, handler: Handler) -> Handler:
-        def waiting(visit: Visit, *values: Any) -> Updates:
-            with self.desks.of(visit.owner, visit.page).turn:
-                return handler(visit, *values)
+        def waiting(context: RequestContext, *values: Any) -> Updates:
+            with self.sessions.of(context.owner, context.page).turn:
+                return handler(context, *values)
 
         return waiting
 
-    def _draft(self, visit: Visit) -> Draft:
-        return self.desks.of(visit.owner, visit.page).draft
+    def _draft(self, context: RequestContext) -> Draft:
+        return self.sessions.of(context.owner, context.page).draft
 
-    def _editable(self, visit: Visit) -> Draft:
+    def _editable(self, context: RequestContext) -> Draft:
         """The draft without its result, which a change makes stale."""
-        draft = self._draft(visit)
+        draft = self._draft(context)
         if draft.job and draft.job.running:
-            raise recommender.InputError(visit.words("backfill.busy"))
+            raise recommender.InputError(context.words("backfill.busy"))
         draft.linking = draft.adding = None
         return draft
 
-    def _models(self, visit: Visit) -> dict[str, Path]:
+    def _models(self, context: RequestContext) -> dict[str, Path]:
         """By the names that the page shows. A visitor's word is looked up here and never taken for a path."""
-        own = {visit.words("backfill.own_model"): model} if (model := visit.store.model) else {}
+        own = {context.words("backfill.own_model"): model} if (model := context.store.model) else {}
         distinct = len({model.name for model in self.models}) == len(self.models)
         return own | {model.name if distinct else str(model): model for model in self.models}
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
-from ui.app.filters import site_choices, site_filter
-from ui.app.visit import Visit
+from ui.app.context import RequestContext
+from ui.app.controls import site_choices, site_filter
 from ui.app.wiring import Updates, Wiring, panel
 from ui.charts import Bars
 
@@ -28,35 +28,35 @@ class QualityTab:
         wiring.on([entered.then], self.measure, [self.site], [self.held_out])
         wiring.actions(self.audit, {"draw": self.draw, "answer": self.answer}, [self.site], [self.audit])
 
-    def enter(self, visit: Visit, site: str | None) -> Updates:
-        names = [site] if site else visit.tenants[:SITES]
+    def enter(self, context: RequestContext, site: str | None) -> Updates:
+        names = [site] if site else context.tenants[:SITES]
         habits = [
-            (each, Bars.of([100 * share for share in each.delays])) for each in map(visit.store.habits, names) if each
+            (each, Bars.of([100 * share for share in each.delays])) for each in map(context.store.habits, names) if each
         ]
         return {
-            self.site: site_choices(visit),
-            self.held_out: visit.render("held_out", measuring=True),
-            self.habits: visit.render("habits", habits=habits),
-        } | self._show(visit, visit.store.audit(), site)
+            self.site: site_choices(context),
+            self.held_out: context.render("held_out", measuring=True),
+            self.habits: context.render("habits", habits=habits),
+        } | self._show(context, context.store.audit(), site)
 
-    def measure(self, visit: Visit, site: str | None) -> Updates:
+    def measure(self, context: RequestContext, site: str | None) -> Updates:
         """Apart from the rest, since it takes seconds."""
-        scores = visit.store.held_out(tenant=site or None)
-        return {self.held_out: visit.render("held_out", measuring=False, scores=scores)}
+        scores = context.store.held_out(tenant=site or None)
+        return {self.held_out: context.render("held_out", measuring=False, scores=scores)}
 
-    def draw(self, visit: Visit, data: dict[str, Any], site: str | None) -> Updates:
-        return self._show(visit, visit.store.draw_audit(int(data["form"]["size"]), tenant=site or None), site)
+    def draw(self, context: RequestContext, data: dict[str, Any], site: str | None) -> Updates:
+        return self._show(context, context.store.draw_audit(int(data["form"]["size"]), tenant=site or None), site)
 
-    def answer(self, visit: Visit, data: dict[str, Any], site: str | None) -> Updates:
+    def answer(self, context: RequestContext, data: dict[str, Any], site: str | None) -> Updates:
         answers = {data["id"]: data["answer"] or None}
-        return self._show(visit, visit.store.answer_audit(data["audit"], answers, by=visit.signature), site)
+        return self._show(context, context.store.answer_audit(data["audit"], answers, by=context.signature), site)
 
-    def _show(self, visit: Visit, audit: "Audit | None", site: str | None) -> Updates:
+    def _show(self, context: RequestContext, audit: "Audit | None", site: str | None) -> Updates:
         if audit and site and site not in audit.tenants:
             audit = None
         items = [item for item in audit.items if not site or item.solution.tenant_id == site] if audit else []
         tenants = list(audit.tenants.items()) if audit and not site else []
-        page = visit.render(
+        page = context.render(
             "audit",
             audit=audit,
             precision=audit and (audit.tenants[site] if site else audit.precision),

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import gradio as gr
 
-from ui.app.filters import Filters, scope
-from ui.app.visit import Visit
+from ui.app.context import RequestContext
+from ui.app.controls import Filters, scope
 from ui.app.wiring import Handler, Updates, Wiring, panel
 
 FIXES, MOST_FIXES = 5, 30
@@ -74,53 +74,53 @@ class SearchTab:
         resuming = {name: _resuming(action) for name, action in actions.items()}
         wiring.actions(self.answers, resuming, [self.box, *inputs], [*outputs, self.box])
 
-    def search(self, visit: Visit, text: str | None, asked: Asked, *filters: Any) -> Updates:
-        return self.show(visit, asked.anew(text or "", filters))
+    def search(self, context: RequestContext, text: str | None, asked: Asked, *filters: Any) -> Updates:
+        return self.show(context, asked.anew(text or "", filters))
 
-    def example(self, visit: Visit, data: dict[str, str], asked: Asked, *filters: Any) -> Updates:
-        return self.search(visit, data["text"], asked, *filters) | {self.box: data["text"]}
+    def example(self, context: RequestContext, data: dict[str, str], asked: Asked, *filters: Any) -> Updates:
+        return self.search(context, data["text"], asked, *filters) | {self.box: data["text"]}
 
-    def more(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
-        return self.show(visit, replace(asked, k=min(asked.k + FIXES, MOST_FIXES)))
+    def more(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        return self.show(context, replace(asked, k=min(asked.k + FIXES, MOST_FIXES)))
 
-    def open(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+    def open(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
         opened = (data["tenant"], data["id"]) if data["use"] else None
-        return self.show(visit, replace(asked, opened=opened, use=(data["site"], data["use"])))
+        return self.show(context, replace(asked, opened=opened, use=(data["site"], data["use"])))
 
-    def helped(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+    def helped(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
         key, helped = (data["tenant"], data["id"]), dict(asked.helped)
         if key in helped:
-            visit.store.undo(helped.pop(key))
+            context.store.undo(helped.pop(key))
         else:
-            helped[key] = visit.store.mark(
-                data["id"], "helped", tenant=data["tenant"], by=visit.signature, voter=visit.owner[1]
+            helped[key] = context.store.mark(
+                data["id"], "helped", tenant=data["tenant"], by=context.signature, voter=context.owner[1]
             )
-        return self.show(visit, replace(asked, helped=helped))
+        return self.show(context, replace(asked, helped=helped))
 
-    def discourage(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+    def discourage(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
         """The fix moves behind all others and may leave the page, so a notice offers to take this back."""
-        mark_id = visit.store.mark(data["id"], "discouraged", tenant=data["tenant"], by=visit.signature)
-        return self.show(visit, asked, mark_id)
+        mark_id = context.store.mark(data["id"], "discouraged", tenant=data["tenant"], by=context.signature)
+        return self.show(context, asked, mark_id)
 
-    def undo(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
-        visit.store.undo(data["id"])
-        return self.show(visit, asked)
+    def undo(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+        context.store.undo(data["id"])
+        return self.show(context, asked)
 
-    def clear(self, visit: Visit, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
+    def clear(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
         """The mark may be on any use of the fix."""
-        for fix in visit.store.search(asked.text, **asked.scope, k=asked.k).results:
+        for fix in context.store.search(asked.text, **asked.scope, k=asked.k).results:
             if (fix.tenant_id, fix.record_id) == (data["tenant"], data["id"]):
                 for use in fix.marked:
-                    visit.store.mark(use.record_id, "cleared", tenant=use.tenant_id, by=visit.signature)
-        return self.show(visit, asked)
+                    context.store.mark(use.record_id, "cleared", tenant=use.tenant_id, by=context.signature)
+        return self.show(context, asked)
 
-    def show(self, visit: Visit, asked: Asked, mark_id: str = "") -> Updates:
+    def show(self, context: RequestContext, asked: Asked, mark_id: str = "") -> Updates:
         if not asked.text:
-            page = visit.render("search_start", examples=_examples(visit, asked.scope.get("tenant")))
+            page = context.render("search_start", examples=_examples(context, asked.scope.get("tenant")))
             return {self.answers: page, self.asked: asked}
-        answer = visit.store.search(asked.text, **asked.scope, k=asked.k)
-        chain = visit.store.chain(asked.use[1], tenant=asked.use[0]) if asked.opened else None
-        page = visit.render(
+        answer = context.store.search(asked.text, **asked.scope, k=asked.k)
+        chain = context.store.chain(asked.use[1], tenant=asked.use[0]) if asked.opened else None
+        page = context.render(
             "search",
             answer=answer,
             asked=asked,
@@ -135,8 +135,10 @@ class SearchTab:
 def _resuming(action: Handler) -> Handler:
     """Gradio forgets a page's state on a restart, and an hour after a tablet has slept. Its fields still tell it."""
 
-    def resumed(visit: Visit, data: dict[str, str], text: str | None, asked: Asked, *filters: Any) -> Updates:
-        return action(visit, data, asked if asked.text else asked.anew(text or "", filters), *filters)
+    def resumed(
+        context: RequestContext, data: dict[str, str], text: str | None, asked: Asked, *filters: Any
+    ) -> Updates:
+        return action(context, data, asked if asked.text else asked.anew(text or "", filters), *filters)
 
     return resumed
 
@@ -145,11 +147,11 @@ def _with_closed(record: dict[Any, Any]) -> dict[Any, Any]:
     return record | {"also_closes": json.loads(record["also_closes"] or "[]")}
 
 
-def _examples(visit: Visit, tenant: str | None) -> list[str] | None:
+def _examples(context: RequestContext, tenant: str | None) -> list[str] | None:
     """The latest solved problems of the busiest funclocs, and the busiest funcloc itself. `None` in an empty store."""
-    if not visit.tenants:
+    if not context.tenants:
         return None
-    problems, busiest = visit.timelines.timeline(tenant=tenant).problems, visit.timelines.funclocs(tenant=tenant)
+    problems, busiest = context.timelines.timeline(tenant=tenant).problems, context.timelines.funclocs(tenant=tenant)
     fitting = problems[(problems["state"] == "fixed") & problems["text"].str.len().between(*EXAMPLE_LENGTH)]
     fitting = fitting.drop_duplicates("funcloc") if len(busiest) >= EXAMPLES else fitting
     texts = fitting.sort_values("funcloc", key=lambda funclocs: -funclocs.map(busiest).astype(float), kind="stable")[

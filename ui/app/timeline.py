@@ -5,9 +5,8 @@ from typing import Any, cast
 import gradio as gr
 import pandas as pd
 
-from ui.app.filters import Filters, scope
-from ui.app.paging import Page
-from ui.app.visit import Visit
+from ui.app.context import RequestContext
+from ui.app.controls import Filters, Page, scope
 from ui.app.wiring import Updates, Wiring, panel
 from ui.charts import TimeAxis
 
@@ -27,27 +26,27 @@ class TimelineTab:
         wiring.on([tab.select, *self.filters.changed], self.show, filters, [self.view])
         wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [self.filters.funcloc, self.view])
 
-    def go(self, visit: Visit, data: dict[str, str], site: str, funcloc: str, period: str) -> Updates:
+    def go(self, context: RequestContext, data: dict[str, str], site: str, funcloc: str, period: str) -> Updates:
         """A change of the filter shows the funcloc by itself."""
         if data["funcloc"] == funcloc:
-            return self.show(visit, site, funcloc, period)
+            return self.show(context, site, funcloc, period)
         return {self.filters.funcloc: data["funcloc"]}
 
-    def page(self, visit: Visit, data: dict[str, str], *filters: Any) -> Updates:
-        return self.show(visit, *filters, table=data["table"], number=data["page"])
+    def page(self, context: RequestContext, data: dict[str, str], *filters: Any) -> Updates:
+        return self.show(context, *filters, table=data["table"], number=data["page"])
 
-    def show(self, visit: Visit, *filters: Any, table: str = "history", number: str = "0") -> Updates:
+    def show(self, context: RequestContext, *filters: Any, table: str = "history", number: str = "0") -> Updates:
         where = scope(*filters)
-        timeline = visit.timelines.timeline(**where)
+        timeline = context.timelines.timeline(**where)
         problems, solutions = timeline.problems, timeline.solutions
         alone = solutions[solutions["linked_to"] == ""]
         tables = {"history": problems, "open": None, "recurring": None, "alone": alone}
         if len(problems) <= REPORTED or tables[table] is None:
-            report = visit.store.report(**where)
+            report = context.store.report(**where)
             tables |= {"open": report.open.sort_values("datetime", ascending=False), "recurring": report.recurring}
         page = Page.of(cast(pd.DataFrame, tables[table]), number)
         start = page.first // PLOTTED * PLOTTED if table == "history" else 0
-        view = visit.render(
+        view = context.render(
             "timeline",
             funcloc=where["funcloc"],
             counts={name: None if rows is None else len(rows) for name, rows in tables.items()},

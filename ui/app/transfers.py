@@ -12,26 +12,26 @@ from gradio.routes import App
 from starlette.background import BackgroundTask
 
 from recommender import InputError
-from ui.access import Gate
-from ui.app.desks import Desks, Draft
-from ui.app.visit import owner_of, words_for
+from ui.access import Authenticator
+from ui.app.context import owner_of, words_for
+from ui.app.sessions import Draft, Sessions
 
 MAX_MEGABYTES, MAX_FILES = 200, 24
 """Of one back-fill. That is about a million records; a larger log is work for the command line."""
 NAME_BYTES = 150
 
 
-def routes(app: App, gate: Gate, desks: Desks) -> APIRouter:
+def routes(app: App, authenticator: Authenticator, sessions: Sessions) -> APIRouter:
     """No address names a visitor or a path: each leads to the files of whoever asks."""
     router = APIRouter(prefix="/backfill", include_in_schema=False)
 
     async def own_draft(request: Request) -> Draft:
         name = await app.get_current_user(request)
-        if gate.required and name is None:
+        if authenticator.required and name is None:
             raise HTTPException(401, words_for(request.cookies, request.headers)("app.log_in"))
         try:
-            gate.view(name)
-            return desks.of(owner_of(name, request.cookies)).draft
+            authenticator.view(name)
+            return sessions.of(owner_of(name, request.cookies)).draft
         except InputError as error:
             raise HTTPException(403, str(error)) from None
 

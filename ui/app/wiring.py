@@ -1,4 +1,4 @@
-"""Connects Gradio's events to handlers that take a `Visit`, and its labels to the visitor's language."""
+"""Connects Gradio's components to our handlers, languages and colours."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import gradio as gr
@@ -13,13 +14,59 @@ from gradio.blocks import Block
 from gradio.events import Dependency
 
 from recommender import InputError, ModelError
-from ui.access import Gate
-from ui.app.jobs import TICK, Job
-from ui.app.look import STATIC
-from ui.app.visit import Visit, toast, words_for
-from ui.words import LANGUAGES, words_of
+from ui.access import Authenticator
+from ui.app.context import RequestContext, toast, words_for
+from ui.app.sessions import TICK, Job
+from ui.translation import LANGUAGES, translator_for
 
 logger = logging.getLogger(__name__)
+
+STATIC = Path(__file__).with_name("static")
+
+_COLOURS = {
+    "--page": ["body_background_fill"],
+    "--paper": ["background_fill_primary", "input_background_fill", "button_secondary_background_fill"],
+    "--wash": ["background_fill_secondary", "button_secondary_background_fill_hover"],
+    "--ink": ["body_text_color", "button_secondary_text_color", "button_secondary_text_color_hover"],
+    "--faint": ["body_text_color_subdued", "block_title_text_color", "input_placeholder_color"],
+    "--line": ["border_color_primary"],
+    "--edge": ["input_border_color", "button_secondary_border_color"],
+    "--on-accent": ["button_primary_text_color", "button_primary_text_color_hover"],
+    "--accent": [
+        "button_primary_background_fill",
+        "button_primary_background_fill_hover",
+        "button_primary_border_color",
+        "input_border_color_focus",
+        "slider_color",
+    ],
+}
+
+
+def theme() -> gr.themes.Base:
+    """With the system's fonts, since Gradio's themes would fetch theirs."""
+    colours = {
+        name + mode: f"var({colour})" for colour, names in _COLOURS.items() for name in names for mode in ("", "_dark")
+    }
+    return gr.themes.Base(
+        primary_hue="blue",
+        neutral_hue="slate",
+        radius_size="md",
+        font=["system-ui", "Segoe UI", "Roboto", "Helvetica", "Arial", "sans-serif"],
+        font_mono=["ui-monospace", "Consolas", "monospace"],
+    ).set(
+        **colours,
+        block_background_fill="transparent",
+        block_background_fill_dark="transparent",
+        block_border_width="0px",
+        block_padding="0px",
+        block_title_text_size="13px",
+        input_border_width="1px",
+        button_border_width="1px",
+        button_large_text_size="14px",
+        layout_gap="12px",
+        form_gap_width="12px",
+    )
+
 
 B = TypeVar("B", bound=Block)
 
@@ -41,19 +88,19 @@ def panel(name: str) -> gr.HTML:
 @dataclass(frozen=True)
 class Wiring:
     blocks: gr.Blocks
-    gate: Gate
+    authenticator: Authenticator
     _labels: dict[Block, dict[str, str]] = field(default_factory=dict)
 
     def label(self, component: B, **keys: str) -> B:
         """Let these properties of a component be the phrases of these keys."""
         self._labels[component] = keys
         for name, key in keys.items():
-            setattr(component, name, words_of(LANGUAGES[0])(key))
+            setattr(component, name, translator_for(LANGUAGES[0])(key))
         return component
 
-    def translate(self, visit: Visit) -> Updates:
+    def translate(self, context: RequestContext) -> Updates:
         return {
-            component: gr.update() | {name: visit.words(key) for name, key in keys.items()}
+            component: gr.update() | {name: context.words(key) for name, key in keys.items()}
             for component, keys in self._labels.items()
         }
 
@@ -67,7 +114,7 @@ class Wiring:
         """Call `handler(visit, *inputs)`. Of the events that come meanwhile, the last one follows."""
 
         def handle(request: gr.Request, *values: Any) -> Any:
-            return self._answer(request, lambda visit: handler(visit, *values))
+            return self._answer(request, lambda context: handler(context, *values))
 
         listen = triggers[0] if len(triggers) == 1 else partial(gr.on, triggers)  # `gr.on` takes no `then`.
         return listen(handle, inputs, outputs, trigger_mode="always_last", **_options(outputs))
@@ -87,7 +134,7 @@ class Wiring:
         """
 
         def handle(request: gr.Request, event: gr.EventData, *values: Any) -> Any:
-            return self._answer(request, lambda visit: handlers[event.action](visit, event.data, *values))
+            return self._answer(request, lambda context: handlers[event.action](context, event.data, *values))
 
         return source.submit(
             handle, inputs, outputs, trigger_mode="multiple" if patient else "once", **_options(outputs)
@@ -97,7 +144,7 @@ class Wiring:
         self,
         events: Sequence[Dependency],
         bar: gr.HTML,
-        find: Callable[[Visit], Job | None],
+        find: Callable[[RequestContext], Job | None],
         show: Handler,
         inputs: Sequence[Any],
         outputs: Sequence[Any],
@@ -106,15 +153,15 @@ class Wiring:
         ended = gr.State(0.0)
 
         async def follow(request: gr.Request) -> AsyncIterator[Updates]:
-            visit = await asyncio.to_thread(Visit.of, self.gate, request)
-            job = find(visit)
+            context = await asyncio.to_thread(RequestContext.of, self.authenticator, request)
+            job = find(context)
             while job and job.running:
-                yield {bar: visit.render("progress", job=job)}
+                yield {bar: context.render("progress", job=job)}
                 await asyncio.sleep(TICK)
-            yield {bar: ""} | ({ended: time.time()} if job and job.is_news_to(visit.page) else {})
+            yield {bar: ""} | ({ended: time.time()} if job and job.is_news_to(context.page) else {})
 
-        def cancel(visit: Visit, _: dict[str, str]) -> Updates:
-            if job := find(visit):
+        def cancel(context: RequestContext, _: dict[str, str]) -> Updates:
+            if job := find(context):
                 job.cancel()
             return {}
 
@@ -123,9 +170,9 @@ class Wiring:
         self.on([ended.change], show, inputs, outputs)
         self.actions(bar, {"cancel": cancel}, [], [bar])
 
-    def _answer(self, request: gr.Request, handler: Callable[[Visit], Updates]) -> Any:
+    def _answer(self, request: gr.Request, handler: Callable[[RequestContext], Updates]) -> Any:
         try:
-            return handler(Visit.of(self.gate, request)) or gr.skip()
+            return handler(RequestContext.of(self.authenticator, request)) or gr.skip()
         except (InputError, ModelError) as error:
             message = str(error)
         except Exception:

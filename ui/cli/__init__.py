@@ -11,23 +11,14 @@ import typer
 
 from recommender import BusyError, InputError, ModelError, StorageError
 from ui.cli.audit import audit
-from ui.cli.console import err, out
-from ui.cli.credentials import credentials
-from ui.cli.demo import demo
-from ui.cli.doctor import doctor
-from ui.cli.duplicates import duplicates
-from ui.cli.evaluate import evaluate
-from ui.cli.info import info
-from ui.cli.inspect import inspect
-from ui.cli.keeping import backup, embed, export, forget, glossary, ingest, restore
-from ui.cli.link import link
-from ui.cli.marks import marks
-from ui.cli.models import models
-from ui.cli.report import report
-from ui.cli.search import search
-from ui.cli.serve import serve
-from ui.cli.study import study
-from ui.cli.train import train
+from ui.cli.common import err, out
+from ui.cli.installation import doctor, models
+from ui.cli.linking import duplicates, evaluate, link, train
+from ui.cli.reading import inspect
+from ui.cli.research import study
+from ui.cli.search import marks, report, search
+from ui.cli.serving import credentials, demo, serve
+from ui.cli.store import backup, embed, export, forget, glossary, info, ingest, restore
 
 INTERRUPTED = 128 + signal.SIGINT
 """The exit status that Typer gives after Ctrl-C."""

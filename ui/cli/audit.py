@@ -9,10 +9,11 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
+import recommender
 from recommender import InputError
 from recommender.review.results import AUDIT_SIZE, Language
-from ui.cli.console import err, out
-from ui.cli.stores import StoreFolder, Tenant
+from ui.cli.common import err, out
+from ui.cli.store import StoreFolder, Tenant
 
 if TYPE_CHECKING:
     from recommender.review.results import Audit
@@ -37,7 +38,6 @@ def audit(
 
     With neither, print the latest audit's.
     """
-    from recommender import Store
     from recommender.review.sheet import check_sheet
 
     if file and output:
@@ -45,7 +45,7 @@ def audit(
     for name, value in {"--size": size, "--tenant": tenant, "--seed": seed}.items():
         if value is not None and not output:
             raise InputError(f"{name} needs --output, since it is for drawing a sample. Give -o, or leave it out.")
-    opened = Store.open(store)
+    opened = recommender.Store.open(store)
     if output:
         check_sheet(output, overwrite)
         drawn = opened.draw_audit(AUDIT_SIZE if size is None else size, tenant=tenant, seed=seed)

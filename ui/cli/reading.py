@@ -1,12 +1,15 @@
-"""The options that settle how files are read, shared by every command that reads a log."""
+"""The options that settle how files are read, and `recommender inspect`, which shows what they do."""
 
 import functools
-import inspect
+import json
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
+
+from ui.cli.common import Json, out
 
 if TYPE_CHECKING:
     from recommender import Profile
@@ -52,9 +55,9 @@ def with_profile(command: Callable[..., None]) -> Callable[..., None]:
     """
     hints = get_type_hints(command, localns={"Profile": object}, include_extras=True)
     options = READING | WRITING if "output" in hints else READING
-    own = [each for name, each in inspect.signature(command).parameters.items() if name != "profile"]
+    own = [each for name, each in signature(command).parameters.items() if name != "profile"]
     parameters = [each.replace(kind=each.KEYWORD_ONLY, annotation=hints[each.name]) for each in own] + [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in options.items()
     ]
 
@@ -63,7 +66,7 @@ def with_profile(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: arguments.pop(name) for name in options}
         command(**arguments, profile=_profile({name: value for name, value in given.items() if value}))
 
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
 
@@ -93,3 +96,60 @@ def _pairs(values: list[str], option: str, form: str) -> list[tuple[str, str]]:
         if "=" not in value:
             raise typer.BadParameter(f"{value!r} should be {form}.", param_hint=option)
     return [(key, rest) for key, _, rest in (value.partition("=") for value in values)]
+
+
+SHOWN_FIELDS = {"record_id": "{}", "datetime": "{}", "type": "{}", "tenant_id": "tenant {}", "chain_id": "chain {}",
+                "funcloc_path": "at {}", "skipped": "skipped for {}"}  # fmt: skip
+SHOWN_TEXT = 200
+
+
+@with_profile
+def inspect(
+    files: Files,
+    profile: "Profile",
+    rows: Annotated[int, typer.Option(min=0, metavar="N", help="How many records to show.")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Show how files are understood: their columns, first records and any doubts."""
+    from recommender.logs import describe, read_log
+
+    report = describe(read_log(files, profile, quiet=True), rows)
+    if as_json:
+        out.print(json.dumps(report))
+        return
+    for source in report["sources"]:
+        _show_source(source)
+    out.print(_totals(report))
+    for record in report["first_records"]:
+        _show_record(record)
+    out.print("\nDoubts:" if report["doubts"] else "\nNo doubts.")
+    for doubt in report["doubts"]:
+        out.print(f"- {doubt}", style="yellow")
+
+
+def _show_source(source: dict[str, Any]) -> None:
+    out.print(f"{source['name']}: {source['format']}; rows: {source['rows']:,}", style="bold")
+    for field, title in source["columns"].items():
+        out.print(f"  {field:<18}{title}")
+    if source["other_columns"]:
+        out.print(f"  {'(passed through)':<18}{', '.join(source['other_columns'])}")
+    for note in source["notes"]:
+        out.print(f"  {note}")
+    out.print()
+
+
+def _totals(report: dict[str, Any]) -> str:
+    types = ", ".join(f"{count:,} {name}" for name, count in report["types"].items() if count)
+    lines = [f"Records: {report['records']:,} ({types})", f"Solutions with a known link: {report['known_links']:,}"]
+    if report["tenants"]:
+        lines.append(f"Tenants: {', '.join(report['tenants'][:10])}" + (", ..." if report["tenants"][10:] else ""))
+    if report["first_time"]:
+        lines.append(f"From {report['first_time']} to {report['last_time']}" + (" UTC" if report["in_utc"] else ""))
+    return "\n".join(lines) + "\n"
+
+
+def _show_record(record: dict[str, str]) -> None:
+    """Two lines, since a table of these fields is too wide for a terminal."""
+    out.print("  ".join(form.format(record[field]) for field, form in SHOWN_FIELDS.items() if record[field]))
+    text = " ".join(record["text"].split())
+    out.print(f"    {text[:SHOWN_TEXT]}{' ...' if text[SHOWN_TEXT:] else ''}", style="dim")

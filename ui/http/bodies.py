@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from recommender.api import Verdict
-from recommender.enrich.kinds import Role, State
+from recommender.kinds import Role, State
 from recommender.store.results import TenantInfo
 
 MAX_RECORDS = 5_000

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from recommender import Answer
 from recommender.store.results import Ingested
 from ui.http import bodies
-from ui.http.admission import AdmittingRoute, Reader, Writer
+from ui.http.guard import AdmittingRoute, Reader, Writer
 
 
 def _faults(described: dict[int, str]) -> dict[int | str, dict[str, Any]]:

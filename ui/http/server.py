@@ -1,33 +1,136 @@
 """Serves the API and the app on one port."""
 
+import ctypes
 import errno
 import logging
 import os
 import socket
 import ssl
+import sys
 import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 
+import anyio
 import uvicorn
+from fastapi import FastAPI
+from fastapi.responses import JSONResponse
+from starlette.routing import Mount
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recommender import InputError
-from ui.access import Gate
-from ui.http.api import PREFIX, create_api
-from ui.http.memory import trimmed
-from ui.http.mounting import mount_app
+from ui.access import Authenticator, CredentialsError
+from ui.http import routes
+from ui.http.bodies import Health
+from ui.http.guard import Guard, explain, refusal
 
 logger = logging.getLogger(__name__)
+
+PREFIX = "/api/v1"
+WRITERS = 8
+"""Requests that write at once. Each may hold a thread while it waits for a lock, and searches need the others."""
+
+_SCHEMES = {
+    "secret": {"type": "http", "scheme": "bearer", "description": "The secret of `recommender credentials add`."},
+    "login": {"type": "http", "scheme": "basic", "description": "A credential's name and its secret."},
+}
+
+
+def create_api(authenticator: Authenticator) -> FastAPI:
+    """Whatever is mounted on it later is guarded too. It has no pages of documentation, since those need a CDN."""
+    api = FastAPI(
+        title="Solution recommender",
+        version="1",
+        summary="What fixed this before? Search a plant's shift log, add to it and correct its links.",
+        openapi_url=None,
+        telemetry={"tracing": False, "logs": False},  # They would hand requests to any collector on the machine.
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.authenticator, api.state.writers = authenticator, anyio.Semaphore(WRITERS)
+    api.add_middleware(Guard, authenticator=authenticator)
+    api.include_router(routes.router, prefix=PREFIX)
+
+    @cache
+    def described() -> dict[str, Any]:
+        schema = api.openapi()
+        components = schema["components"] | {"securitySchemes": _SCHEMES}
+        return schema | {"components": components, "security": [{name: []} for name in _SCHEMES]}
+
+    async def health() -> Health:
+        """Whether the server is up. It needs no credential and says nothing of the store."""
+        return Health()
+
+    async def openapi() -> JSONResponse:
+        return JSONResponse(described())
+
+    for prefix in (PREFIX, ""):
+        api.get(f"{prefix}/health", include_in_schema=bool(prefix), openapi_extra={"security": []})(health)
+        api.get(f"{prefix}/openapi.json", include_in_schema=False)(openapi)
+    return api
+
+
+TRIM_SECONDS = 2
+
+
+@contextmanager
+def trimmed() -> Iterator[None]:
+    """Hand freed memory back to the system now and then.
+
+    glibc keeps it for the thread that used it, and any of the server's threads may take the next run. So without this,
+    each would come to hold a run's worth.
+    """
+    trim, over = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None, threading.Event()
+
+    def repeat() -> None:
+        while trim and not over.wait(TRIM_SECONDS):
+            trim(ctypes.c_size_t(0))
+
+    threading.Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
+def mount_app(api: FastAPI, authenticator: Authenticator, models: Sequence[Path] = ()) -> None:
+    from ui.app import mount
+
+    mount(api, authenticator, models)
+    route = next(route for route in api.routes if isinstance(route, Mount))
+    route.app = _in_step(route.app, authenticator)
+
+
+def _in_step(app: Any, authenticator: Authenticator) -> ASGIApp:
+    """Gradio asks for a credential once, at login, and only if it was started with one."""
+
+    def chosen(path: str) -> ASGIApp:
+        if path.startswith(PREFIX):
+            return refusal(404, f"The API has no route of this path and method. {PREFIX}/openapi.json lists them.")
+        try:
+            authenticator.end_sessions(app.tokens)
+        except CredentialsError as error:
+            return explain(error)
+        if authenticator.required and app.auth is None:
+            return refusal(403, "This store has credentials now. Restart the server to give the app its login.")
+        return app
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        await chosen(scope["path"])(scope, receive, send)
+
+    return answer
+
 
 SHUTDOWN_SECONDS = 3
 """An open page of the app never ends its event stream. A write that is cut off leaves the store as it was."""
 
 
 def run(
-    gate: Gate,
+    authenticator: Authenticator,
     host: str = "127.0.0.1",
     port: int = 8000,
     *,
@@ -39,12 +142,14 @@ def run(
 ) -> None:
     """Serve until interrupted. Port 0 takes any free one. The app's back-fill offers the `models`."""
     _check_certificate(certificate, key)
-    with _bound(gate, host, port, encrypted=certificate is not None) as listener:
-        gate.store.search("pump leaking")  # Loads the encoder and the index, so that the first caller need not.
-        gate.store.info()
-        api = create_api(gate)
+    with _bound(authenticator, host, port, encrypted=certificate is not None) as listener:
+        authenticator.store.search(
+            "pump leaking"
+        )  # Loads the encoder and the index, so that the first caller need not.
+        authenticator.store.info()
+        api = create_api(authenticator)
         if app:
-            mount_app(api, gate, models)
+            mount_app(api, authenticator, models)
         config = uvicorn.Config(
             api,
             ssl_certfile=certificate,
@@ -57,7 +162,7 @@ def run(
         with _explained(host, port):
             listener.listen()
         address, port = listener.getsockname()[:2]
-        name = host if gate.required else address
+        name = host if authenticator.required else address
         url = f"{'https' if certificate else 'http'}://{f'[{name}]' if ':' in name else name}:{port}"
         logger.info("Serving %sthe API at %s. Ctrl+C stops it.", f"the app at {url} and " * app, url + PREFIX)
         if open_browser:  # A browser in the terminal would not return.
@@ -82,7 +187,7 @@ def _check_certificate(certificate: Path | None, key: Path | None) -> None:
 
 
 @contextmanager
-def _bound(gate: Gate, host: str, port: int, encrypted: bool) -> Iterator[socket.socket]:
+def _bound(authenticator: Authenticator, host: str, port: int, encrypted: bool) -> Iterator[socket.socket]:
     """Before anything slow, so that a wrong address is reported at once."""
     with _explained(host, port):
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
@@ -90,10 +195,10 @@ def _bound(gate: Gate, host: str, port: int, encrypted: bool) -> Iterator[socket
         listener = socket.socket(family, kind, protocol)
     with listener:
         if not ip_address(address[0]).is_loopback:
-            if not gate.required:
+            if not authenticator.required:
                 raise InputError(
                     f"Other machines can reach {host}, so it needs credentials. "
-                    f"Add one with `recommender credentials add NAME --store {gate.store.folder}`."
+                    f"Add one with `recommender credentials add NAME --store {authenticator.store.folder}`."
                 )
             if not encrypted:
                 logger.warning(

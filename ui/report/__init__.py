@@ -9,10 +9,9 @@ import pandas as pd
 
 from recommender import InputError
 from recommender.folders import write_text
-from recommender.logs.outputs import Output, check_replaceable
-from recommender.logs.write import write_workbook
+from recommender.logs.write import Output, check_replaceable, write_workbook
 from ui.charts import Bars
-from ui.words import Words
+from ui.translation import Translator
 
 if TYPE_CHECKING:
     from recommender.cases.report import Report
@@ -44,7 +43,7 @@ _TEMPLATES = jinja2.Environment(
 @dataclass(frozen=True)
 class MorningReport:
     report: "Report"
-    words: Words
+    words: Translator
     filters: list[str]
     """The tenant, funcloc and craft that it is limited to."""
     limit: int | None = None

@@ -11,12 +11,10 @@ from typing import IO
 
 from recommender.errors import InputError
 from recommender.logs.formats.decoding import decode
-from recommender.logs.formats.delimited import read_delimited
+from recommender.logs.formats.delimited import is_sap_list, read_delimited, read_sap_list
 from recommender.logs.formats.grid import Grid, check_size
 from recommender.logs.formats.markup import read_markup, read_mhtml
-from recommender.logs.formats.parquet import read_parquet
-from recommender.logs.formats.sap_list import is_sap_list, read_sap_list
-from recommender.logs.formats.structured import is_json, read_json
+from recommender.logs.formats.structured import is_json, read_json, read_parquet
 from recommender.logs.formats.workbook import read_workbook
 from recommender.logs.profile import Profile
 

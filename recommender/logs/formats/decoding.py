@@ -17,5 +17,8 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     tried = ["utf_8", "utf_16"] if marked else [encoding.removesuffix("-sig")] if encoding else usual
     found = charset_normalizer.from_bytes(data, threshold=float("inf"), cp_isolation=tried, preemptive_behaviour=False)
     if (best := min(found, key=lambda match: match.encoding != "utf_8", default=None)) is None:
-        raise InputError(f"it is not {encoding or 'Unicode or cp1252'}. Set --encoding, such as cp850 for DOS.")
+        raise InputError(
+            f"it is not text in {encoding or 'Unicode or cp1252'}. "
+            "Set --encoding, such as cp850 for DOS, or export the log as CSV or Excel."
+        )
     return str(best), codecs.lookup(best.encoding).name + "-sig" * (best.bom and best.encoding == "utf_8")

@@ -1,16 +1,90 @@
-"""Excel and OpenDocument workbooks. Cells keep their types, so that dates are dates in the output too."""
+"""Excel and OpenDocument workbooks. Cells keep their types, so that dates are dates in the output too.
+
+A sheet is loaded as a full rectangle, with a copy of a text for each cell that has it. So a stray cell in a far corner
+or a text that is filled down makes gigabytes of a small file, and calamine ends the process when memory runs out.
+"""
 
 import io
-from collections.abc import Sequence
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from recommender.errors import InputError
-from recommender.logs.formats.extent import check_extent
 from recommender.logs.formats.grid import Grid, check_shape, check_size
 from recommender.logs.profile import matches
+
+_BLOCK = 2**22
+
+_PLACE = re.compile(rb'[<:]c (?:[^<>]{0,200} )??r="([A-Z]{1,7})(\d{1,10})"[^<>/]*+><(?!/)')
+_SHARED = re.compile(rb' t="s"[^<>]{0,200}><(?:\w+:)?v>(\d{1,10})<')
+_OPEN_DOCUMENT = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*+)>")
+_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
+
+
+def check_extent(data: bytes) -> None:
+    """Refuse an xlsx or ods that is beyond a limit. The size that a sheet declares cannot be trusted."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        check_size(sum(each.file_size for each in archive.infolist()))
+        if "content.xml" in names:
+            _check_open_document(archive)
+        else:
+            _check_excel(archive, [name for name in names if re.fullmatch(r"(?i)xl/worksheets/[^/]+\.xml", name)])
+
+
+def _blocks(archive: zipfile.ZipFile, name: str, end: bytes) -> Iterator[bytes]:
+    """A file of the archive in pieces that each stop after an `end`."""
+    held: list[bytes] = []
+    with archive.open(name) as file:
+        while block := file.read(_BLOCK):
+            whole, found, rest = block.rpartition(end)
+            if found:
+                yield b"".join([*held, whole, found])
+                held.clear()
+            held.append(rest)
+    yield b"".join(held)
+
+
+def _check_excel(archive: zipfile.ZipFile, sheets: list[str]) -> None:
+    lengths: list[int] = []
+    for name in filter(re.compile(r"(?i)xl/sharedStrings\.xml").fullmatch, archive.namelist()):
+        lengths += map(len, re.split(rb"</(?:\w+:)?si>", archive.read(name)))
+    size = 0
+    for name in sheets:
+        height = width = 0
+        for block in _blocks(archive, name, b"row>"):
+            if cells := _PLACE.findall(block):
+                letters, numbers = map(set, zip(*cells, strict=True))
+                height, width = max(height, *map(int, numbers)), max(width, *map(_column_number, letters))
+                check_shape(height, width)
+            size += sum(lengths[place] for place in map(int, _SHARED.findall(block)) if place < len(lengths))
+            check_size(size)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _check_open_document(archive: zipfile.ZipFile) -> None:
+    """A row or cell may stand for many like it. The empty ones at the end, which every sheet has, cost nothing."""
+    size = row = rows = column = width = 0
+    for block in _blocks(archive, "content.xml", b"</table:table-row>"):
+        _, *parts = _OPEN_DOCUMENT.split(block)
+        for tag, attributes, content in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            times = int(found[1]) if (found := _REPEATS.search(attributes)) else 1
+            if tag == b"table":
+                row = width = 0
+            elif tag == b"table-row":
+                row, rows, column = row + times, times, 0
+            else:
+                column += times
+                if b"value" in attributes:
+                    check_shape(row, width := max(width, column))
+                    check_size(size := size + rows * times * len(content))
 
 
 def read_workbook(data: bytes, wanted: Sequence[str] = ()) -> list[Grid]:

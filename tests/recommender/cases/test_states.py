@@ -5,6 +5,8 @@ import recommender
 from recommender import InputError, NotFoundError, Store
 from tests.builders import log_of
 
+pytestmark = pytest.mark.slow
+
 PUMP, DOOR = {"funcloc": "A-P1"}, {"funcloc": "B-T2"}
 LIFE = log_of(
     ("leak", 0, "problem", "P-101A GLRD tropft stark", PUMP),

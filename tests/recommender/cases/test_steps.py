@@ -2,7 +2,7 @@ import pytest
 
 import recommender
 from recommender import Store
-from recommender.cases.steps import also_closed
+from recommender.cases.states import also_closed
 from recommender.logs import read_log
 from tests.builders import log_of
 

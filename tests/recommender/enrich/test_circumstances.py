@@ -1,16 +1,16 @@
 import numpy as np
 import pandas as pd
 
-from recommender.enrich.circumstances import reconsider
+from recommender.enrich.types import reconsider
 
 PROBLEM, SOLUTION, UNSURE = [0.99, 0.01, 0], [0.01, 0.99, 0], [0.5, 0.5, 0]
 
 
-def last_two_types(funclocs, beliefs):
+def last_two_types(funclocs, probabilities):
     """Forty problems, each with its solution an hour later, and then two records of the given beliefs."""
     times = pd.date_range("2025-03-01", periods=82, freq="h")
     records = pd.DataFrame({"tenant_id": "", "record_id": range(82), "datetime": times, "funcloc_path": funclocs})
-    revised = reconsider(records, np.array([PROBLEM, SOLUTION] * 40 + beliefs), is_open=np.arange(82) >= 80)
+    revised = reconsider(records, np.array([PROBLEM, SOLUTION] * 40 + probabilities), is_open=np.arange(82) >= 80)
     return revised[-2:].argmax(axis=1).tolist()
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recommender.enrich.classifier import KINDS, shipped
-from recommender.enrich.kinds import ROLES
+from recommender.kinds import ROLES
 
 UNSEEN = {
     "checked": [

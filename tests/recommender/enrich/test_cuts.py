@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recommender.enrich import cuts
-from recommender.enrich.cuts import divide
+from recommender.enrich import splitting
+from recommender.enrich.splitting import divide
 
 
 @pytest.mark.parametrize("joiner", [", ", "; ", " - ", " – ", " -> ", ">> ", " => ", " → ", "\n", ": ", " / "])
@@ -49,7 +49,7 @@ def test_a_log_teaches_its_own_word_for_a_repair():
 
 
 def test_entries_beyond_the_training_sample_are_divided_as_well(monkeypatch):
-    monkeypatch.setattr(cuts, "SAMPLE", 4)
+    monkeypatch.setattr(splitting, "SAMPLE", 4)
     texts = [f"Pump {n} leaking, replaced the seal" for n in range(10)]
     assert set(divide([*texts, "", "17", "?"])) == set(texts)
 

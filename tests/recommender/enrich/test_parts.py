@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import recommender
-from recommender.enrich.parts import split_entries
+from recommender.enrich.splitting import split_entries
 from recommender.logs import read_log
 
 BOTH = "Pumpe undicht -> Dichtung getauscht"

@@ -7,9 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from index.cache import exported
-from index.defaults import CROSS_ENCODER, ENCODER
 from index.devices import has_gpu
-from index.models import locate
+from index.models import CROSS_ENCODER, ENCODER, locate
 from ui.cli import app
 
 on_processor = pytest.mark.skipif(has_gpu(), reason="a GPU needs no conversions")

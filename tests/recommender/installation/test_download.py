@@ -5,8 +5,7 @@ import pytest
 import recommender
 from index import checksums
 from index.cache import fingerprint
-from index.defaults import CROSS_ENCODER, ENCODER
-from index.models import locate
+from index.models import CROSS_ENCODER, ENCODER, locate
 from recommender import InputError, ModelError
 from recommender.installation.download import download_models
 from tests.builders import planted_log

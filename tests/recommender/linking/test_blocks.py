@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import recommender
 from benchmarks.generator import generate
 from rerank.linkage import blocks
+from rerank.linkage.priors import shipped_priors
 from rerank.linkage.scored import Candidates, ScoredPairs
-from rerank.linkage.shipped import shipped_priors
 from rerank.records import REPAIR, ROLES, Pairs, Slice
 from tests.builders import log_of, planted_log, records_of, slice_of
 from tests.long_runs import Bag, shrink
@@ -101,7 +101,7 @@ def test_records_at_one_time_and_place_are_linked_by_their_texts():
 
 
 def test_tenants_that_the_fit_leaves_out_are_linked_too(monkeypatch):
-    monkeypatch.setattr("rerank.linkage.sampling.MAX_TENANTS", 1)
+    monkeypatch.setattr("rerank.linkage.blocks.MAX_TENANTS", 1)
     log = pd.concat([planted_log(60).assign(tenant_id="large"), planted_log(40, 1).assign(tenant_id="small")])
     linked = link(log.assign(chain_id="")).query("tenant_id == 'small' and type == 'solution'")
     assert (linked["linked_to"] == "p" + linked.index.str.extract(r"(\d+)", expand=False)).mean() > 0.85

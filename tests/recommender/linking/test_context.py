@@ -1,6 +1,6 @@
 import pandas as pd
 
-from recommender.linking.context import contexts, filled_shift_ids
+from recommender.linking.slices import contexts, filled_shift_ids
 from recommender.logs import read_log
 
 

@@ -5,6 +5,8 @@ import recommender
 from recommender import InputError
 from tests.builders import log_of
 
+pytestmark = pytest.mark.slow
+
 PUMP = {"funcloc": "W1-P101"}
 FIRST = ("p1", 0, "problem", "Pumpe laut", PUMP | {"chain_id": "A"})
 SECOND = ("p2", 5, "problem", "Pumpe undicht", PUMP | {"chain_id": "B"})

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import recommender
 from tests.builders import START
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["", "Pumpe P-101A undicht", "P101A Dichtung neu", "valve stuck", "freed the valve", "=1+1", "zu Meldung 3"]
 
 rows = st.fixed_dictionaries(

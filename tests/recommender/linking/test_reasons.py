@@ -1,6 +1,6 @@
 import pytest
 
-from recommender.linking.reasons import delay_in_words
+from recommender.linking.proposals import delay_in_words
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import time
 
-from recommender.linking.stopwatch import Stopwatch
+from recommender.linking.pipeline import Stopwatch
 
 
 def test_a_stage_within_another_is_booked_once(monkeypatch):

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from recommender.review import held_out as holding
+from recommender.review import quality as holding
 from tests.builders import START, planted_log
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from index.terms import terms
+from index.postings import terms
 from index.thesaurus import FUNCTION_WORDS
 from recommender import NotFoundError, Store
-from recommender.search.opposites import opposed
+from recommender.search.grouping import opposed
 from tests.builders import log_of
 from tests.recommender.search.conftest import DAY, alone, case
 

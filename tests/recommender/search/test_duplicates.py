@@ -1,7 +1,7 @@
 import pytest
 
 from recommender import Store
-from recommender.duplicates import suspects
+from recommender.linking import duplicates
 from tests.builders import log_of
 
 LEAK, AGAIN = "Pump P-101A is leaking at the shaft seal", "P101A shaft seal leaks, puddle under the pump"
@@ -39,7 +39,7 @@ def test_a_search_counts_each_event_once(repeated):
 
 
 def test_a_growing_store_finds_what_a_new_one_does(repeated, tmp_path, monkeypatch):
-    monkeypatch.setattr(suspects, "BLOCK", 2)
+    monkeypatch.setattr(duplicates, "BLOCK", 2)
     store = Store.open(tmp_path, create=True)
     for rows in (LOG[:8].assign(tenant_id="west"), LOG[8:].assign(tenant_id="west"), LOG[:1].assign(tenant_id="east")):
         store.ingest(rows)

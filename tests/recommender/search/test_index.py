@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from recommender import Store
-from recommender.cases import building
+from recommender.search import building
 from recommender.store.snapshot import Snapshot
 
 QUERIES = ["pump leaks at the shaft", "autoclvae pump", "zirconium", "P101A", "S-10-P101A", "compressor audit"]

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from recommender import InputError
-from recommender.search.queries import read_queries
+from recommender.search.files import read_queries
 
 
 def test_queries_on_a_second_sheet_are_not_dropped_in_silence(tmp_path):

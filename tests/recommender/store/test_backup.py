@@ -1,8 +1,10 @@
 import pytest
 
 from recommender import ForbiddenError, InputError, StorageError, Store
-from recommender.store import backup, locks
-from ui.credentials import add_credential
+from recommender.store import backup, transaction
+from ui.access import add_credential
+
+pytestmark = pytest.mark.slow
 
 
 def contents(folder):
@@ -15,7 +17,7 @@ def test_a_backup_is_a_store_that_goes_on_as_the_first_would(linked, last_shift,
     add_credential(linked.folder, "anna")
     linked.folder.chmod(0o750)
     (tmp_path / "copy.unfinished" / "tables").mkdir(parents=True)
-    with locks.working(linked.folder), locks.committing(linked.folder):
+    with transaction.working(linked.folder), transaction.committing(linked.folder):
         linked.limited_to(read_only=True).backup(tmp_path / "copy")
     copy = Store.open(tmp_path / "copy")
     assert contents(copy.folder) == contents(linked.folder)

@@ -3,9 +3,11 @@ import shutil
 import pytest
 
 from recommender import InputError, NotFoundError, StorageError, Store
-from recommender.search import index_cache
-from recommender.store import forgetting, upkeep
+from recommender.search import searcher
+from recommender.store import compaction, forgetting
 from tests.builders import log_of
+
+pytestmark = pytest.mark.slow
 
 NORTH, SOUTH = {"tenant_id": "north", "funcloc": "A-1"}, {"tenant_id": "south-QQZ", "funcloc": "HALL-QQZ"}
 LOG = log_of(
@@ -129,7 +131,7 @@ def test_forgetting_a_whole_tenant_forgets_what_was_forgotten_of_it(filled):
 
 def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(upkeep, "sweep", lambda _: None)
+        patch.setattr(compaction, "sweep", lambda _: None)
         with pytest.raises(StorageError, match="still holds them"):
             filled.forget("id-QQX")
     assert holding(filled, b"QQX")
@@ -139,16 +141,16 @@ def test_the_next_writer_finishes_a_forget_that_was_cut_short(filled, monkeypatc
 
 
 def test_a_search_that_is_overtaken_leaves_no_index_of_forgotten_records(filled, monkeypatch):
-    save, waiting = index_cache._save, ["id-QQX"]
+    save, waiting = searcher._save, ["id-QQX"]
 
     def overtaken(*arguments):
         if waiting:
             forgetting.forget(snapshot, forgetting.named(snapshot.history(), [waiting.pop()]), None)
-            upkeep.sweep(filled.folder)
+            compaction.sweep(filled.folder)
         save(*arguments)
 
     snapshot = filled._access.snapshot()
     shutil.rmtree(snapshot.derived)
-    monkeypatch.setattr(index_cache, "_save", overtaken)
+    monkeypatch.setattr(searcher, "_save", overtaken)
     Store.open(filled.folder).search("seal")
     assert holding(filled, b"QQX") == []

@@ -5,6 +5,8 @@ import recommender
 from recommender import InputError, NotFoundError, Store
 from tests.builders import log_of
 
+pytestmark = pytest.mark.slow
+
 
 def agreement(ours, theirs):
     return len(ours.items() & theirs.items()) / len(ours.keys() | theirs.keys())

@@ -8,7 +8,9 @@ import recommender
 from recommender import InputError, Store
 from tests.builders import log_of
 from tests.recommender.store.test_forgetting import holding
-from ui.credentials import add_credential, read_credentials, remove_credential
+from ui.access import add_credential, read_credentials, remove_credential
+
+pytestmark = pytest.mark.slow
 
 NORTH, SOUTH = {"tenant_id": "north", "funcloc": "A-1"}, {"tenant_id": "south", "funcloc": "B-1"}
 OLD = log_of(

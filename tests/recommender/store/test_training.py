@@ -3,11 +3,13 @@ import pytest
 
 import recommender
 from recommender import BusyError, InputError, Store
-from recommender.store.training import next_model
+from recommender.store.models import next_model
 from rerank.linkage import linker
-from rerank.scorers.folder import read_card
+from rerank.models.folder import read_card
 from rerank.training.objectives import InBatch
 from tests.builders import planted_log
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_store_trains_on_its_own_links_and_then_links_with_that_model(tmp_path, tiny_encoder, own_cache, monkeypatch):

@@ -6,6 +6,8 @@ import pytest
 from recommender import InputError, Profile
 from tests.builders import log_of
 
+pytestmark = pytest.mark.slow
+
 YEAR = 24 * 365
 LOG = log_of(
     ("1", 0, "problem", "pump leaks at the seal", {"funcloc": "A-1", "Cost": "12"}),

@@ -1,6 +1,6 @@
 import numpy as np
 
-from rerank.linkage.association import Association
+from rerank.linkage.features import Association
 from rerank.records import Pairs
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from index.errors import ModelError
-from rerank.linkage import fitting, sampling, storage
+from rerank.linkage import blocks, fitting, storage
 from rerank.linkage.decoding import REPORTED
 from rerank.linkage.linker import Linker
 from tests.builders import log_of, planted_log, slices_of
@@ -87,9 +87,9 @@ def test_a_saved_model_predicts_the_same(planted, tmp_path):
 
 def test_a_bounded_sample_fits_as_well_as_the_whole(planted, monkeypatch):
     log, model, part = planted
-    monkeypatch.setattr(sampling, "MAX_SOLUTIONS", 400)
-    monkeypatch.setattr(sampling, "STRETCH", 200)
-    assert len(sampling.bounded([part])[0].solutions) == 400
+    monkeypatch.setattr(blocks, "MAX_SOLUTIONS", 400)
+    monkeypatch.setattr(blocks, "STRETCH", 200)
+    assert len(blocks.bounded([part])[0].solutions) == 400
     assert best_links(log, Linker.fit([part], WINDOW), part)[1].mean() > best_links(log, model, part)[1].mean() - 0.05
 
 

@@ -7,14 +7,16 @@ import pytest
 import torch
 
 from index.progress import silent
+from rerank.models.networks import BiEncoder, PrCdlm, load_transformer, sequencer_of
+from rerank.models.scorers import OnnxPairReader, load_network
 from rerank.records import Pairs
-from rerank.scorers.networks import BiEncoder, PrCdlm, load_transformer, sequencer_of
-from rerank.scorers.trained import OnnxPairReader, load_network
 from rerank.training import loop
 from rerank.training.loop import optimise
 from rerank.training.objectives import HardList, Listwise
 from rerank.training.trainer import save_networks
 from tests.builders import FAULTS, FIXES, records_of, slice_of
+
+pytestmark = pytest.mark.slow
 
 LIST = Pairs(np.zeros(3, int), np.arange(3))
 
@@ -103,9 +105,9 @@ def test_no_time_ends_a_run_after_its_first_step(tiny_encoder, tmp_path):
 
 
 def test_a_run_stops_early_and_returns_to_its_best_epoch(tiny_encoder, tmp_path):
-    lessons = planted_lists("funcloc", 240, 0)
-    contrary = [HardList(each.part, LIST[::-1], each.log_odds) for each in lessons[:20]]
-    listwise = Listwise(objective(tiny_encoder, "funcloc").network, lessons, contrary)
+    tenant_splits = planted_lists("funcloc", 240, 0)
+    contrary = [HardList(each.part, LIST[::-1], each.log_odds) for each in tenant_splits[:20]]
+    listwise = Listwise(objective(tiny_encoder, "funcloc").network, tenant_splits, contrary)
     listwise.epochs = 10
     state = optimise(listwise, 600, 0, tmp_path / "step", silent)
     assert state.step == (1 + loop.PATIENCE) * 240 // listwise.batch_size

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from recommender import Store
 from tests.ui.app.driving import HOSTILE, Server
-from ui.credentials import add_credential
+from ui.access import add_credential
 
 NO_BROWSER = (
     "The app's tests need Chromium. Install it with your package manager, such as `sudo apt install chromium`, "

@@ -10,9 +10,9 @@ from gradio.state_holder import StateHolder
 from playwright.sync_api import expect
 
 from recommender import Store
-from ui.access import Gate
+from ui.access import Authenticator
 from ui.http import create_api
-from ui.http.mounting import mount_app
+from ui.http.server import mount_app
 
 HOSTILE = "<script>window.hacked=1</script><video src=x onerror=hacked=1> **bold** ${window.hacked=1} {{7*7}} =1+1"
 
@@ -32,8 +32,8 @@ class Server:
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         self.store = Store.open(self.folder)
-        api = create_api(gate := Gate(self.store))
-        mount_app(api, gate, self.models)
+        api = create_api(authenticator := Authenticator(self.store))
+        mount_app(api, authenticator, self.models)
         self._server = uvicorn.Server(uvicorn.Config(api, log_level="critical", timeout_graceful_shutdown=0.1))
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()

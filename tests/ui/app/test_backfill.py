@@ -10,6 +10,8 @@ import recommender
 from tests.ui.app.driving import download, expect_figure, open_tab, press, search, upload, wait_until
 from ui.app import transfers
 
+pytestmark = pytest.mark.slow
+
 ODD_COLUMNS = b"""A,B,C
 2025-05-02 08:00,problem,Mixer gearbox is leaking oil
 2025-05-02 09:30,solution,Replaced the oil seal of the mixer gearbox

@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.app.driving import open_tab, upload
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_needs_no_set_up_and_leaves_nothing(browse, tmp_path):

@@ -1,9 +1,12 @@
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from recommender import Store
 from tests.builders import log_of
 from ui.cli import app
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_morning_report_is_a_page_on_which_text_stays_text(tmp_path, browser):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.app.driving import expect_figure, open_tab, press
+
+pytestmark = pytest.mark.slow
 
 
 def decided(server):

@@ -1,8 +1,11 @@
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.app.driving import HOSTILE, choose, open_tab, press, search, upload
-from ui.credentials import add_credential, remove_credential
+from ui.access import add_credential, remove_credential
+
+pytestmark = pytest.mark.slow
 
 WRITING = ["helped", "discourage", "accept", "none", "undo", "learn", "draw", "answer", "add"]
 

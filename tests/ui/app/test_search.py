@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.app.driving import choose, open_tab, press, search, wait_until
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, server):

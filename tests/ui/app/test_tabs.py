@@ -4,10 +4,10 @@ import pytest
 
 from recommender import Store
 from tests.builders import log_of
+from ui.app.context import RequestContext
 from ui.app.quality import QualityTab
 from ui.app.search import _examples
-from ui.app.visit import Visit
-from ui.words import preferred
+from ui.translation import preferred
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def engineer(tmp_path):
     rows = [("p", 0, "problem", "the seal of the pump leaks"), ("s", 1, "solution", "seal replaced")]
     for site in ("north", "south"):
         store.ingest(log_of(*rows).assign(tenant_id=site, funcloc="A-1"))
-    return Visit(store, preferred("en", ""), "", ("", ""), "")
+    return RequestContext(store, preferred("en", ""), "", ("", ""), "")
 
 
 def test_a_store_without_a_solved_problem_still_has_an_example(engineer):

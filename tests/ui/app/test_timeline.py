@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.app.driving import choose, open_tab, press
-from ui.app.paging import ROWS
+from ui.app.controls import ROWS
 from ui.app.timeline import PLOTTED
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_timeline_is_bounded_and_narrows_to_a_funcloc(visit):

@@ -1,10 +1,13 @@
 import shutil
 from functools import partialmethod
 
+import pytest
 from playwright.sync_api import expect
 
 from recommender import Store
 from tests.ui.app.driving import Server, open_tab, press, upload
+
+pytestmark = pytest.mark.slow
 
 
 def test_learning_can_train_a_model_which_a_back_fill_may_then_choose(

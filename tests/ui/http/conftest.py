@@ -5,8 +5,7 @@ from fastapi.testclient import TestClient
 
 from recommender import Store
 from tests.ui.http.plants import NORTH, SOUTH
-from ui.access import Gate
-from ui.credentials import add_credential
+from ui.access import Authenticator, add_credential
 from ui.http import create_api
 
 
@@ -30,7 +29,7 @@ def connect():
 
     def client(store, name=None, tenants=None, *, read_only=False, record_names=False):
         secret = name and add_credential(store.folder, name, tenants, read_only=read_only)
-        api = create_api(Gate(store, record_names=record_names))
+        api = create_api(Authenticator(store, record_names=record_names))
         return TestClient(api, "http://localhost/api/v1", headers={"Authorization": f"Bearer {secret}"} if name else {})
 
     return client

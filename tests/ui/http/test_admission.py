@@ -5,10 +5,9 @@ from fastapi.testclient import TestClient
 
 from recommender import ForbiddenError
 from tests.ui.http.plants import operations
-from ui.access import Gate
-from ui.credentials import CREDENTIALS_FILE, add_credential, remove_credential
+from ui.access import CREDENTIALS_FILE, Authenticator, add_credential, remove_credential
 from ui.http import create_api
-from ui.http.mounting import mount_app
+from ui.http.server import mount_app
 
 
 def bearer(secret):
@@ -16,8 +15,8 @@ def bearer(secret):
 
 
 def with_app(store):
-    api = create_api(gate := Gate(store))
-    mount_app(api, gate)
+    api = create_api(authenticator := Authenticator(store))
+    mount_app(api, authenticator)
     return api
 
 
@@ -86,14 +85,18 @@ def test_pages_of_other_sites_may_link_here_and_do_nothing_else(store, connect, 
 
 
 def test_a_login_follows_its_credential(store):
-    secret, gate = add_credential(store.folder, "anna", ["north"], read_only=True), Gate(store)
-    assert (gate.check("anna", "wrong"), gate.check("bob", secret), gate.check("anna", secret)) == (False, False, True)
-    assert (gate.view("anna").tenants, gate.view("anna").read_only) == ({"north"}, True)
+    secret, authenticator = add_credential(store.folder, "anna", ["north"], read_only=True), Authenticator(store)
+    assert (
+        authenticator.check("anna", "wrong"),
+        authenticator.check("bob", secret),
+        authenticator.check("anna", secret),
+    ) == (False, False, True)
+    assert (authenticator.view("anna").tenants, authenticator.view("anna").read_only) == ({"north"}, True)
     remove_credential(store.folder, "anna")
-    assert not gate.check("anna", add_credential(store.folder, "anna"))
+    assert not authenticator.check("anna", add_credential(store.folder, "anna"))
     for name in ("anna", "bob", None):
         with pytest.raises(ForbiddenError):
-            gate.view(name)
+            authenticator.view(name)
 
 
 def test_the_app_is_guarded_too_and_shuts_when_it_would_need_a_login(store):

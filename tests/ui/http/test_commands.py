@@ -15,8 +15,8 @@ import pytest
 from typer.testing import CliRunner
 
 from recommender import InputError
+from ui.access import CREDENTIALS_FILE, add_credential, read_credentials
 from ui.cli import app
-from ui.credentials import CREDENTIALS_FILE, add_credential, read_credentials
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from tests.ui.http.plants import record
-from ui.http import limits
+from ui.http import guard
 
 JSON = {"Content-Type": "application/json"}
 
@@ -16,8 +16,8 @@ def test_what_a_proxy_passes_on_needs_a_credential(store, connect, header):
 
 
 def test_a_caller_who_floods_is_refused_and_holds_up_no_other(store, connect, monkeypatch):
-    monkeypatch.setattr(limits, "REQUESTS_PER_SECOND", 0.01)
-    monkeypatch.setattr(limits, "BURST", 2.5)
+    monkeypatch.setattr(guard, "REQUESTS_PER_SECOND", 0.01)
+    monkeypatch.setattr(guard, "BURST", 2.5)
     anna, ben = connect(store, "anna"), connect(store, "ben")
     answers = [anna.get("health") for _ in range(5)]
     assert [each.status_code for each in answers] == [200, 200, 200, 429, 429]
@@ -46,6 +46,6 @@ def test_a_body_of_many_small_values_is_refused_without_taking_much_memory(clien
 
 def test_the_most_records_with_all_their_fields_are_within_the_limit():
     full = record("1", tenant_id="t", chain_id="c", funcloc="f", shift_id="s", author="a", craft="c")
-    limits.check_values(json.dumps({"records": [full] * 5000}).encode())
-    with pytest.raises(limits.HTTPException, match="413"):
-        limits.check_values(json.dumps({"records": [full] * 10_000}).encode())
+    guard.check_values(json.dumps({"records": [full] * 5000}).encode())
+    with pytest.raises(guard.HTTPException, match="413"):
+        guard.check_values(json.dumps({"records": [full] * 10_000}).encode())

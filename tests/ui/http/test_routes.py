@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recommender import Store
-from recommender.store import locks, writing
+from recommender.store import transaction
 from tests.ui.http.plants import record
-from ui.http import api, bodies, limits
+from ui.http import bodies, guard, server
 
 JSON = {"Content-Type": "application/json"}
 
@@ -155,7 +155,7 @@ def test_bad_requests_get_a_status_and_a_sentence(client, store):
 
 
 def test_a_body_is_bounded_even_if_it_declares_no_length(client):
-    megabytes = (b" " * 2**20 for _ in range((limits.MAX_RECORDS_BODY >> 20) + 1))
+    megabytes = (b" " * 2**20 for _ in range((guard.MAX_RECORDS_BODY >> 20) + 1))
     assert client.post("records", content=megabytes, headers=JSON).status_code == 413
 
 
@@ -164,7 +164,7 @@ def test_a_failure_shows_the_client_no_traceback_and_the_log_no_query(client, mo
         raise KeyError(text)
 
     monkeypatch.setattr(Store, "search", fail)
-    monkeypatch.setattr("ui.http.faults.logger.handlers", [caplog.handler])
+    monkeypatch.setattr("ui.http.guard.logger.handlers", [caplog.handler])
     query = "who bypassed the interlock"
     response = client.post("search", json={"text": query})
     assert (response.status_code, "KeyError" in response.text, query in response.text) == (500, False, False)
@@ -179,7 +179,7 @@ def test_during_a_link_people_search_and_decide_and_a_second_writer_is_told_to_w
         assert released.wait(60)
 
     monkeypatch.setattr(Store, "link", lambda self: link(self, progress=pause))
-    monkeypatch.setattr(locks, "WORK_PATIENCE", 0.05)
+    monkeypatch.setattr(transaction, "WORK_PATIENCE", 0.05)
     with client, ThreadPoolExecutor() as pool:
         linking = pool.submit(client.post, "link")
         try:
@@ -198,7 +198,7 @@ def test_a_full_disk_is_the_servers_fault_and_only_its_operator_hears_of_it(clie
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(writing, "write_manifest", full)
+    monkeypatch.setattr(transaction, "write_manifest", full)
     refused = client.post("records", json={"records": [record("80")]})
     assert (refused.status_code, str(store.folder) in refused.text) == (503, False)
     assert "No space left" in caplog.text
@@ -217,7 +217,7 @@ def test_waiting_writers_leave_threads_for_searches(client, monkeypatch):
         threads = client.portal.call(anyio.to_thread.current_default_thread_limiter).total_tokens
         marks = [pool.submit(client.post, "marks", json={"solution_id": "2", "mark": "helped"}) for _ in range(threads)]
         try:
-            assert all(entered.acquire(timeout=60) for _ in range(api.WRITERS))
+            assert all(entered.acquire(timeout=60) for _ in range(server.WRITERS))
             assert client.post("search", json={"text": "autoclave overheats"}).json()["results"]
             assert not entered.acquire(blocking=False)
         finally:

@@ -3,7 +3,7 @@ import pytest
 
 from recommender import InputError
 from recommender.logs.formats import grid
-from recommender.logs.formats.parquet import read_parquet
+from recommender.logs.formats.structured import read_parquet
 
 
 def test_parquet_keeps_its_types(read):

@@ -1,0 +1,154 @@
+"""The trainable networks in PyTorch: the form that learns, runs on a GPU and is the reference for int8."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from index.errors import ModelError, first_line
+from index.export import quietly
+from index.progress import Progress, silent
+from index.runtime import batches, padded
+from index.tokens import Tokens
+from rerank.models import STAGE
+from rerank.models.sequences import MAX_TOKENS, Role, Sequencer, Sequences
+from rerank.records import Pairs, Slice
+
+ENTRY_TOKENS = 128
+FEATURE_GAIN = 8.0
+"""Two features beside some 1,500 other inputs would hardly be heard at their natural scale."""
+BATCH_TOKENS = {"cpu": 768, "cuda": 16_384}
+
+
+def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
+    """A Hugging Face encoder and its tokenizer, checked for what the networks need."""
+    from transformers import AutoModel, AutoTokenizer
+
+    remedy = "Give an encoder of the BERT family, at best a sentence encoder that knows the log's language."
+    try:
+        with quietly():
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            model = AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False, **options)
+    except Exception as error:  # Each kind of bad folder fails in another library.
+        raise ModelError(f"{folder} holds no usable model ({first_line(error)}). {remedy}") from error
+    faults = {
+        "has a decoder": any(getattr(model.config, name, False) for name in ("is_encoder_decoder", "is_decoder")),
+        "has no [CLS] and [SEP] tokens": tokenizer.cls_token_id is None or tokenizer.sep_token_id is None,
+        "has no fast tokenizer": not hasattr(tokenizer, "backend_tokenizer"),
+        "has no stack of layers": not any(isinstance(module, nn.ModuleList) for module in model.modules()),
+        f"reads fewer than {MAX_TOKENS} tokens": getattr(model.config, "max_position_embeddings", 0) < MAX_TOKENS,
+    }
+    for fault in (name for name, found in faults.items() if found):
+        raise ModelError(f"The model in {folder} {fault}. {remedy}")
+    return model.eval(), tokenizer
+
+
+def _scoring(device: torch.device) -> torch.autocast:
+    """fp16 on a GPU, since bf16 would round scores too coarsely. On the processor these networks are the reference."""
+    return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
+
+
+def sequencer_of(tokenizer: Any) -> Sequencer:
+    return Sequencer(Tokens.of(tokenizer, MAX_TOKENS))
+
+
+def mean_vectors(transformer: Any, tokens: Tokens, texts: Sequence[str]) -> Tensor:
+    """For each text, the mean of its tokens in the embedding table: of length 1, or zero if it has none."""
+    table = transformer.get_input_embeddings().weight
+    rows = [text.ids for text in tokens.encode(texts, special=False)]
+    ids = torch.tensor([*chain.from_iterable(rows)], dtype=torch.long, device=table.device)
+    starts = torch.tensor(np.cumsum([0, *map(len, rows[:-1])]), device=table.device)
+    return nn.functional.normalize(nn.functional.embedding_bag(ids, table, starts))
+
+
+class BiEncoder(nn.Module):
+    """Reads each entry alone, as the mean of its tokens. A pair's score is the cosine."""
+
+    def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.sequencer = sequencer
+
+    def tokenize(self, texts: np.ndarray) -> list[list[int]]:
+        encoded = self.sequencer.tokens.encode([text.strip() for text in texts], special=False)
+        return [text.ids[: ENTRY_TOKENS - 2] for text in encoded]
+
+    def forward(self, entries: list[list[int]]) -> Tensor:
+        device = self.transformer.device
+        rows = [[self.sequencer.tokens.cls_id, *tokens, self.sequencer.tokens.sep_id] for tokens in entries]
+        groups, sums = batches([len(row) for row in rows], BATCH_TOKENS[device.type]), []
+        for group in groups:
+            ids = torch.from_numpy(padded([rows[at] for at in group])).to(device)
+            mask = torch.from_numpy(padded([[1] * len(rows[at]) for at in group])).to(device)
+            sums.append((self.transformer(input_ids=ids, attention_mask=mask)[0] * mask[..., None]).sum(dim=1))
+        return nn.functional.normalize(_in_order(sums, groups))
+
+    @torch.no_grad()
+    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
+        texts = np.r_[part.solutions.texts[pairs.solutions], part.problems.texts[pairs.problems]]
+        distinct, position = np.unique(texts, return_inverse=True)
+        with _scoring(self.transformer.device):
+            solutions, problems = np.split(self(self.tokenize(distinct)).cpu().numpy()[position], 2)
+        progress(STAGE, len(pairs), len(pairs))
+        return (solutions * problems).sum(axis=1)
+
+
+class PairReader(nn.Module):
+    """Reads a problem and a solution as one sequence. `forward` takes the inputs of `Sequences`."""
+
+    def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.sequencer = sequencer
+
+    def read(self, sequences: Sequences) -> Tensor:
+        device = self.transformer.device
+        groups, scores = batches(sequences.lengths, BATCH_TOKENS[device.type]), []
+        for group in groups:
+            scores.append(self(**{name: torch.from_numpy(a).to(device) for name, a in sequences.inputs(group).items()}))
+        return _in_order(scores, groups)
+
+    @torch.no_grad()
+    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
+        with _scoring(self.transformer.device):
+            scores = self.read(self.sequencer(part, pairs)).cpu().numpy()
+        progress(STAGE, len(pairs), len(pairs))
+        return scores
+
+
+class PrCdlm(PairReader):
+    """The pairwise scorer of Ebner (2022), section 3.4.
+
+    Two things are added. A mention, the sum of its tokens, is normalised, so that its length does not set its
+    scale. And the mentions' cosine joins the output, so that training starts from what the encoder already knows.
+    """
+
+    def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
+        super().__init__(transformer, sequencer)
+        width = transformer.config.hidden_size
+        inputs, last = 4 * width + 2, nn.Linear(width, 1)
+        nn.init.zeros_(last.weight)
+        self.head = nn.Sequential(nn.Linear(inputs, inputs), nn.ReLU(), nn.Linear(inputs, width), nn.ReLU(), last)
+        self.cosine_weight = nn.Parameter(torch.tensor(4.0))
+
+    def forward(self, input_ids: Tensor, roles: Tensor, features: Tensor) -> Tensor:
+        states = self.transformer(input_ids=input_ids, attention_mask=(roles != int(Role.PADDING)).long())[0]
+        problem, solution = (
+            (states * (roles == int(role))[..., None]).sum(dim=1) for role in (Role.PROBLEM, Role.SOLUTION)
+        )
+        return self.predict(states[:, 0], problem, solution, features)
+
+    def predict(self, whole: Tensor, problem: Tensor, solution: Tensor, features: Tensor) -> Tensor:
+        """From the state of [CLS], and the sum of each mention's states."""
+        width = self.transformer.config.hidden_size
+        problem, solution = (nn.functional.layer_norm(mention, (width,)) for mention in (problem, solution))
+        pair = torch.cat([whole, problem, solution, problem * solution, FEATURE_GAIN * (features - 0.5)], dim=1)
+        return self.head(pair)[:, 0] + self.cosine_weight * (problem * solution).mean(dim=1)
+
+
+def _in_order(outputs: list[Tensor], groups: list[np.ndarray]) -> Tensor:
+    return torch.cat(outputs).float()[torch.from_numpy(np.argsort(np.concatenate(groups)))]

@@ -1,1 +1,0 @@
-"""The joint span model of Fang, Baldwin and Verspoor (2022): mentions, coreference and typed bridging."""
