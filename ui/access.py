@@ -43,7 +43,7 @@ class Credential:
 
 
 def read_credentials(folder: Path) -> dict[str, Credential] | None:
-    """By name. `None` is a store that never had one; after the last is removed, nobody gets in."""
+    """Return the credentials by name, or `None` if the store never had one. With all removed, nobody gets in."""
     path, ledger = folder / CREDENTIALS_FILE, Ledger.of(folder)
     try:
         listed = map(_parsed, json.loads(patiently(path.read_bytes))["credentials"])
@@ -57,7 +57,7 @@ def read_credentials(folder: Path) -> dict[str, Credential] | None:
 
 
 def add_credential(folder: Path, name: str, tenants: Iterable[str] | None = None, *, read_only: bool = False) -> str:
-    """Returns the secret, which cannot be looked up later."""
+    """Add a credential and return its secret, which cannot be looked up later."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a credential. Use up to 64 letters, digits and . _ - @ in one word.")
     secret, limit = secrets.token_hex(SECRET_BYTES), None if tenants is None else tuple(sorted(set(tenants)))
@@ -69,7 +69,7 @@ def add_credential(folder: Path, name: str, tenants: Iterable[str] | None = None
 
 
 def remove_credential(folder: Path, name: str) -> int:
-    """Returns how many are left. A restored backup does not bring it back."""
+    """Remove a credential and return how many are left. A restored backup does not bring it back."""
     with _changing(folder) as credentials:
         if (removed := credentials.pop(name, None)) is None:
             raise NotFoundError(f"There is no credential {name!r}. `recommender credentials list` shows the names.")
@@ -82,7 +82,7 @@ def _digest(secret: str) -> str:
 
 
 def _parsed(entry: dict) -> Credential:
-    """Strictly, since a slip in a hand-edited file must not widen what a credential may do."""
+    """Parse a credential strictly, since a slip in a hand-edited file must not widen what it may do."""
     name, sha256, tenants, read_only = (entry[key] for key in ("name", "sha256", "tenants", "read_only"))
     if not (_NAME.fullmatch(name) and re.fullmatch("[0-9a-f]{64}", sha256) and isinstance(read_only, bool)):
         raise ValueError
@@ -135,7 +135,7 @@ class Authenticator:
         return self._closed
 
     def admit(self, name: str | None, secret: str | None) -> Caller | None:
-        """The caller of one request, or `None` if it is not let in. A secret needs no name."""
+        """Return the caller of one request, or `None` if it is not let in. A secret needs no name."""
         credentials = self._credentials()
         if not self._closed:
             return Caller(self.store, "")
@@ -145,7 +145,7 @@ class Authenticator:
         return None
 
     def check(self, name: str, secret: str) -> bool:
-        """Log in to the app. A name's new secret must wait until the sessions of its old one have been ended."""
+        """Return whether a login to the app succeeds. A name's new secret waits until its old sessions are ended."""
         credential = self._credentials().get(name)
         if credential is None or not credential.fits(secret):
             return False
@@ -154,7 +154,7 @@ class Authenticator:
         return self._logins[name] == credential.sha256
 
     def view(self, name: str | None) -> "Store":
-        """The store as the one who logged in by this name may see it now."""
+        """Return the store as the user who logged in by this name may see it now."""
         credential = self._credentials().get(name or "")
         if not self._closed:
             return self.store
@@ -163,7 +163,7 @@ class Authenticator:
         return self._limited(credential)
 
     def end_sessions(self, sessions: MutableMapping[str, str]) -> None:
-        """Take those of removed and replaced credentials out of the app's sessions, which map a token to a name."""
+        """Delete the logins of removed and replaced credentials from `sessions`, the app's map of token to name."""
         current = {name: credential.sha256 for name, credential in self._credentials().items()}
         ended = {name for name, sha256 in list(self._logins.items()) if current.get(name) != sha256}
         for token, name in list(sessions.items()):
@@ -172,7 +172,7 @@ class Authenticator:
         self._logins.update(dict.fromkeys(ended, _NOBODY))
 
     def signature(self, name: str | None) -> str:
-        """The `by` of this credential's decisions: nothing, unless names are recorded."""
+        """Return the `by` of this credential's decisions: its name if names are recorded, or else nothing."""
         return name if name and self.record_names else ""
 
     def _credentials(self) -> dict[str, Credential]:

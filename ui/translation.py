@@ -35,7 +35,7 @@ class Translator:
         return f"{value:,.{digits}f}".translate(marks)
 
     def percent(self, share: float | None, digits: int = 0) -> str:
-        """Only what is certain is written as 100%."""
+        """Format a share as a percentage. Only what is certain is written as 100%."""
         if share is None or math.isnan(share):
             return "–"
         return self("format.percent", value=self.number(min(100 * share, 100 - (share < 1) / 10**digits), digits))
@@ -47,7 +47,7 @@ class Translator:
         return self("format.day", day=moment.day, month=self.month(moment), year=str(moment.year))
 
     def time(self, moment: datetime) -> str:
-        """Midnight stands for a date without a time."""
+        """Format a date with its time. Midnight stands for a date without a time."""
         return self.day(moment) + (f", {moment:%H:%M}" if moment.hour or moment.minute else "")
 
     def duration(self, hours: float) -> str:
@@ -62,7 +62,7 @@ class Translator:
         return self("format.later" if hours > 0 else "format.earlier", time=self.duration(abs(hours)))
 
     def reason(self, english: str) -> str:
-        """A link's reason is stored in English, as a list of set phrases."""
+        """Translate a link's reason, which is stored in English as a list of set phrases."""
         for pattern, own in self.phrases.get("reasons", {}).items():
             english = re.sub(rf"(?:^|(?<=[;:] )){pattern}(?=$|[;:] )", own, english)
         return english
@@ -80,6 +80,6 @@ def translator_for(language: str) -> Translator:
 
 
 def preferred(chosen: str, accepted: str) -> Translator:
-    """The visitor's choice, or else the first of the browser's languages that the app speaks."""
+    """Return the translator for the user's choice, or else for the first of the browser's languages that we have."""
     wishes = [chosen, *(wish.strip()[:2].lower() for wish in accepted.split(","))]
     return translator_for(next((wish for wish in wishes if wish in LANGUAGES), LANGUAGES[0]))

@@ -1,1 +1,1 @@
-"""Published models and protocols, as yardsticks for our own method. None of this is public API."""
+"""Published models and protocols, as baselines for our own method. None of this is public API."""

@@ -35,14 +35,14 @@ class Graph:
         )
 
     def cut(self, threshold: float) -> np.ndarray:
-        """A chain number for each mention, if every pair of this score or more is in one chain."""
+        """Return a chain number for each mention, joining every pair that scores `threshold` or more."""
         kept = self[self.scores >= threshold]
         edges = sparse.coo_array((np.ones(len(kept.scores)), (kept.first, kept.second)), shape=(self.size, self.size))
         return connected_components(edges, directed=False)[1]
 
 
 def agglomerate(graph: Graph, linkage: Linkage) -> Graph:
-    """The merges, each with the score at which it happens. One `cut` of them gives the chains of any threshold.
+    """Return the merges, each with the score at which it happens. One `cut` gives the chains of any threshold.
 
     No merge brings a third cluster nearer than it was to the nearer of the two. So all clusters that are each
     other's nearest can merge in one round, and the result is that of merging the nearest pair again and again.
@@ -72,13 +72,13 @@ def agglomerate(graph: Graph, linkage: Linkage) -> Graph:
 
 
 def best_antecedents(graph: Graph) -> Graph:
-    """For each mention in `first`, its pair of the highest score. That is how a mention-ranking model links."""
+    """Keep the highest-scoring pair of each mention in `first`, which is how a mention-ranking model links."""
     order = np.lexsort((-graph.scores, graph.first))
     return graph[order[np.diff(graph.first[order], prepend=-1) > 0]]
 
 
 def with_siblings(graph: Graph) -> Graph:
-    """Mentions with the same best antecedent are added as a pair, with the lower of their two scores."""
+    """Add a pair for every two mentions with the same best antecedent, with the lower of their two scores."""
     best = best_antecedents(graph)
     family = sparse.csr_array((np.ones(len(best.first)), (np.arange(len(best.first)), best.second)), (graph.size,) * 2)
     left, right = sparse.triu(family @ family.T, 1).coords
@@ -87,7 +87,7 @@ def with_siblings(graph: Graph) -> Graph:
 
 
 def _mutually_nearest(graph: Graph) -> Graph:
-    """Ties go to the earlier pair, so that there is always one."""
+    """Return the pairs whose clusters are each other's nearest. Ties go to the earlier pair, so there is always one."""
     places, nearest = np.argsort(np.argsort(-graph.scores, kind="stable")), np.full(graph.size, len(graph.scores))
     for side in (graph.first, graph.second):
         np.minimum.at(nearest, side, places)

@@ -63,7 +63,7 @@ class _Event(BaseModel, strict=True):
 
 
 def read_ecb(folder: Path, part: Part) -> list[EcbDocument]:
-    """The documents of one part, with their gold mentions.
+    """Return the documents of one part of ECB+, with their gold mentions.
 
     Raises:
         InputError: A file is missing, a line is malformed or a span is out of range.
@@ -86,7 +86,7 @@ def _document(name: str, sentences: _Sentences, events: list[_Span]) -> EcbDocum
 
 
 def _runs(sentences: _Sentences) -> Iterator[_Span]:
-    """The file marks no bounds, so neighbouring tokens of one chain are one mention."""
+    """Yield each run of neighbouring tokens of one chain as one span, since the file marks no bounds."""
     start = 0
     for sentence in sentences.values():
         for chain, run in groupby(chain for _, chain in sentence):
@@ -139,7 +139,7 @@ def _read_events(file: Path, texts: dict[str, _Sentences]) -> dict[str, list[_Sp
 
 
 def _items(file: Path) -> Iterator[tuple[int, object]]:
-    """The items of a JSON list, each with the line on which it starts."""
+    """Yield the items of a JSON list, each after the number of the line on which it starts."""
     text = _text(file)
     try:
         items = json.loads(text)

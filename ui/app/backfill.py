@@ -48,7 +48,7 @@ class BackfillTab:
         wiring.actions(self.result, {"page": self.page, "complain": self.complain}, inputs, [self.result])
 
     def read(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
-        """After an upload, which the browser has made by itself."""
+        """Preview the files again after an upload, which the browser has made by itself."""
         self._draft(context).preview = None
         return self.show(context, threshold, refusal=data["error"])
 
@@ -116,7 +116,7 @@ class BackfillTab:
         return self.links(context, threshold, data["table"], data["page"])
 
     def complain(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
-        """After a download that failed."""
+        """Show the error of a download that failed, by raising it."""
         raise recommender.InputError(data["error"])
 
     def show(self, context: RequestContext, threshold: float, refusal: str = "") -> Updates:
@@ -141,7 +141,7 @@ class BackfillTab:
     def links(
         self, context: RequestContext, threshold: float | None, table: str = "linked", page: str = "0"
     ) -> Updates:
-        """All that depends on the threshold, from figures that are worked out once."""
+        """Render all that depends on the threshold, from figures that are worked out once."""
         draft = self._draft(context)
         if not (job := draft.linking) or job.state != "done":
             return {self.result: ""}
@@ -174,7 +174,7 @@ class BackfillTab:
         return self.sessions.of(context.owner, context.page).draft
 
     def _editable(self, context: RequestContext) -> Draft:
-        """The draft without its result, which a change makes stale."""
+        """Return the draft for a change, dropping the result that would be stale. Refuse while its job runs."""
         draft = self._draft(context)
         if draft.job and draft.job.running:
             raise recommender.InputError(context.words("backfill.busy"))
@@ -182,7 +182,7 @@ class BackfillTab:
         return draft
 
     def _models(self, context: RequestContext) -> dict[str, Path]:
-        """By the names that the page shows. A visitor's word is looked up here and never taken for a path."""
+        """Return the model folders by their names on the page. A user's choice is looked up here, never a path."""
         own = {context.words("backfill.own_model"): model} if (model := context.store.model) else {}
         distinct = len({model.name for model in self.models}) == len(self.models)
         return own | {model.name if distinct else str(model): model for model in self.models}
@@ -195,5 +195,5 @@ def _profile(draft: Draft) -> recommender.Profile:
 
 
 def _without_folder(draft: Draft, message: str) -> str:
-    """The reader names files by their paths, and a visitor knows them by their names."""
+    """Strip the upload folder from a message, since the reader gives paths and a user knows only the names."""
     return message.replace(f"{draft.folder}{os.sep}", "")

@@ -1,4 +1,4 @@
-"""Who is asking, and the one way in which anything reaches their page."""
+"""The context of a request: who is asking, and the templates through which everything reaches their page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def words_for(cookies: Mapping[str, str], headers: Mapping[str, str]) -> Transla
 
 @dataclass(frozen=True)
 class RequestContext:
-    """It lasts for one event, so a credential that is withdrawn or narrowed counts from the next click."""
+    """The caller of one event. A credential that is withdrawn or narrowed thus counts from the next click."""
 
     store: Store
     words: Translator
@@ -68,11 +68,11 @@ class RequestContext:
         return self.timelines.tenant_names()
 
     def render(self, template: str, **values: object) -> str:
-        """HTML in which every value is escaped."""
+        """Render a template as HTML in which every value is escaped."""
         page = TEMPLATES.get_template(f"{template}.html")
         return page.render(t=self.words, may_write=not self.store.read_only, sites=len(self.tenants) > 1, **values)
 
 
 def toast(message: str, title: str) -> None:
-    """Gradio takes a toast for HTML."""
+    """Show a warning toast. The message is escaped, since Gradio takes it for HTML."""
     gr.Warning(str(escape(message)), title=title)

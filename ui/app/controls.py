@@ -18,7 +18,10 @@ FUNCLOCS = 300
 
 
 def dropdown(wiring: Wiring, name: str, label: str, **options: Any) -> gr.Dropdown:
-    """It starts blank and only the visitor sets it, so `change` means a choice. `input` also fires on leaving it."""
+    """Return a labelled dropdown that starts blank.
+
+    Only the user sets it, so `change` means a choice. `input` also fires on leaving it.
+    """
     return wiring.label(gr.Dropdown([""], value="", elem_id=name, **options), label=label)
 
 
@@ -27,7 +30,7 @@ def site_filter(wiring: Wiring, tab: str) -> gr.Dropdown:
 
 
 def site_choices(context: RequestContext) -> Any:
-    """One site needs no filter."""
+    """Return the update that fills the site filter, and hides it if there is only one site."""
     choices = [(context.words("filter.all_sites"), ""), *((name, name) for name in context.tenants if name)]
     return gr.update(choices=choices, visible=len(context.tenants) > 1)
 
@@ -43,7 +46,7 @@ class Filters:
         wiring.on([*entering, self.site.change], self.offer, [self.site], self.components)
 
     def offer(self, context: RequestContext, site: str | None) -> Updates:
-        """The choices come from the visitor's view, so none of them is in the page that everybody gets."""
+        """Fill the filters from the user's view of the store, so that no choice is in the page that everybody gets."""
         t, busiest = context.words, sorted(context.timelines.funclocs(tenant=site or None).index[:FUNCLOCS])
         spans = [range(tenant.first.year, tenant.latest.year + 1) for tenant in context.store.info().tenants]
         years = sorted({str(year) for span in spans for year in span}, reverse=True)[:YEARS]
@@ -56,7 +59,7 @@ class Filters:
 
 
 def scope(site: str | None, funcloc: str | None, period: str | None) -> dict[str, Any]:
-    """The filters' values as arguments for a store."""
+    """Return the filters' values as keyword arguments for a store."""
     since, until = (f"{period}-01-01", f"{period}-12-31") if period and period.isdigit() else (period or None, None)
     return {"tenant": site or None, "funcloc": funcloc or "", "since": since, "until": until}
 
@@ -73,7 +76,7 @@ class Page:
 
     @classmethod
     def of(cls, table: pd.DataFrame, number: int | str = 0, size: int = ROWS) -> Self:
-        """A table may have shrunk since its page was asked for, so a number beyond its end gives the last."""
+        """Return one page of a table. A number beyond its end gives the last, since the table may have shrunk."""
         number = max(0, min(int(number), math.ceil(len(table) / size) - 1))
         return cls(table.iloc[number * size : (number + 1) * size], number, number * size, len(table))
 

@@ -33,7 +33,7 @@ PAGES = 500
 
 
 def build(authenticator: Authenticator, sessions: Sessions, models: Sequence[Path]) -> gr.Blocks:
-    """It holds nothing of the store, since every visitor is sent the same."""
+    """Build the page. It holds nothing of the store, since every user is sent the same."""
     with gr.Blocks(title="Solution Recommender", analytics_enabled=False, fill_width=True) as blocks:
         wiring, header = Wiring(blocks, authenticator), panel("header")
 

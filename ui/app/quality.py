@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SIZES = (30, 100, 300)
 SITES = 6
-"""Whose habits or precision are shown at once. The filter reaches the others."""
+"""The most tenants whose priors or precision are shown at once. The filter reaches the others."""
 
 
 class QualityTab:
@@ -40,7 +40,7 @@ class QualityTab:
         } | self._show(context, context.store.audit(), site)
 
     def measure(self, context: RequestContext, site: str | None) -> Updates:
-        """Apart from the rest, since it takes seconds."""
+        """Show the held-out scores. They take seconds, so they are loaded after the rest of the tab."""
         scores = context.store.held_out(tenant=site or None)
         return {self.held_out: context.render("held_out", measuring=False, scores=scores)}
 

@@ -128,7 +128,7 @@ class ReviewTab:
     def _answer(
         self, context: RequestContext, data: dict[str, str], review_state: ReviewState, site: str, verdict: Any
     ) -> Updates:
-        """It counts only for the question that the button belongs to."""
+        """Store a decision and ask the next question. A click counts only for the question that its button is on."""
         if not (question := review_state.shown) or question.key != (data["tenant"], data["id"]):
             return self.ask(context, review_state, site)
         problems = data.get("problem") or [candidate.problem.record_id for candidate in question.candidates]

@@ -98,7 +98,7 @@ class SearchTab:
         return self.show(context, replace(asked, helped=helped))
 
     def discourage(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
-        """The fix moves behind all others and may leave the page, so a notice offers to take this back."""
+        """Mark a fix as not recommended, with a notice to undo that, since it moves last and may leave the page."""
         mark_id = context.store.mark(data["id"], "discouraged", tenant=data["tenant"], by=context.signature)
         return self.show(context, asked, mark_id)
 
@@ -107,7 +107,7 @@ class SearchTab:
         return self.show(context, asked)
 
     def clear(self, context: RequestContext, data: dict[str, str], asked: Asked, *_: Any) -> Updates:
-        """The mark may be on any use of the fix."""
+        """Clear the "do not recommend" mark from each use of a fix, since it may be on any of them."""
         for fix in context.store.search(asked.text, **asked.scope, k=asked.k).results:
             if (fix.tenant_id, fix.record_id) == (data["tenant"], data["id"]):
                 for use in fix.marked:
@@ -133,7 +133,10 @@ class SearchTab:
 
 
 def _resuming(action: Handler) -> Handler:
-    """Gradio forgets a page's state on a restart, and an hour after a tablet has slept. Its fields still tell it."""
+    """Wrap an action so that it rebuilds a lost search from the page's fields.
+
+    Gradio forgets a page's state on a restart, and an hour after a tablet has slept.
+    """
 
     def resumed(
         context: RequestContext, data: dict[str, str], text: str | None, asked: Asked, *filters: Any
@@ -148,7 +151,10 @@ def _with_closed(record: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def _examples(context: RequestContext, tenant: str | None) -> list[str] | None:
-    """The latest solved problems of the busiest funclocs, and the busiest funcloc itself. `None` in an empty store."""
+    """Return example queries: the latest solved problems of the busiest funclocs, and the busiest funcloc itself.
+
+    Return `None` in an empty store.
+    """
     if not context.tenants:
         return None
     problems, busiest = context.timelines.timeline(tenant=tenant).problems, context.timelines.funclocs(tenant=tenant)

@@ -1,4 +1,4 @@
-"""Each visitor's uploads and long jobs, apart from everybody else's and deleted when they have gone."""
+"""Each user's uploads and long jobs, apart from everybody else's and deleted when they have gone."""
 
 import asyncio
 import logging
@@ -56,7 +56,7 @@ class Job:
         self.cancelling = True
 
     def is_news_to(self, page: str) -> bool:
-        """True once for each page that asks."""
+        """Return True the first time that a page asks about this job, and False after that."""
         is_news = page not in self._told
         self._told.add(page)
         return is_news
@@ -109,7 +109,7 @@ class Draft:
         return self.adding or self.linking
 
     def place(self) -> Path:
-        """A folder that only this process's user can enter, and that no route serves."""
+        """Return the upload folder, made on first use. Only this process's user can enter it; no route serves it."""
         self.folder = self.folder or Path(tempfile.mkdtemp(prefix="recommender-upload-"))
         return self.folder
 
@@ -127,10 +127,10 @@ class Session:
     pages: set[str] = field(default_factory=set)
     touched: float = 0
     turn: threading.Lock = field(default_factory=threading.Lock)
-    """Held while the draft is changed or shown, since a visitor can click faster than a file is read."""
+    """Held while the draft is changed or shown, since a user can click faster than a file is read."""
 
     def is_abandoned(self, now: float) -> bool:
-        """Work on the store is finished even if its visitor has gone."""
+        """Return whether the session has expired. It never does while one of its jobs writes to the store."""
         writing = any(job and job.running for job in (self.draft.adding, self.learning))
         return not writing and now - self.touched > (IDLE if self.pages else GRACE)
 
@@ -169,7 +169,7 @@ class Sessions:
 
     @asynccontextmanager
     async def kept_tidy(self, _: FastAPI) -> AsyncIterator[None]:
-        """For as long as the server runs. Nothing is left when it stops."""
+        """Delete abandoned sessions for as long as the server runs, and all of them when it stops."""
 
         async def sweep_forever() -> None:
             while True:

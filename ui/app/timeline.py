@@ -27,7 +27,7 @@ class TimelineTab:
         wiring.actions(self.view, {"page": self.page, "go": self.go}, filters, [self.filters.funcloc, self.view])
 
     def go(self, context: RequestContext, data: dict[str, str], site: str, funcloc: str, period: str) -> Updates:
-        """A change of the filter shows the funcloc by itself."""
+        """Go to a funcloc by setting the filter, whose change redraws the tab. If it is set already, redraw now."""
         if data["funcloc"] == funcloc:
             return self.show(context, site, funcloc, period)
         return {self.filters.funcloc: data["funcloc"]}
@@ -60,7 +60,7 @@ class TimelineTab:
 
 
 def _chains(problems: pd.DataFrame, solutions: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Each problem with its solutions, in their order."""
+    """Return each problem as a dict, with its `solutions` in their order."""
     theirs: dict[tuple[str, str], list[dict[Any, Any]]] = {}
     for solution in solutions[solutions["linked_to"].isin(problems["record_id"])][::-1].to_dict("records"):
         theirs.setdefault((solution["tenant_id"], solution["linked_to"]), []).append(solution)

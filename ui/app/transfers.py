@@ -1,4 +1,4 @@
-"""Uploads and downloads. Gradio's own keep every visitor's files in one cache, which any of them may read."""
+"""Uploads and downloads. Gradio's own keep every user's files in one cache, which any of them may read."""
 
 import re
 import shutil
@@ -22,7 +22,7 @@ NAME_BYTES = 150
 
 
 def routes(app: App, authenticator: Authenticator, sessions: Sessions) -> APIRouter:
-    """No address names a visitor or a path: each leads to the files of whoever asks."""
+    """Return the upload and download routes. No URL names a user or a path: each leads to the caller's own files."""
     router = APIRouter(prefix="/backfill", include_in_schema=False)
 
     async def own_draft(request: Request) -> Draft:
@@ -72,6 +72,6 @@ def routes(app: App, authenticator: Authenticator, sessions: Sessions) -> APIRou
 
 
 def _plain(name: str) -> str:
-    """A file's name as any system can store it, and without any folder."""
+    """Return a file's name as any system can store it, and without any folder."""
     name = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1])
     return name.encode(errors="replace")[-NAME_BYTES:].decode(errors="ignore").strip(". ") or "upload"

@@ -43,7 +43,7 @@ _COLOURS = {
 
 
 def theme() -> gr.themes.Base:
-    """With the system's fonts, since Gradio's themes would fetch theirs."""
+    """Return the app's theme. It uses the system's fonts, since Gradio's themes would fetch theirs."""
     colours = {
         name + mode: f"var({colour})" for colour, names in _COLOURS.items() for name in names for mode in ("", "_dark")
     }
@@ -76,11 +76,11 @@ Handler = Callable[..., Updates]
 Trigger = Callable[..., Dependency]
 
 PRIVATE: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
-"""No handler is an API, and none waits for another visitor's."""
+"""No handler is an API, and none waits for another user's."""
 
 
 def panel(name: str) -> gr.HTML:
-    """A region that a template fills. Its elements with a `data-action` call the handlers of `Wiring.actions`."""
+    """Return a region that a template fills. Its `data-action` elements call the handlers of `Wiring.actions`."""
     script = (STATIC / "panel.js").read_text(encoding="utf-8")
     return gr.HTML(elem_id=name, elem_classes="panel", js_on_load=script, apply_default_css=False)
 
@@ -92,7 +92,7 @@ class Wiring:
     _labels: dict[Block, dict[str, str]] = field(default_factory=dict)
 
     def label(self, component: B, **keys: str) -> B:
-        """Let these properties of a component be the phrases of these keys."""
+        """Set a component's properties to the phrases of these keys, and register them for translation."""
         self._labels[component] = keys
         for name, key in keys.items():
             setattr(component, name, translator_for(LANGUAGES[0])(key))
@@ -111,7 +111,7 @@ class Wiring:
     def on(
         self, triggers: Sequence[Trigger], handler: Handler, inputs: Sequence[Any], outputs: Sequence[Any]
     ) -> Dependency:
-        """Call `handler(visit, *inputs)`. Of the events that come meanwhile, the last one follows."""
+        """Call `handler(context, *inputs)` on each trigger. Of the events that come meanwhile, the last one follows."""
 
         def handle(request: gr.Request, *values: Any) -> Any:
             return self._answer(request, lambda context: handler(context, *values))
@@ -127,7 +127,7 @@ class Wiring:
         outputs: Sequence[Any],
         patient: bool = False,
     ) -> Dependency:
-        """Call `handlers[action](visit, data, *inputs)` with the element's `data-` attributes and its form's fields.
+        """Call `handlers[action](context, data, *inputs)` with the element's `data-` attributes and its form's fields.
 
         A click that comes meanwhile is dropped, so that no answer is given to a question that nobody has seen.
         If `patient`, every one is sent, and the handlers must take turns.
@@ -149,7 +149,7 @@ class Wiring:
         inputs: Sequence[Any],
         outputs: Sequence[Any],
     ) -> None:
-        """After each of the events, follow the visitor's job in `bar` if one runs, and `show` its outcome."""
+        """Follow the user's running job in `bar` after each of the events, and `show` its outcome."""
         ended = gr.State(0.0)
 
         async def follow(request: gr.Request) -> AsyncIterator[Updates]:
@@ -184,7 +184,10 @@ class Wiring:
 
 
 def _options(outputs: Sequence[Any]) -> dict[str, Any]:
-    """Panels fade while they wait. The store checks the values, since a restart forgets the choices of a page."""
+    """Return a listener's options: panels fade while they wait, and Gradio does not check the values.
+
+    The store checks them, since a restart forgets the choices of a page.
+    """
     panels = [output for output in outputs if isinstance(output, gr.HTML)]
     fading = {"show_progress": "minimal", "show_progress_on": panels} if panels else {}
     return PRIVATE | fading | {"preprocess": False}

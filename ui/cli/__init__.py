@@ -103,7 +103,10 @@ def main() -> None:
 
 
 def _unless_told(failure: "sys.UnraisableHookArgs") -> None:
-    """A file that could not be written fails once more when it is collected, after its error has been shown."""
+    """Report an unraisable exception, unless it is an `OSError`.
+
+    A file that could not be written fails once more when it is collected, after its error has been shown.
+    """
     if not isinstance(failure.exc_value, OSError):
         sys.__unraisablehook__(failure)
 

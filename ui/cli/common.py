@@ -19,13 +19,13 @@ _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
 def one_line(text: str) -> str:
-    """A text of the same length that cannot steer a terminal."""
+    """Replace control characters by spaces, so that a text keeps its length and cannot steer a terminal."""
     return text.translate(_CONTROLS)
 
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A progress callback that draws one bar per stage on a terminal."""
+    """Yield a progress callback that draws one bar per stage on a terminal."""
     columns = (TextColumn("{task.description:<10}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     tasks: dict[str, TaskID] = {}
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bars:

@@ -149,7 +149,7 @@ def _totals(report: dict[str, Any]) -> str:
 
 
 def _show_record(record: dict[str, str]) -> None:
-    """Two lines, since a table of these fields is too wide for a terminal."""
+    """Print a record in two lines, since a table of its fields is too wide for a terminal."""
     out.print("  ".join(form.format(record[field]) for field, form in SHOWN_FIELDS.items() if record[field]))
     text = " ".join(record["text"].split())
     out.print(f"    {text[:SHOWN_TEXT]}{' ...' if text[SHOWN_TEXT:] else ''}", style="dim")

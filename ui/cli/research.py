@@ -1,4 +1,4 @@
-"""`recommender study`: published models and protocols, as yardsticks."""
+"""`recommender study`: published models and protocols, as baselines."""
 
 import json
 from dataclasses import asdict, astuple
@@ -171,7 +171,7 @@ study.add_typer(anaphora, name="anaphora")
 
 
 def _axis(name: str, choices: object, description: str = "Only this one.") -> Any:
-    """An option that narrows the grid."""
+    """Return a repeatable option that narrows one axis of the grid."""
     return typer.Option(f"--{name}", metavar="|".join(get_args(choices)), help=f"{description} Repeatable.")
 
 

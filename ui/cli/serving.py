@@ -110,7 +110,10 @@ def remove(name: Name, store: StoreFolder) -> None:
 
 
 def _as_stored(store: "recommender.Store", tenant: str) -> str:
-    """One that has no records yet is allowed, since the credential may be meant to bring them."""
+    """Return a tenant's name as the store spells it.
+
+    One that has no records yet is allowed with a warning, since the credential may be meant to bring them.
+    """
     try:
         return next(iter(store.history(tenant=tenant)["tenant_id"]), tenant)
     except NotFoundError:

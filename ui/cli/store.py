@@ -1,4 +1,4 @@
-"""The commands that fill a store, describe it and take things out of it."""
+"""The commands that fill, describe, export and back up a store, and the `--store` options that others share."""
 
 import json
 import sys
@@ -31,7 +31,7 @@ OptionalStore = Annotated[Path | None, typer.Option("--store", metavar="DIR", he
 
 
 def given(call: typer.Context, *names: str) -> dict[str, Any]:
-    """Those of these options that the user has set, since a store remembers the others. Any further one is refused."""
+    """Return those of these options that the user has set, since a store remembers the rest. Refuse any other."""
     if others := [label for name, label in _typed(call).items() if name not in (*names, "store")]:
         raise InputError(
             f"{others[0]} does not go with --store. Files enter a store by `ingest` and leave by `export`."
@@ -67,7 +67,7 @@ def summarise_run(run: "Run", seconds: float) -> None:
 
 
 def _typed(call: typer.Context) -> dict[str, str]:
-    """The parameters that stand on the command line, each with the name that it has there."""
+    """Return the parameters that stand on the command line, each with the name that it has there."""
     sources = ((each, call.get_parameter_source(each.name or "")) for each in call.command.params)
     return {
         each.name or "": each.opts[0] if each.opts[0].startswith("-") else "FILE"

@@ -29,7 +29,7 @@ Moment = Annotated[Name | None, Field(description="A date or a time in ISO form,
 
 
 def _iso(value: Any) -> datetime:
-    """Pydantic would take 20250503 for seconds since 1970."""
+    """Parse a time in ISO form only, since Pydantic would take 20250503 for seconds since 1970."""
     try:
         time = datetime.fromisoformat(value)
         return time.astimezone(UTC) if time.tzinfo else time
@@ -38,7 +38,7 @@ def _iso(value: Any) -> datetime:
 
 
 def _listed(cell: Any) -> Any:
-    """A table holds a list as JSON, and an empty one as a blank."""
+    """Parse a table's cell that holds a list as JSON, or an empty list as a blank."""
     return json.loads(cell or "[]") if isinstance(cell, str) else cell
 
 
@@ -50,7 +50,7 @@ class _Asked(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _few_unknown(cls, given: Any) -> Any:
-        """Each unknown field would be an error of its own, with its cost in memory."""
+        """Keep only the first `MAX_FIELDS` fields, since each unknown one would be an error that costs memory."""
         if isinstance(given, dict) and len(given) > MAX_FIELDS:
             return dict(islice(given.items(), MAX_FIELDS))
         return given
@@ -97,7 +97,7 @@ class NewRecords(_Asked):
     @field_validator("records")
     @classmethod
     def _each_once(cls, records: list[NewRecord]) -> list[NewRecord]:
-        """The reader refuses repeats too, but its remedy is for files."""
+        """Refuse a repeated record id. The reader does too, but its remedy is for files."""
         ids = Counter((record.tenant_id, record.record_id) for record in records if record.record_id)
         if repeated := [record_id for (_, record_id), count in ids.items() if count > 1]:
             raise ValueError(f"The record_id {repeated[0]!r} is repeated. Send each record once")

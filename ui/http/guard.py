@@ -1,4 +1,4 @@
-"""What stands before every route: origin, proxy, rate, size and credential. A refusal is a status and one sentence."""
+"""The checks before every route: origin, proxy, rate, size and credential. A refusal is a status and one sentence."""
 
 import json
 import logging
@@ -56,7 +56,7 @@ class RateLimit:
 
 
 def bounded(receive: Receive, headers: Headers, limit: int) -> Receive:
-    """Count what arrives, since a body need not declare its length."""
+    """Wrap `receive` to refuse a body over `limit` bytes. It counts them, since a body need not declare its length."""
     refusal = HTTPException(413, f"The body is larger than {limit >> 20} MiB. Send it in parts.")
     declared, arrived = headers.get("content-length", "0"), 0
 
@@ -74,7 +74,7 @@ def bounded(receive: Receive, headers: Headers, limit: int) -> Receive:
 
 
 def check_values(body: bytes) -> None:
-    """Parsing takes twenty times the memory of a body of tiny values, so they are counted first."""
+    """Refuse a body with too many values before parsing it, which takes twenty times its size if they are tiny."""
     if len(body) > MAX_VALUES and any(islice(_VALUE.finditer(body), MAX_VALUES, None)):
         raise HTTPException(413, f"The body has more than {MAX_VALUES:,} names and values. Send it in parts.")
 
@@ -87,7 +87,7 @@ LONGEST_DETAIL = 2_000
 
 
 def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    """Written as ASCII, since what it quotes need not be valid Unicode."""
+    """Return an error response as JSON. It is ASCII, since what it quotes need not be valid Unicode."""
     return Response(json.dumps({"detail": detail[:LONGEST_DETAIL]}), status, headers, "application/json")
 
 
@@ -154,7 +154,7 @@ async def _reader(request: Request) -> Caller:
 
 
 async def _writer(request: Request) -> AsyncIterator[Caller]:
-    """Waits for its turn without holding a thread."""
+    """Yield the caller once a writer's slot is free, waiting without holding a thread."""
     async with request.app.state.writers:
         yield request.state.caller
 
@@ -174,7 +174,7 @@ def _identified(request: Request) -> Caller:
 
 
 def presented(authorization: str) -> tuple[str | None, str | None]:
-    """The name and the secret."""
+    """Return the name and the secret in an `Authorization` header, with None for what it lacks."""
     scheme, _, value = authorization.partition(" ")
     if scheme.lower() == "bearer":
         return None, value.strip()
@@ -239,7 +239,10 @@ def _is_local(host: str) -> bool:
 
 
 def _is_from_elsewhere(headers: Headers) -> bool:
-    """Browsers say so in `Sec-Fetch-Site`, or on plain HTTP beyond localhost in `Origin`. Programs send neither."""
+    """Return whether a page of another site sent the request.
+
+    Browsers say so in `Sec-Fetch-Site`, or on plain HTTP beyond localhost in `Origin`. Programs send neither.
+    """
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     return "origin" in headers and headers["origin"].partition("://")[2].lower() != headers.get("host", "").lower()

@@ -1,4 +1,4 @@
-"""The operations. Each is one call on the caller's view of the store, which enforces the limits."""
+"""The API's routes. Each is one call on the caller's view of the store, which enforces the limits."""
 
 from typing import Annotated, Any
 

@@ -42,7 +42,7 @@ _SCHEMES = {
 
 
 def create_api(authenticator: Authenticator) -> FastAPI:
-    """Whatever is mounted on it later is guarded too. It has no pages of documentation, since those need a CDN."""
+    """Build the API, whose guard also covers what is mounted later. It has no docs pages, since those need a CDN."""
     api = FastAPI(
         title="Solution recommender",
         version="1",
@@ -106,7 +106,10 @@ def mount_app(api: FastAPI, authenticator: Authenticator, models: Sequence[Path]
 
 
 def _in_step(app: Any, authenticator: Authenticator) -> ASGIApp:
-    """Gradio asks for a credential once, at login, and only if it was started with one."""
+    """Wrap the app so that every request is checked against the current credentials.
+
+    Gradio asks for a credential once, at login, and only if it was started with one.
+    """
 
     def chosen(path: str) -> ASGIApp:
         if path.startswith(PREFIX):
@@ -188,7 +191,7 @@ def _check_certificate(certificate: Path | None, key: Path | None) -> None:
 
 @contextmanager
 def _bound(authenticator: Authenticator, host: str, port: int, encrypted: bool) -> Iterator[socket.socket]:
-    """Before anything slow, so that a wrong address is reported at once."""
+    """Yield a socket bound to the address. Call this before anything slow, so that a wrong one is reported at once."""
     with _explained(host, port):
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
         family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)

@@ -87,7 +87,7 @@ class MorningReport:
 
     @property
     def _open(self) -> pd.DataFrame:
-        """Those that nobody has acted on come first, and the newest of them at the top."""
+        """The unresolved problems: first those that nobody has acted on, and the newest of them at the top."""
         return self.report.open.sort_values(["state", "datetime"], ascending=[True, False])
 
     @property

@@ -39,7 +39,7 @@ class _Line(BaseModel):
 
 
 def read_corpus(path: Path, part: ecb.Part) -> list[Document]:
-    """All of a file, or one part of a folder.
+    """Return the documents of a whole file, or of one part of a folder.
 
     Raises:
         InputError: The part is missing, a line is malformed or a span is out of range.
@@ -55,7 +55,7 @@ def read_corpus(path: Path, part: ecb.Part) -> list[Document]:
 
 
 def listed_kinds(path: Path) -> set[str]:
-    """The types of link that a file has a list for, though it may be empty."""
+    """Return the types of link that a file has a list for, even an empty one."""
     lines = () if path.is_dir() else (_parse(content) for _, content in _lines(path))
     return {kind for line in lines for kind, value in (line.model_extra or {}).items() if isinstance(value, list)}
 
@@ -86,7 +86,7 @@ def _files(folder: Path, part: ecb.Part) -> list[Path]:
 
 
 def _chained(document: ecb.EcbDocument) -> Document:
-    """Each event and entity refers to the one before it in its chain."""
+    """Convert an ECB+ document, linking each event and entity to the one before it in its chain."""
     latest: dict[int, Span] = {}
     links = set()
     for start, end, chain in sorted((each.start, each.end, each.chain) for each in document.events + document.entities):
@@ -134,7 +134,7 @@ def _parse(content: bytes) -> _Line:
 
 
 def _links(fields: dict[str, Any], length: int) -> Iterator[Link | None]:
-    """None for a link that a model of spans cannot have."""
+    """Yield the links in a line's fields, and None for each with a mention that is empty or in pieces."""
     for kind, value in fields.items():
         if not isinstance(value, list):
             if kind.lower() in _KNOWN_KINDS:
@@ -175,6 +175,6 @@ def read_text(file: Path) -> Document:
 
 
 def split(text: str) -> Sentences:
-    """A sentence ends at a line break or after a full stop."""
+    """Split a text into sentences of words. A sentence ends at a line break or after a full stop."""
     sentences = (tuple(_WORD.findall(part)) for part in _BREAK.split(unicodedata.normalize("NFC", text)))
     return tuple(filter(None, sentences))

@@ -41,7 +41,7 @@ class Document:
         return [word for sentence in self.sentences for word in sentence]
 
     def seen_as(self, setting: Setting, task: Task = "joint") -> "Document":
-        """With only the links that a model of this setting and task is to find."""
+        """Return the document with only the links that a model of this setting and task is to find."""
         links: Iterable[Link] = self.links
         if setting == "2-way":
             same = (COREFERENCE, TRANSFORMED)
@@ -52,18 +52,18 @@ class Document:
 
 
 def kinds_of(documents: Iterable[Document]) -> tuple[str, ...]:
-    """Coreference comes first."""
+    """Return the types of link in the documents, sorted, with coreference first."""
     kinds = {link.kind for document in documents for link in document.links}
     return tuple(sorted(kinds, key=lambda kind: (kind != COREFERENCE, kind)))
 
 
 def mentions_of(links: Iterable[Link]) -> set[Span]:
-    """A span that is in no link is no mention."""
+    """Return the spans that the links join. A span that is in no link is no mention."""
     return {span for link in links for span in (link.anaphor, link.antecedent)}
 
 
 def implied(links: Iterable[Link]) -> Links:
-    """The coreference from each anaphor to every mention that a path of coreference leads back to."""
+    """Return a link from each anaphor to every mention that a path of coreference leads back to."""
     reached: dict[Span, set[Span]] = defaultdict(set)
     for link in sorted(link for link in links if link.kind == COREFERENCE):
         reached[link.anaphor] |= {link.antecedent} | reached[link.antecedent]

@@ -84,7 +84,10 @@ def _matched(sides: Sides, items: Callable[[Iterable[Link]], set]) -> Score:
 
 
 def _atom(sides: Sides) -> Score:
-    """As in the authors' scorer, a link is right if the truth implies it, and missed unless the found links do."""
+    """Score atom coreference as the authors' scorer does.
+
+    A found link is right if the true links imply it. A true link is missed unless the found links imply it.
+    """
     right = sum(len(found & implied(true)) for true, found in sides)
     missed = sum(len(true - implied(found)) for true, found in sides)
     return _counted(right, sum(len(found) for _, found in sides) - right, missed)
@@ -95,7 +98,10 @@ def _counted(right: int, wrong: int, missed: int) -> Score:
 
 
 def evaluate(gold: Path, predicted: Path, setting: Setting | None = None) -> tuple[Setting, SpanScores]:
-    """The setting is 2-way by default if the predictions have its one type of bridging, and the truth has others."""
+    """Score a predicted corpus against a gold one, and return the setting with the scores.
+
+    The setting is 2-way by default if the predictions have its one type of bridging, and the truth has others.
+    """
     true, found = read_corpus(gold, "test"), {each.name: each for each in read_corpus(predicted, "test")}
     for document in true:
         if document.name not in found or found[document.name].words != document.words:

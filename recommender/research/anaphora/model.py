@@ -36,7 +36,7 @@ MAX_SENTENCE = 100
 class Window:
     sentences: Sentences
     offset: int
-    """The place of its first word in the document."""
+    """The position of its first word in the document."""
     repeated: int
     """The number of its first words whose anaphors belong to an earlier window."""
 

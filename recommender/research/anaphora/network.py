@@ -67,14 +67,14 @@ class WordEmbedder:
 
     @property
     def checksum(self) -> str:
-        """Tells this encoder from others, wherever it lies. A pooler is not used, and is random if it was not saved."""
+        """Identifies this encoder, whatever its folder. The pooler is left out: it is unused, and random if unsaved."""
         weights = (weight.detach() for name, weight in self._transformer.named_parameters() if "pooler" not in name)
         samples = (weight.flatten()[-CHECKED:].cpu().numpy().tobytes() for weight in weights)
         return f"{sum(map(zlib.crc32, samples)) % 2**32:08x}"
 
     @torch.no_grad()
     def embed(self, sentences: Sentences) -> WordVectors:
-        """Each sentence is read alone, and a word is the mean of its tokens."""
+        """Return the vectors of every word. Each sentence is encoded alone, and a word is the mean of its tokens."""
         words = [word[:MAX_CHARACTERS] for word in chain.from_iterable(sentences)]
         sentence = np.repeat(np.arange(len(sentences)), [len(each) for each in sentences])
         unknown = [self._tokenizer.unk_token_id or 0]
@@ -95,7 +95,7 @@ class WordEmbedder:
         return WordVectors(vectors, torch.from_numpy(spelling), torch.from_numpy(sentence))
 
     def _read(self, rows: list[np.ndarray]) -> Tensor:
-        """Tokens × LAYERS × width."""
+        """Return the hidden states of all the rows' tokens, as tokens × LAYERS × width."""
         read: dict[int, Tensor] = {}
         for group in batches([len(row) + 2 for row in rows], BATCH_TOKENS[self.device.type]):
             framed = [[self._tokenizer.cls_token_id, *rows[at], self._tokenizer.sep_token_id] for at in group]
@@ -134,7 +134,7 @@ class Reading:
     beam: Tensor
     """The spans that are kept, in the same form."""
     antecedents: Tensor
-    """Beam × antecedents: places in the beam, the nearest first."""
+    """Beam × antecedents: positions in the beam, the nearest first."""
     coreference: Tensor | None
     """Beam × antecedents."""
     bridging: Tensor | None
@@ -237,7 +237,7 @@ class SpanNetwork(nn.Module):
 
 
 def _spans(sentence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Every span within a sentence, the MAX_WIDTH words from its start, and which of those are in it."""
+    """Return every span within a sentence, the MAX_WIDTH words from its start, and which of those are in it."""
     steps = torch.arange(MAX_WIDTH, device=sentence.device)
     following = functional.pad(sentence, (0, MAX_WIDTH - 1), value=-1).unfold(0, MAX_WIDTH, 1)
     start, further = (following == sentence[:, None]).nonzero(as_tuple=True)
@@ -246,14 +246,14 @@ def _spans(sentence: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _gather(parts: Sequence[Tensor], spans: Tensor, covered: Tensor, attention: Tensor) -> list[Tensor]:
-    """Each span's start, end, attended head and width, from a table of each."""
+    """Return each span's start, end, attended head and width vectors, looked up in the four `parts`."""
     (starts, ends, heads, widths), (start, end) = parts, spans.T
     head = functional.embedding_bag(covered, heads, mode="sum", per_sample_weights=attention)
     return [starts.index_select(0, start), ends.index_select(0, end), head, widths.index_select(0, end - start)]
 
 
 def _beam(spans: Tensor, scores: Tensor, size: int) -> Tensor:
-    """The best spans that cross no better one, in the order of the text. One may lie within another."""
+    """Return the indices of the best spans that cross no better one, in text order. One may lie within another."""
     best = scores.topk(min(3 * size, len(scores))).indices
     start, end = spans[best].T
     crosses = (start[:, None] < start) & (start <= end[:, None]) & (end[:, None] < end)
@@ -261,7 +261,7 @@ def _beam(spans: Tensor, scores: Tensor, size: int) -> Tensor:
 
 
 def _antecedents(beam: Tensor, repeated: int) -> tuple[Tensor, Tensor]:
-    """The spans before each one, and which of them exist and end before it starts."""
+    """Return the beam positions before each span, and a mask of those that exist and end before it starts."""
     places = torch.arange(len(beam), device=beam.device)
     before = places[:, None] - 1 - places[:MAX_ANTECEDENTS]
     antecedents, start = before.clamp(min=0), beam[:, :1]
@@ -275,7 +275,7 @@ Odds = dict[Link, float]
 
 
 def candidates(reading: Reading, types: tuple[str, ...], offset: int) -> Odds:
-    """Each span's best coreferent and each pair's best type of bridging, if any threshold would take them."""
+    """Return each span's best coreferent and each pair's best bridging type, with log-odds over the least threshold."""
     scores = [] if reading.bridging is None else [reading.bridging]
     if (coreference := reading.coreference) is not None:
         best = torch.zeros_like(coreference, dtype=torch.bool).scatter_(1, coreference.argmax(1, keepdim=True), True)

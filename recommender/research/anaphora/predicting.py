@@ -81,7 +81,7 @@ def _figure(document: Document) -> Figure:
 
 
 def _places(document: Document) -> Iterator[Box]:
-    """Each sentence starts a line."""
+    """Yield the box of each word on the page. Each sentence starts a line."""
     line = 0
     for sentence in filter(None, document.sentences):
         line, column = line + 1, 1
@@ -93,13 +93,13 @@ def _places(document: Document) -> Iterator[Box]:
 
 
 def _boxes(words: list[Box]) -> list[Box]:
-    """One for each line that the words are in."""
+    """Merge the boxes of a mention's words into one box for each line."""
     lines = ([word for word in words if word.y == y] for y in sorted({word.y for word in words}))
     return [Box(line[0].x, line[0].y, line[-1].x + line[-1].width - line[0].x) for line in lines]
 
 
 def _path(anaphor: Box, antecedent: Box) -> str:
-    """It rises from the anaphor, and meets the antecedent from above in the same line and from below in another."""
+    """Return an arrow's SVG path: up from the anaphor, to the antecedent's top in the same line, else its bottom."""
     start, bend = anaphor.y - ABOVE, LINE // 2
     end, approach = (start, -bend) if anaphor.y == antecedent.y else (antecedent.y + BELOW, bend)
     return (
@@ -114,7 +114,7 @@ class Predicted:
     card: SpanCard
 
     def lines(self, escaped: bool = False) -> str:
-        """A corpus, which can be corrected and trained on. Escaped, it is ASCII and survives any console."""
+        """Return JSON lines that can be corrected and trained on. Escaped, they are ASCII and suit any console."""
         return "".join(as_line(each, self.card.kinds, escaped) + "\n" for each in self.documents)
 
     def page(self) -> str:
@@ -122,7 +122,7 @@ class Predicted:
 
 
 def read_inputs(paths: Sequence[Path]) -> list[Document]:
-    """A folder stands for its test part, and a file that is not named like a corpus is one plain text."""
+    """Read the documents of all paths: a folder's test part, a corpus, or any other file as one plain text."""
     documents: dict[str, Document] = {}
     for path in paths:
         is_corpus = path.is_dir() or path.suffix.lower() in SUFFIXES
@@ -140,7 +140,7 @@ def predict(
     progress: Progress = silent,
     device: Device = "auto",
 ) -> Predicted:
-    """The documents with the model's links in place of their own."""
+    """Return the documents with the model's links in place of their own."""
     with using(device):
         model = SpanModel.load(folder)
         model.check(embedder := WordEmbedder.load(encoder or model.card.encoder))
@@ -149,7 +149,7 @@ def predict(
 
 
 def check_outputs(corpus: Path | None, page: Path | None, inputs: Sequence[Path], overwrite: bool) -> None:
-    """Raise now what writing would raise after the slow work. Guesses must never replace annotations."""
+    """Raise now what writing would raise after the slow work. Predictions must never replace annotations."""
     taken = {file.resolve() for path in inputs for file in (path, *path.glob("*"))}
     for path, kind in ((corpus, Output.NOTHING), (page, Output.DRAWING)):
         if path is None:

@@ -1,4 +1,4 @@
-"""Trains a span model on a corpus with the three losses of section 5, from nothing or from another model."""
+"""Trains a span model with the three losses of Fang et al. (2022, section 5), from nothing or from another model."""
 
 import logging
 import math
@@ -94,14 +94,17 @@ def joint_loss(reading: Reading, truth: Truth) -> Tensor:
 
 
 def coreference_loss(scores: Tensor, coreferent: Tensor) -> Tensor:
-    """The marginal likelihood of each span's true antecedents, or of the dummy if it has none among its candidates."""
+    """Return the negative marginal log-likelihood of each span's true candidate antecedents, or else of the dummy."""
     coreferent = coreferent & scores.isfinite()
     right = torch.cat([~coreferent.any(dim=1, keepdim=True), coreferent], dim=1)
     return -functional.pad(scores, (1, 0)).log_softmax(dim=1).masked_fill(~right, -math.inf).logsumexp(dim=1).sum()
 
 
 def bridging_loss(scores: Tensor, types: Tensor) -> Tensor:
-    """Each pair is classified on its own, so an anaphor may have many antecedents. No relation scores 0."""
+    """Return the cross-entropy of the pairs' types of bridging, where no relation scores 0.
+
+    Each pair is classified on its own, so an anaphor may have many antecedents.
+    """
     possible = scores[..., 0].isfinite()
     return functional.cross_entropy(functional.pad(scores[possible], (1, 0)), types[possible], reduction="sum")
 
@@ -128,7 +131,7 @@ def train_spans(
     start: SpanModel | None = None,
     progress: Progress = silent,
 ) -> SpanModel:
-    """Dev chooses the weights and the threshold."""
+    """Train a span model on `train`, and choose its weights and its threshold on `dev`."""
     seen = [document.seen_as(recipe.setting, recipe.task) for document in (*train, *dev)]
     kinds = kinds_of(seen[: len(train)])
     lowercase = all(cased(document.sentences, True) == document.sentences for document in train)
@@ -210,7 +213,7 @@ class _Joint:
 
     @torch.no_grad()
     def tune(self) -> tuple[float, float]:
-        """The best overall relation F1 on dev, and its threshold."""
+        """Return the best overall relation F1 on dev, and its threshold."""
         self.network.eval()
         true, odds = [document.links for document in self._dev], [self._weigh(document) for document in self._dev]
         return max((score(true, [decide(each, at) for each in odds]).overall.relation.f1, at) for at in THRESHOLDS)
@@ -237,7 +240,7 @@ def train(
     progress: Progress = silent,
     device: Device = "auto",
 ) -> SpanCard:
-    """An earlier span model in the folder is replaced at the end.
+    """Train a span model into `folder` and return its card. An earlier model there is replaced at the end.
 
     Raises:
         InputError: The corpus, the folder or the recipe cannot be used.
@@ -257,7 +260,7 @@ def train(
 
 
 def read_parts(corpus: Path, dev: Path | None, recipe: SpanRecipe) -> tuple[list[Document], list[Document]]:
-    """Train and dev, with the links that the recipe is about."""
+    """Return the train and dev documents, with only the links of the recipe's setting and task."""
 
     def read(path: Path, part: Part) -> list[Document]:
         documents = [document.seen_as(recipe.setting, recipe.task) for document in read_corpus(path, part)]
@@ -292,7 +295,7 @@ def _is_learnable(link: Link) -> bool:
 
 
 def _claimed(folder: Path) -> AbstractContextManager[None]:
-    """Hold a folder that is new, empty or a span model's."""
+    """Return the lock on a folder, which must be new, empty or a span model's."""
     others = [path for path in folder.glob("*") if path.name != TRAINING_LOCK and not OWN_FILES.fullmatch(path.name)]
     if folder.is_file() or (others and not (folder / CARD_FILE).is_file()):
         raise InputError(f"{folder} exists and holds no span model. Give a new or empty folder.")

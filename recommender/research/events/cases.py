@@ -56,7 +56,7 @@ def triggers(document: EcbDocument) -> Iterator[Trigger]:
 
 
 def _head(words: list[str], first: int, last: int) -> int:
-    """The verb of "checked into", and the last noun of "6.1 magnitude earthquake"."""
+    """Return a trigger's head index: the verb of "checked into", the last noun of "6.1 magnitude earthquake"."""
     content = [at for at in range(first, last + 1) if words[at] not in _PARTICLES] or [first]
     return content[-1] if len(content) > last - first else content[0]
 
@@ -68,7 +68,7 @@ def _tense(word: str, lemma: str) -> str:
 
 
 def _arguments(trigger: EventMention, entities: list[EventMention], tokens: tuple[str, ...]) -> Arguments:
-    """The nearest participant before the trigger acts, and the nearest after it is acted on."""
+    """Return a trigger's nearest arguments. The participant before it is the agent, and the one after the patient."""
 
     def nearest(kind: str, side: int = 0) -> str:
         fitting = (each for each in entities if each.kind == kind and side * (each.start - trigger.start) >= 0)
@@ -91,7 +91,7 @@ class Case:
 
     @classmethod
     def of(cls, document: EcbDocument) -> Self:
-        """With the paper's features: whether two triggers agree in lemma, words, part of speech and tense."""
+        """Build all pairs with the paper's features: agreement in lemma, words, part of speech and tense."""
         found, chains = tuple(triggers(document)), np.array([mention.chain for mention in document.events])
         first, second = np.triu_indices(len(found), 1)
         traits = np.array([(each.lemma, each.text, each.noun, each.tense) for each in found], object)
@@ -120,7 +120,7 @@ class CorpusPart:
 
     @classmethod
     def of(cls, documents: Sequence[EcbDocument]) -> Self:
-        """Documents with a single mention come last, since they have no case."""
+        """Build a part from documents. Those with a single mention come last, since they have no case."""
         documents = sorted(documents, key=lambda document: len(document.events) < 2)
         cases = tuple(Case.of(document) for document in documents if len(document.events) > 1)
         mentions = np.array([(at, each.chain) for at, document in enumerate(documents) for each in document.events])
@@ -135,7 +135,7 @@ class CorpusPart:
 
 
 def joined(cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs of several cases, with their triggers numbered through."""
+    """Return the earlier and later triggers of the pairs of several cases, numbered through all the cases."""
     offsets = np.cumsum([0, *(len(case.triggers) for case in cases[:-1])])
     first, second = np.hstack(
         [np.array([case.first, case.second]) + at for case, at in zip(cases, offsets, strict=True)]

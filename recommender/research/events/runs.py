@@ -1,4 +1,4 @@
-"""A model learns from train, stops by dev, and scores the pairs of dev and test."""
+"""Trains each model on train, stops it early on dev, and scores the pairs of dev and test."""
 
 import copy
 import tempfile
@@ -36,7 +36,7 @@ DEPTHS = (0.25, 0.5, 0.75, 1.0)
 
 
 def read_pairs(network: PrCdlm, cases: Sequence[Case]) -> Tensor:
-    """Both mentions stand in one text, so it is encoded once for all its pairs."""
+    """Return PR-CDLM's logits for the cases' pairs. Both mentions stand in one text, so each text is encoded once."""
     inputs = []
     for case in cases:
         whole, words = _encode(network.transformer, network.sequencer.tokens, case)
@@ -48,7 +48,7 @@ def read_pairs(network: PrCdlm, cases: Sequence[Case]) -> Tensor:
 
 @torch.no_grad()
 def extended(case: Case, transformer: Any, tokens: Tokens) -> Case:
-    """With further features: how alike triggers and sentences are to the frozen transformer, and how far apart."""
+    """Add pair features: the similarity of triggers and of sentences in the frozen transformer, and their distance."""
     _, words = _encode(transformer, tokens, case)
     pair, starts, bounds = (case.first, case.second), case.column("start"), np.cumsum([0, *map(len, case.sentences)])
     alike = _cosines(_sums(words, starts, case.column("end") + 1))
@@ -74,7 +74,7 @@ def _sentences_apart(case: Case) -> np.ndarray:
 
 
 def _encode(transformer: Any, tokens: Tokens, case: Case) -> tuple[Tensor, Tensor]:
-    """The state of [CLS], and at each depth the sum of each word's states. A long text is read in stretches."""
+    """Return the state of [CLS], and at each depth the sum of each word's states. A long text is read in chunks."""
     words = [word.ids for word in tokens.encode([*chain.from_iterable(case.sentences)], special=False)]
     pieces, room, stretches = [*chain.from_iterable(words)], tokens.limit - 2, []
     for start in range(0, max(len(pieces), 1), room):
@@ -144,7 +144,7 @@ class EventExperiment:
         return Binary(model.title, network, _answered(read), train, dev, self.settings.epochs)
 
     def _pr_cdlm(self, parts: Parts) -> Binary:
-        """It learns at the rates, and for the epochs, that it has in the thesis's study."""
+        """Return PR-CDLM's training objective, with the rates and the epochs that it has in the thesis's study."""
         network = new_network(
             ARCHITECTURES["pr-cdlm"], copy.deepcopy(self.transformer), self.sequencer, self.settings.seed
         )

@@ -1,4 +1,4 @@
-"""The models of the study. Importing this costs nothing."""
+"""The models and settings of the study. Importing this costs nothing."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

@@ -1,4 +1,4 @@
-"""Reads the corpus, runs each model, builds its chains as dev advises, and evaluates them on test."""
+"""Reads the corpus, runs each model, chooses its linkage and threshold on dev, and evaluates its chains on test."""
 
 import logging
 from collections.abc import Sequence
@@ -74,7 +74,10 @@ class Evaluator:
         return self._resampled(self.baseline)
 
     def _resampled(self, chains: np.ndarray) -> np.ndarray:
-        """CoNLL F1 on draws of documents, the same for any chains. One that is drawn again has chains of its own."""
+        """Return CoNLL F1 on bootstrap samples of the test documents, which are the same for any `chains`.
+
+        A document that is drawn again has chains of its own.
+        """
         rng, scores = np.random.default_rng(0), []
         mentions = np.split(np.arange(len(chains)), np.flatnonzero(np.diff(self.test.documents)) + 1)
         for _ in range(RESAMPLES):
@@ -87,7 +90,7 @@ class Evaluator:
 def study_events(
     folder: Path, settings: EventSettings, progress: Progress = silent, device: Device = "auto"
 ) -> list[ResultRow]:
-    """A row for the two baselines, and for each model of the settings.
+    """Run the study, and return a row for each of the two baselines and each model of the settings.
 
     Raises:
         InputError: The corpus is malformed, or has nothing to learn from.

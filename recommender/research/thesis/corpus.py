@@ -37,7 +37,7 @@ class StudyLog:
         return cls(log.records, labels, split(log.records, labels.groups), encoder, progress)
 
     def slices(self, context: Context = "none", ablation: Ablation = "none") -> list[Slice]:
-        """With all their known links. Row for row they are the same, whatever is asked for."""
+        """Return each tenant's slice with all its known links. The rows are the same for any context and ablation."""
         slices = make_slices(self.records, self.labels, self.encoder, context, self.progress)
         return [
             replace(part, solutions=_ablated(part.solutions, ablation), problems=_ablated(part.problems, ablation))
@@ -82,7 +82,7 @@ class StudyLog:
             )
 
     def without_overlap(self) -> Self:
-        """Without the links that were written as one entry at one funcloc, and the problems that had no other."""
+        """Return the log without the links written as one entry at one funcloc, and the problems that had no other."""
         dropped = np.zeros(len(self.records), bool)
         for part in self.slices():
             solutions, problems = part.rows(known := part.known)
@@ -93,7 +93,10 @@ class StudyLog:
 
 
 def split(records: pd.DataFrame, chains: np.ndarray) -> np.ndarray:
-    """The first 80% of each tenant's problems and solutions, then 10% and 10%. A chain goes with its first record."""
+    """Return each record's part: of each tenant's problems and solutions, 80% train, then 10% dev and 10% test.
+
+    A chain goes with its first record.
+    """
     mentions = records.assign(chain=chains)[(records["skipped"] == "") & records["type"].isin([PROBLEM, SOLUTION])]
     mentions = mentions.sort_values(["tenant_id", "datetime", "record_id"])
     mentions["chain"] = pd.factorize(mentions["chain"])[0]

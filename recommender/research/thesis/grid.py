@@ -55,7 +55,10 @@ class StudyGrid:
                 options.check_choice(name, each, choices)
 
     def setups(self, variant: Variant) -> Iterator[Setup]:
-        """Ours comes first. A model that can read none of the contexts gets its own, and is ablated in one only."""
+        """Yield the set-ups of one variant, ours first.
+
+        A model that can read none of the chosen contexts gets its own. Each is ablated in one context only.
+        """
         ablations = [each for each in get_args(Ablation) if each in self.ablations and each != "none"]
         yield Setup(OURS, variant)
         yield from (Setup(OURS, variant, ablation=each) for each in ablations if each != "time")

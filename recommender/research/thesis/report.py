@@ -48,7 +48,7 @@ def render(
 
 
 def entrants(table: pd.DataFrame) -> list[Entrant]:
-    """The models of one variant, in the order of the grid."""
+    """Return the test results of each model of one variant, in the order of the grid."""
     found = []
     for _, rows in table[table["part"] == TEST].groupby(["architecture", "context"], sort=False):
         whole = rows[rows["ablation"] == "none"]

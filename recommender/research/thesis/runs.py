@@ -58,7 +58,7 @@ class ThesisRun:
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
-        """None if it is missing or damaged."""
+        """Load a saved run, or return None if it is missing or damaged."""
         try:
             with np.load(path) as kept:
                 effort = json.loads(str(kept["effort"]))
@@ -86,7 +86,7 @@ class Experiment:
         return ThesisRun.load(self._path(setup))
 
     def run(self, setup: Setup) -> ThesisRun:
-        """An interrupted training goes on from its checkpoint."""
+        """Train and score one set-up, and save the run. An interrupted training resumes from its checkpoint."""
         checkpoint_dir = self._path(setup).with_suffix("")
         checkpoint_dir.mkdir(parents=True, exist_ok=True)
         run = self._ours(setup.ablation) if setup.architecture == OURS else self._theirs(setup, checkpoint_dir)
@@ -129,7 +129,7 @@ class Experiment:
         return expit(np.concatenate([np.zeros(0), *(scorer.score(part, block, self.progress) for block in blocks)]))
 
     def _samples(self, shown: list[Slice], name: str) -> list[SampledPairs]:
-        """From one part alone. They are drawn by the true times, whatever the model is shown."""
+        """Draw each tenant's training pairs from the part `name` alone, by the true times whatever the model sees."""
         rng, parts, samples = np.random.default_rng(self.settings.seed), self.corpus.parts, []
         for whole, seen in zip(self.corpus.slices(), shown, strict=True):
             chosen = parts[whole.solutions.rows] == name, parts[whole.problems.rows] == name
@@ -143,7 +143,7 @@ class Experiment:
         return self._judge("none")
 
     def _judge(self, ablation: Ablation) -> list[ScoredPairs]:
-        """What our evidence believes when only train's links are known."""
+        """Fit our linker with only train's links known, and return each tenant's scored pairs."""
         slices = [
             replace(part, known=part.known[~self._open(part)[part.known.solutions]])
             for part in self.corpus.slices(ablation=ablation)

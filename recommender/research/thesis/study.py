@@ -62,7 +62,7 @@ class Predictions:
         return agglomerate(with_siblings(self.graph), linkage) if linkage else best_antecedents(self.graph)
 
     def mark(self, chains: np.ndarray) -> dict[str, float]:
-        """As `evaluate` scores a gold file that holds this part alone."""
+        """Return the link and coreference scores of `chains`, as `evaluate` would with this part alone as gold."""
         true = np.where(self.own, self.true, ABSENT)
         found = np.where(np.isin(chains, chains[self.own]), chains, ABSENT)
         full, sparse = coreference(true, found), coreference(without_singletons(true), without_singletons(found))
@@ -84,7 +84,7 @@ class Predictions:
         } | self._confusion(chains)
 
     def _link_counts(self, chains: np.ndarray, *alike: np.ndarray) -> tuple[int, int, int]:
-        """The right, the true and the predicted links, of those whose two records are alike in this too."""
+        """Count the right, the true and the predicted links whose two records agree in each array of `alike`."""
 
         def sharing(*keys: np.ndarray) -> int:
             group = np.unique(np.column_stack([*keys, *alike]), axis=0, return_inverse=True)[1]
@@ -93,7 +93,7 @@ class Predictions:
         return sharing(self.true, chains), sharing(self.true), sharing(chains)
 
     def _confusion(self, chains: np.ndarray) -> dict[str, float]:
-        """Over the pairs that were scored. `reach` is the share of the true links that are among them."""
+        """Return the confusion matrix of the scored pairs, and `reach`: the share of the true links among them."""
         true, found = (each[self.graph.first] == each[self.graph.second] for each in (self.true, chains))
         counts = np.bincount(2 * found + true, minlength=4).tolist()
         names = ("true_negatives", "false_negatives", "false_positives", "true_positives")
@@ -101,7 +101,7 @@ class Predictions:
 
 
 def mark_run(setup: Setup, run: ThesisRun, mentions: pd.DataFrame, linkages: Sequence[Linkage]) -> pd.DataFrame:
-    """A row for each linkage, threshold and part.
+    """Evaluate a run, and return a row for each linkage, threshold and part.
 
     `tuned` marks the threshold that gives a linkage its best link F1 on dev, and `chosen` the best of those. Our
     default keeps the threshold that it ships with.
@@ -198,7 +198,7 @@ def _variants(whole: StudyLog, grid: StudyGrid) -> tuple[dict[Variant, StudyLog]
 
 
 def _worthwhile(grid: StudyGrid, records: pd.DataFrame) -> tuple[StudyGrid, list[str]]:
-    """The grid without the runs that would only repeat others, and the reasons."""
+    """Return the grid without the runs that would only repeat others, and the reasons."""
     notes = []
     if "funcloc" in grid.ablations and (records["funcloc"] == "").all():
         grid = replace(grid, ablations=tuple(each for each in grid.ablations if each != "funcloc"))
@@ -210,7 +210,7 @@ def _worthwhile(grid: StudyGrid, records: pd.DataFrame) -> tuple[StudyGrid, list
 
 
 def _claimed(folder: Path) -> AbstractContextManager[None]:
-    """Hold a folder that is new or a study's. No file of another origin is written over."""
+    """Return the lock on a folder, which must be new or a study's, so that no other file is written over."""
     runs = folder / RUNS_FOLDER
     if folder.is_file() or (not runs.is_dir() and any((folder / name).exists() for name in (REPORT_FILE, TABLE_FILE))):
         raise InputError(f"{folder} exists and holds no study. Give a new or empty folder.")
