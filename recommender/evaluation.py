@@ -57,7 +57,7 @@ def _missing(part: Part) -> list[str]:
 
 
 def _from_log(source: ChainSource, name: str, profile: Profile) -> pd.DataFrame:
-    """Where ids or chains have to be derived, they are derived as linking does it."""
+    """Read the chains of a whole log. Ids or chains that have to be derived are derived as linking does it."""
     records = read_log(source, profile).records
     if (records["chain_id"] == "").all():
         raise InputError(f"{name} holds no chains. Give a file with a chain_id column, such as the output of link.")
@@ -93,7 +93,7 @@ def _refuse(sheet: Sheet, cells: pd.Series, fault: str, remedy: str) -> None:
 
 
 def compare(gold: Chains, predicted: Chains) -> pd.DataFrame:
-    """The problems and solutions of the gold file, and those that were put in a chain with one of them.
+    """Return the problems and solutions of the gold file, and those that were put in a chain with one of them.
 
     `true` and `predicted` number the chains, and are `ABSENT` where that file lacks the record. `candidate` is the
     true chain of the problem that a solution under review was offered.
@@ -114,7 +114,7 @@ def compare(gold: Chains, predicted: Chains) -> pd.DataFrame:
 
 
 def _on_common_keys(gold: Chains, predicted: Chains) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Both files' records. One that names no tenants takes them from the other."""
+    """Return both files' records. A file that names no tenants takes them from the other."""
     if gold.has_tenants and not predicted.has_tenants:
         return gold.records, _with_tenants(predicted, gold)
     if predicted.has_tenants and not gold.has_tenants:
@@ -137,7 +137,7 @@ def _with_tenants(chains: Chains, other: Chains) -> pd.DataFrame:
 
 
 def _numbered(records: pd.DataFrame) -> np.ndarray:
-    """A number per chain. Chain ids belong to their tenant, and a record without one is a chain to itself."""
+    """Return each record's chain number. Chain ids belong to their tenant, and a record without one is a singleton."""
     numbers = records.groupby(["tenant_id", "chain_id"]).ngroup().to_numpy()
     return np.where(records["chain_id"] == "", len(records) + np.arange(len(records)), numbers)
 
@@ -208,7 +208,7 @@ class Scores:
     by_confidence: tuple[Coverage, ...]
 
     def __repr__(self) -> str:
-        """The scores that one compares first. In full they fill several screens."""
+        """Show only the scores that one compares first. In full they fill several screens."""
         links = f"links.f1={self.links.f1:.3f}, open_links.f1={self.open_links.f1:.3f}"
         chains = f"without_singletons.conll={self.without_singletons.conll:.3f}"
         return f"{type(self).__name__}(records={self.records}, {links}, {chains}, ...)"
@@ -263,7 +263,7 @@ def _scores(records: pd.DataFrame) -> Scores:
 
 
 def _solutions(records: pd.DataFrame) -> pd.DataFrame:
-    """The gold file's solutions, each with its number of true, predicted and right links."""
+    """Return the gold file's solutions, each with its number of true, predicted and right links."""
 
     def problems_sharing(*chains: str) -> pd.Series:
         count = (records["type"] == PROBLEM).groupby([records[chain] for chain in chains]).transform("sum")

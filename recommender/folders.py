@@ -1,4 +1,4 @@
-"""Writing to folders: claiming one for a long job, making a write last, and saying why one failed."""
+"""Writing to folders: locking one for a long job, atomic and durable writes, and saying why one failed."""
 
 import errno
 import os
@@ -33,7 +33,7 @@ _FROM_RUST = re.compile(r"([A-Z][^:\"]*?) \(os error (\d+)\)")
 
 @contextmanager
 def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
-    """Fail now if the folder cannot be written or another such `job` has it, and not after the slow work."""
+    """Lock a folder for a `job`. Fail before the slow work if it cannot be written or another such job has it."""
     lock = FileLock(lock_file)
     try:
         lock_file.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
 
 @contextmanager
 def held_for_training(folder: Path) -> Iterator[None]:
-    """The lock goes afterwards, and so does a folder that was made for nothing."""
+    """Lock a folder for training. Afterwards remove the lock, and the folder too if it is new and still empty."""
     is_new = not folder.exists()
     with ExitStack() as afterwards, held(folder, folder / TRAINING_LOCK, "training"):
         afterwards.callback(_leave, folder, is_new)
@@ -72,7 +72,7 @@ def _leave(folder: Path, is_new: bool) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write. It takes the file's place, and its permissions, all at once or not at all."""
+    """Yield a temporary path to write, which then replaces the file atomically and takes its permissions."""
     target = path.resolve()
     folder = target.with_name(f".writing-{uuid.uuid4().hex[:8]}")
     try:
@@ -97,7 +97,10 @@ def check_writable(folder: Path) -> None:
 
 
 def patiently(action: Callable[..., T], *arguments: Any) -> T:
-    """Windows lets nobody replace a file that is being read, nor read one that is being replaced."""
+    """Call `action`, and on Windows retry it for up to `PATIENCE_SECONDS` while permission is denied.
+
+    Windows lets nobody replace a file that is being read, nor read one that is being replaced.
+    """
     deadline = time.monotonic() + PATIENCE_SECONDS
     while WINDOWS and time.monotonic() < deadline:
         with suppress(PermissionError):
@@ -119,7 +122,7 @@ def unwritable(path: Path, error: OSError) -> InputError:
 
 
 def flush(path: Path) -> None:
-    """See that a file, or a folder's list of files, survives a power cut. Windows cannot open a folder."""
+    """Sync a file, or a folder's list of files, so that it survives a power cut. Windows cannot open a folder."""
     if WINDOWS and path.is_dir():
         return
     descriptor = os.open(path, os.O_RDWR if WINDOWS else os.O_RDONLY)
@@ -130,13 +133,13 @@ def flush(path: Path) -> None:
 
 
 def cause(error: Exception) -> str:
-    """In the system's words, where a library's error has them."""
+    """Return an error's cause in the operating system's words, where a library's error has them."""
     found = _FROM_RUST.search(str(error))
     return getattr(error, "strerror", None) or (found[1] if found else first_line(error))
 
 
 def is_full(error: Exception) -> bool:
-    """Whether a write failed for want of room."""
+    """Return whether a write failed for lack of disk space."""
     found = _FROM_RUST.search(str(error))
     if found:
         return int(found[2]) in (_NO_ROOM_ON_WINDOWS if WINDOWS else _NO_ROOM)

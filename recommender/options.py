@@ -44,7 +44,7 @@ def window_hours(window: str | timedelta) -> float:
 
 
 def moment(given: Moment) -> datetime:
-    """The time without a zone, as records have it. One with a zone is taken to UTC."""
+    """Parse a `Moment` to a time without a zone, as records have it. One with a zone is converted to UTC."""
     try:
         if match := _DURATION.fullmatch(str(given)):
             return datetime.now().replace(microsecond=0) - timedelta(hours=float(match[1]) * _HOURS[match[2].lower()])
@@ -55,7 +55,7 @@ def moment(given: Moment) -> datetime:
 
 
 def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None, datetime | None]:
-    """A date as its end means the end of that day."""
+    """Return the first and last time of a period. A date as `until` means the end of that day."""
     first, last = (None if given is None else moment(given) for given in (since, until))
     if last is not None and str(until).strip() == last.date().isoformat():
         last = last.replace(hour=23, minute=59, second=59)

@@ -86,7 +86,7 @@ class Cases:
     links: np.ndarray
     confidences: np.ndarray
     roles: np.ndarray
-    """Of each solution, its role's place in `ROLES`."""
+    """Of each solution, its role's index in `ROLES`."""
     finality: np.ndarray
     """How much each solution did to end its problem. Routine work and other records have 0."""
     endings: np.ndarray
@@ -96,7 +96,7 @@ class Cases:
     placed_by: np.ndarray
     """The row that tells the equipment of each record's case."""
     states: np.ndarray
-    """Of each problem, its state's place in `STATES`."""
+    """Of each problem, its state's index in `STATES`."""
     to_review: np.ndarray
     """Which problems are unresolved though a solution may be their fix."""
     faults: np.ndarray
@@ -125,7 +125,7 @@ class Cases:
         return rows[self.finality[rows] > 0]
 
     def once(self, problems: np.ndarray) -> np.ndarray:
-        """Of the reports of one event among these rows, return only the first to be named."""
+        """Return these rows of problems with only the first listed report of each event."""
         return problems[np.sort(np.unique(self.events[problems], return_index=True)[1])]
 
 
@@ -146,7 +146,7 @@ HELD_FROM_DAYS = 30
 def find_outcomes(
     corpus: Corpus, cases: Cases, latest: np.ndarray, solutions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each solution's outcome as its place in `OUTCOMES`, and the days up to the relapse or else to `latest`.
+    """Return each solution's outcome as an index into `OUTCOMES`, and the days to the relapse or else to `latest`.
 
     Args:
         latest: The time of each tenant's latest record. A log cannot tell what happened after it.

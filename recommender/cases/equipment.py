@@ -87,7 +87,7 @@ def placing_rows(corpus: Corpus, numbers: np.ndarray, firsts: np.ndarray) -> np.
 
 
 def nested(corpus: Corpus, outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
-    """Return `contains` for pairs of the corpus's equipment. A path sorts before those below it."""
+    """Return whether each `outer` equipment `contains` its `inner` one. A path sorts before those below it."""
     paths = corpus.equipment.names
     distinct, positions = np.unique(outer, return_inverse=True)
     bounds = [_bounds(paths, paths[place]) for place in distinct.tolist()]
@@ -128,7 +128,7 @@ class Location:
 
     @classmethod
     def of(cls, funcloc: str, text: str, corpus: Corpus, visible: np.ndarray, counts: np.ndarray) -> Self:
-        """Go by the funcloc, or without one by a tag in the text.
+        """Locate the equipment by the funcloc, or without one by a tag in the text.
 
         Args:
             counts: For each of the corpus's equipment paths, and one more, the visible records at those before it.
@@ -152,7 +152,10 @@ def _starting(paths: list[str], start: str) -> slice:
 
 
 def _paths(funcloc: str, text: str, corpus: Corpus, visible: np.ndarray, counts: np.ndarray) -> set[str]:
-    """Records tell a funcloc's path, which may come from a table of parents and so differ from its code."""
+    """Return the packed equipment paths that a funcloc, or without one a tag in the text, stands for.
+
+    Records tell a funcloc's path, which may come from a table of parents and so differ from its code.
+    """
     code, names = packed(funcloc), corpus.equipment.names
     logged = corpus.paths.names[_starting(corpus.paths.names, code + "\t")] if code else []
     if paths := {term.partition("\t")[2] for term in logged if (corpus.paths.holding(term) & visible).any()}:

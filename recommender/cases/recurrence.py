@@ -1,4 +1,4 @@
-"""When a fault is one that its equipment had before: the problems say much the same, or the fixes do."""
+"""Finds the faults that their equipment had before: the problems say much the same, or the fixes do."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ def find_recurrences(corpus: Corpus, cases: Cases) -> tuple[np.ndarray, np.ndarr
 
 
 def comparisons(corpus: Corpus, cases: Cases) -> Iterator["Comparison"]:
-    """Yield one for each tenant with two cases or more."""
+    """Yield a `Comparison` for each tenant with two cases or more."""
     rows, repairs = np.arange(len(corpus)), (cases.finality > 0) & (cases.roles == REPAIR)
     first_reports = (corpus.kinds == PROBLEM) & (cases.events == rows)
     compared = rows[first_reports | (repairs & cases.leading & (cases.endings == rows))]
@@ -93,7 +93,7 @@ class Comparison:
     """The row of each case's first repair, or one past all rows."""
 
     def same_faults(self) -> np.ndarray:
-        """Return (2, pairs). Each problem is joined to the earlier one that it is most like, if to any.
+        """Return (2, pairs) of one fault. Each problem is joined to the most similar earlier one, if to any.
 
         So is each repair without a problem to a later problem. A fault keeps to one machine, though a report at
         their parent may be like those of two.
@@ -182,7 +182,7 @@ class Comparison:
 
     @cached_property
     def _gathering(self) -> sparse.csr_array:
-        """(cases, steps): it sums the steps of each case."""
+        """The (cases, steps) matrix that sums the steps of each case."""
         cells = np.searchsorted(self.rows, self.owners), np.arange(len(self.steps))
         return sparse.csr_array((np.ones(len(self.steps), np.float32), cells), (len(self.rows), len(self.steps)))
 
@@ -205,7 +205,7 @@ class Comparison:
 
     @cached_property
     def _idf(self) -> np.ndarray:
-        """Codes get none. They tell the equipment, which is weighed apart."""
+        """The idf weight of each term. Codes get none: they tell the equipment, which is scored separately."""
         names = self._names
         counts = np.bincount((self._texts + self._fixes).indices, minlength=len(names))
         is_word = np.strings.isalpha(names) & ~np.isin(names, list(FUNCTION_WORDS))

@@ -48,7 +48,7 @@ def build_report(
     new_since: datetime | None,
     until: datetime | None,
 ) -> Report:
-    """Report on the wanted records' problems. `until` ends the news, and states are those of `as_of`."""
+    """Report on the wanted records' problems. The news period ends at `until`, and states are those of `as_of`."""
     until = min(until or as_of, as_of)
     new_since = new_since or max(until, datetime.min + NEW_FOR) - NEW_FOR
     # Of an event's reports, an unresolved one stands for it.

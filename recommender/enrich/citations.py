@@ -29,7 +29,7 @@ _LOOK_BACK = 40
 
 
 def find_citations(texts: Iterable[str], problem_ids: Iterable[str]) -> tuple[Pairs, Pairs]:
-    """The pairs whose solution clearly cites the problem, and those where it merely holds the problem's id."""
+    """Return the pairs whose solution clearly cites the problem, and those where it merely holds the problem's id."""
     tokens = [
         (row, match) for row, text in enumerate(texts) for match in _TOKEN.finditer(text) if not match[0].isalpha()
     ]
@@ -56,12 +56,12 @@ def find_citations(texts: Iterable[str], problem_ids: Iterable[str]) -> tuple[Pa
 
 
 def _key(token: str) -> str:
-    """An id without the differences of case, zero padding and a dash after its letters."""
+    """Return an id without the differences of case, zero padding and a dash after its letters."""
     return re.sub(r"(?<=[^\W\d])[-_/]?0*(?=\d)|^0+(?=\d)", "", token.casefold())
 
 
 def _ending(token: str) -> str:
-    """Its last number. Equal keys have the same, and it is far quicker to find."""
+    """Return the number that an id ends in, as a filter: equal keys have the same, and it is far quicker to find."""
     return token[len(token.rstrip(string.digits)) :].lstrip("0")
 
 
@@ -125,7 +125,7 @@ def closed_problems(solutions: pd.DataFrame, problems: pd.DataFrame) -> pd.DataF
 
 
 def _named(text: str) -> list[tuple[str, bool]]:
-    """The ids that a text cites as its own business, each with whether it says in words that it closes it."""
+    """Return the ids that a text cites as its own subject, each with whether it says in words that it closes it."""
     named = []
     for found in _LIST.finditer(text):
         start, end = found.span()

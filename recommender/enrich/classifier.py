@@ -43,7 +43,7 @@ class Classifier:
 
     @classmethod
     def fit(cls, texts: list[str], kinds: np.ndarray) -> Self:
-        """Learn from texts, each with its place in `KINDS`."""
+        """Fit the classifier to texts, each labelled with an index into `KINDS`."""
         from scipy.optimize import minimize
 
         holders = _ngrams(texts).sum(axis=0)
@@ -63,7 +63,7 @@ class Classifier:
         np.savez_compressed(path, idf=self.idf.astype(np.float16), weights=self.weights.round(2).astype(np.float16))
 
     def log_probabilities(self, texts: Collection[str]) -> np.ndarray:
-        """Return (texts, `KINDS`)."""
+        """Return (texts, `KINDS`): the log probability of each kind."""
         positions, distinct = pd.factorize(pd.Series(texts, dtype="str"))
         chunks = (distinct[start : start + _CHUNK].tolist() for start in range(0, len(distinct), _CHUNK))
         scores = [log_softmax(_features(some, self.idf) @ self.weights, axis=1) for some in chunks]
@@ -82,7 +82,7 @@ def shipped() -> Classifier:
 
 
 def _features(texts: list[str], idf: np.ndarray) -> sparse.csr_array:
-    """Return the n-grams, the cues, the length and a constant."""
+    """Return (texts, features): the n-grams, the cues, the length and a constant."""
     texts = [text[:MAX_CHARACTERS] for text in texts]
     ngrams = _ngrams(texts)
     lengths = np.sqrt(ngrams @ idf**2).clip(min=1)
@@ -93,7 +93,7 @@ def _features(texts: list[str], idf: np.ndarray) -> sparse.csr_array:
 
 
 def _ngrams(texts: list[str]) -> sparse.csr_array:
-    """Return which runs of bytes each text has. A run is read as a number, which spares a loop in Python."""
+    """Return (texts, `BUCKETS`): 1 for each byte n-gram. Each is read as a number, which spares a loop in Python."""
     padded = Strings.of("\x02 " + plain(texts).str.replace("[0-9]", "0", regex=True) + " \x03" + " " * 5)
     positions, starts = ranges(padded.starts[:-1], padded.starts[1:] - 7)
     runs = np.ndarray(len(padded.data) - 7, "<u8", padded.data, strides=(1,))[positions]

@@ -93,7 +93,7 @@ _DEEDS = {
     "participle": r"\b[a-z]*ge[a-z]{3,}[^hs]t\b|\b(?:an|ein|nach)ge\w+en\b",
     "new part": CUES["new part"],
 }
-"""They count only where the text does not say that the deed is planned, or was left undone."""
+"""They count only where the text does not say that the work is planned, or was left undone."""
 
 _STEPS = {
     "for now": (
@@ -139,7 +139,7 @@ _STEPS = {
 
 
 def plain(texts: Sequence[str]) -> pd.Series:
-    """Lower case, with the umlauts spelt out as people without them on their keyboard do."""
+    """Return the texts in lower case, with umlauts spelt out as people without them on their keyboard do."""
     lower = pd.Series(texts, dtype="str").str.lower()
     for letter, spelt in (("ä", "ae"), ("ö", "oe"), ("ü", "ue"), ("ß", "ss")):
         lower = lower.str.replace(letter, spelt)
@@ -160,5 +160,8 @@ def has_cue(texts: Sequence[str], *names: str) -> np.ndarray:
 
 
 def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    """pandas would hand any pattern with a word boundary to Python's engine, which takes ten times as long."""
+    """Return which texts match a pattern, by Arrow's regex engine.
+
+    pandas would hand any pattern with a word boundary to Python's engine, which takes ten times as long.
+    """
     return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)

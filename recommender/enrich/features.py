@@ -1,4 +1,4 @@
-"""Two views of a text that err in different ways: what it is about, and how it is put."""
+"""Two sets of text features that err in different ways: what a text is about, and how it is worded."""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class TextFeaturizer:
 
     @staticmethod
     def fit(texts: Sequence[str], examples: int, encoder: Encoder | None) -> "TextFeaturizer":
-        """The first `examples` texts are the bundled ones, and the rest are the log's."""
+        """Fit the features to texts, of which the first `examples` are the bundled ones and the rest the log's."""
         from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
         lower = _lower(texts)
@@ -51,7 +51,10 @@ class TextFeaturizer:
         return TextFeaturizer(encoder, ngrams.fit(lower), edges.fit(lower), form(texts[examples:]).mean(axis=0))
 
     def transform(self, texts: Sequence[str], examples: int = 0) -> TextFeatures:
-        """The form of the bundled examples says nothing about the log, so it is taken to be the usual one."""
+        """Return the topic and manner features of the texts, a row for each.
+
+        The first `examples` are bundled ones. Their form says nothing about the log, so it is taken to be the usual.
+        """
         lower = _lower(texts)
         unusual_form = form(texts) - self.usual_form
         unusual_form[:examples] = 0
@@ -69,7 +72,10 @@ def sample(entries: pd.DataFrame, size: int) -> pd.DataFrame:
 
 
 def form(texts: Sequence[str]) -> np.ndarray:
-    """Length and punctuation. Problems and solutions are often written by other people, or into other fields."""
+    """Return (texts, 9): flags for length and punctuation.
+
+    Problems and solutions are often written by other people, or into other fields.
+    """
     column = pd.Series(texts, dtype="str")
     habits = [column.str.contains(habit) for habit in (r"[.!]$", r"^[a-zäöü]", r"\d", ",")]
     return np.column_stack(habits + [column.str.len() >= length for length in (16, 32, 64, 128, 256)]).astype(
@@ -82,7 +88,7 @@ def _lower(texts: Sequence[str]) -> list[str]:
 
 
 def _edges(text: str) -> list[str]:
-    """The first and last words and their affixes. Shorthand puts its verb first in English and last in German."""
+    """Return the first and last words and their affixes. Shorthand has its verb first in English, last in German."""
     words = re.findall(r"[^\W\d]+", text) or [""]
     first, last = words[0], words[-1]
     opening = [first, f"{' '.join(words[:2])} ~", f"~{first[-2:]}"]

@@ -15,11 +15,11 @@ from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, SOLUTION, TYP
 
 logger = logging.getLogger(__name__)
 
-_NAMES = np.array([*TYPES, ""])  # A label is a place in this, and `UNTYPED` is the last.
+_NAMES = np.array([*TYPES, ""])  # A label is an index into this, and `UNTYPED` is the last.
 
 
 def prepare(log: Log, encoder: Encoder, *, split: bool = False, progress: Progress = silent) -> Log:
-    """The log with a type for each record, and with `split`, two records for each entry that holds its own fix.
+    """Return the log with a type for each record. With `split`, an entry that holds its own fix becomes two.
 
     The table gains `type_source` if a type was inferred, and `suggested_type` if a given one looks wrong.
     """
@@ -61,7 +61,7 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
 
 
 def _implied(records: pd.DataFrame) -> pd.Series:
-    """The types that follow from how an entry was split, or from what a person has decided."""
+    """Return the types that follow from how an entry was split, or from what a person has decided."""
     accepted = records["link_status"] == "accepted"
     named = named_problems(records)
     problems = pd.MultiIndex.from_arrays([records["tenant_id"][accepted], named[accepted]])

@@ -27,7 +27,7 @@ SAMPLE = 4000
 """The most entries to learn from, and to score at a time."""
 ROUNDS = 3
 REPAIR_ODDS = 1.0
-"""The log odds of a fix from which a repair verb is believed. "Fixed ladder is loose" stays below."""
+"""The log odds of a fix from which a repair verb is accepted. "Fixed ladder is loose" stays below."""
 FIX_ODDS = 2.0
 """The log odds that an entry's end needs to count as a fix without such a verb."""
 ACTION_ODDS = 2.0
@@ -52,7 +52,7 @@ _JOINERS = " \t\n,;:-=>→⇒»–—/|"
 
 
 def divide(texts: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """The problem and the fix of each text that holds both."""
+    """Map each text that holds both a problem and its fix to those two parts."""
     distinct = sample(pd.DataFrame({"text": pd.array(texts, dtype="str")}), len(texts))["text"].tolist()
     examples = _clauses(distinct[:SAMPLE])
     if not (examples["place"] > 0).any():
@@ -68,7 +68,7 @@ def divide(texts: Sequence[str]) -> dict[str, tuple[str, str]]:
 
 
 def _clauses(texts: Sequence[str]) -> pd.DataFrame:
-    """A row for each stretch between two breaks that holds a word."""
+    """Return a row for each clause, a stretch between two breaks that holds a word, with its position and cues."""
     rows = []
     for entry, text in enumerate(texts):
         edges = [0, *(edge for match in _BREAK.finditer(text) for edge in match.span()), len(text)]
@@ -104,7 +104,7 @@ class _CutScorer:
             fixes = _fixes(clauses, self._odds(clauses, matrix[len(bundled) :]), least=-self._prior)
 
     def cuts(self, clauses: pd.DataFrame) -> dict[int, int]:
-        """For each entry with a problem and then a fix, the character at which the fix starts."""
+        """Map each entry with a problem and then a fix to the character at which the fix starts."""
         if clauses.empty:
             return {}
         entry, odds = clauses["entry"], self._odds(clauses, self._features.transform(clauses["text"].tolist()).both)
@@ -125,14 +125,14 @@ def _examples() -> pd.DataFrame:
 
 
 def _prior(clauses: pd.DataFrame) -> float:
-    """The log odds that an entry of several clauses holds both parts, as far as repair verbs tell."""
+    """Return the log odds that an entry of several clauses holds both parts, as far as repair verbs tell."""
     first_repair = clauses["place"].where(clauses["repair"]).groupby(clauses["entry"]).min()
     several = clauses.groupby("entry").size() > 1
     return float(np.log(((first_repair > 0).sum() + 1) / ((first_repair.isna() & several).sum() + 1)))
 
 
 def _labels(clauses: pd.DataFrame, fixes: pd.Series, prior: float) -> np.ndarray:
-    """1 from an entry's first fix on, 0 in a problem before it and for an opening fault, and otherwise -1."""
+    """Label the clauses: 1 from an entry's first fix on, 0 in a problem before it or an opening fault, else -1."""
     entry = clauses["entry"]
     begun = fixes.groupby(entry).cumsum() > 0
     has_fault = (clauses["fault"] & ~begun).groupby(entry).transform("any")
@@ -142,7 +142,7 @@ def _labels(clauses: pd.DataFrame, fixes: pd.Series, prior: float) -> np.ndarray
 
 
 def _fixes(clauses: pd.DataFrame, odds: pd.Series, least: float) -> pd.Series:
-    """The clauses that report a repair. In an entry without one, the start of the ending that is most like a fix."""
+    """Return which clauses report a repair, or in an entry without one, start the ending that is most like a fix."""
     entry = clauses["entry"]
     repairs = clauses["repair"] & (odds > REPAIR_ODDS)
     ending = odds[::-1].groupby(entry).cumsum()[::-1]
@@ -155,7 +155,7 @@ def _fixes(clauses: pd.DataFrame, odds: pd.Series, least: float) -> pd.Series:
 
 
 def split_entries(log: Log, chosen_rows: np.ndarray | None = None) -> Log:
-    """The log with two rows in the place of each such entry. Their types are left blank: see `part_types`."""
+    """Split each entry that holds a problem and its fix into two rows. Their types stay blank: see `part_types`."""
     candidates = log.records["text"][_may_split(log) & (True if chosen_rows is None else chosen_rows)]
     parts = divide(candidates.tolist())
     chosen = candidates[candidates.isin(parts.keys())]
@@ -172,13 +172,13 @@ def split_entries(log: Log, chosen_rows: np.ndarray | None = None) -> Log:
 
 
 def part_types(records: pd.DataFrame) -> pd.Series:
-    """The type of each record that is a part of an entry, which its id tells, and blank for the others."""
+    """Return the type of each record that is a part of a split entry, as its id tells, and blank for the others."""
     ending = records["record_id"].str.extract(f"-({PROBLEM}|{SOLUTION})$", expand=False)
     return ending.where(records["source_record_id"] != "").fillna("")
 
 
 def _may_split(log: Log) -> pd.Series:
-    """No entry is split that a person has linked or ruled on, or that an earlier run has left whole."""
+    """Return which entries may be split: none that a person linked or decided on, or an earlier run left whole."""
     records = log.records
     tenant, ids, chain = records["tenant_id"], records["record_id"], _own_chain(records)
     in_a_chain = (chain != "") & pd.concat([tenant, chain], axis=1).duplicated(keep=False)
@@ -195,7 +195,7 @@ def _may_split(log: Log) -> pd.Series:
 
 
 def _own_chain(records: pd.DataFrame) -> pd.Series:
-    """The chain ids without the guesses of an earlier run."""
+    """Return the chain ids without the inferred links of an earlier run."""
     return records["chain_id"].mask(records["link_status"].isin(GUESSED), records["original_chain_id"])
 
 
@@ -211,7 +211,7 @@ def _part(entries: pd.DataFrame, kind: str, texts: list[str]) -> pd.DataFrame:
 
 
 def _with_parts_written(log: Log) -> Log:
-    """Native columns take the parts' values. Columns with the user's titles stay, and native ones join them."""
+    """Write the parts' values to the table's native columns, adding those beside columns with the user's titles."""
     records = log.records
     types, table = part_types(records), log.table.copy(deep=False)
     is_part = np.asarray(types != "")

@@ -1,4 +1,4 @@
-"""Infers missing types, by the classifier, the log's own language, place and time, and finds doubtful given ones.
+"""Infers missing types, by the classifier, the log's own language, funcloc and time, and finds doubtful given ones.
 
 Two ridge regressions, of topic and of manner, learn from the probabilities so far and revise them in turn (co-training,
 Blum and Mitchell 1998). Their leave-one-out scores come in closed form, so no text confirms its own label.
@@ -52,7 +52,7 @@ _STEPS, _CHUNK = 25, 5000
 
 
 def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.ndarray:
-    """Return (texts, `TYPES`): the probability of each. `labels` holds a place in `TYPES`, or `UNTYPED`.
+    """Return (texts, `TYPES`): each type's probability. `labels` holds an index into `TYPES`, or `UNTYPED`.
 
     Clear routine work counts as information here, since it too answers no problem. `with_routine` gives it back.
     The order of the texts makes no difference.
@@ -91,7 +91,7 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
     by_topic, by_manner, by_both = _Ridge(topic), _Ridge(manner), _Ridge(topic + manner)
     for _ in range(ROUNDS):
         learnt[untyped] = softmax(predict(by_topic)[0], axis=1)
-        # Manner tells a fault from its fix, but information is put in any manner: topic's verdict on that stands.
+        # Manner tells a fault from its fix, but information is put in any manner: topic's prediction of that stands.
         work = learnt[np.ix_(untyped, _WORK)].sum(axis=1, keepdims=True)
         learnt[np.ix_(untyped, _WORK)] = work * softmax(predict(by_manner)[0][:, _WORK], axis=1)
 
@@ -113,7 +113,7 @@ def with_routine(probabilities: np.ndarray, texts: Sequence[str]) -> np.ndarray:
 
 
 def _first(texts: Collection[str], power: float) -> np.ndarray:
-    """Return the classifier's log-probabilities."""
+    """Return (texts, `TYPES`): the classifier's log-probabilities, with clear routine work as information."""
     problem, information, *steps, routine = np.exp(shipped().log_probabilities(texts)).T
     clear = routine**power
     return np.log(np.c_[problem, sum(steps) + routine - clear, information + clear] + 1e-9)
@@ -145,7 +145,7 @@ def _log_prior(log_odds: np.ndarray, typed: np.ndarray) -> np.ndarray:
 
 
 def _kernel(features: sparse.csr_array) -> np.ndarray:
-    """All inner products. The columns that most rows fill go through a dense product, which is far faster."""
+    """Return (rows, rows): all inner products. Often-filled columns go through a dense product, which is far faster."""
     filled = np.bincount(features.indices, minlength=features.shape[1]) > features.shape[0] / 20
     dense, rest = features[:, filled].toarray(), features[:, ~filled]
     return dense @ dense.T + (rest @ rest.T).toarray()
@@ -161,7 +161,7 @@ class _Ridge:
         return self._inverse @ targets.astype(self._inverse.dtype)
 
     def left_out(self, targets: np.ndarray) -> np.ndarray:
-        """What a fit on all the other rows predicts for each row."""
+        """Return the leave-one-out predictions: what a fit on all the other rows predicts for each row."""
         return targets - self.coefficients(targets) / self._inverse.diagonal()[:, None]
 
 
@@ -178,7 +178,7 @@ CIRCUMSTANCE_ROUNDS = 3
 def reconsider(records: pd.DataFrame, probabilities: np.ndarray, is_open: np.ndarray) -> np.ndarray:
     """Return each type's probability, with the open records' odds of problem and solution revised by naive Bayes.
 
-    Information is written anywhere and at any time, so the text's verdict on that stands.
+    Information is written anywhere and at any time, so the text's prediction of that stands.
     """
     order = records.reset_index(drop=True).sort_values(["tenant_id", "datetime", "record_id"]).index.to_numpy()
     records, probabilities, is_open = records.iloc[order], probabilities[order], is_open[order]
@@ -196,14 +196,14 @@ def reconsider(records: pd.DataFrame, probabilities: np.ndarray, is_open: np.nda
 
 
 def _levels(paths: pd.Series) -> np.ndarray:
-    """A number for the name at each level of each funcloc, or -1."""
+    """Return (records, levels): a number for the name at each level of each funcloc, or -1."""
     codes, distinct = pd.factorize(paths)
     names = pd.Series(distinct).str.split(LEVEL, n=DEEPEST, expand=True).iloc[:, :DEEPEST].replace("", None)
     return np.column_stack([pd.factorize(names[level])[0] for level in names])[codes]
 
 
 def _nearness(records: pd.DataFrame, levels: np.ndarray) -> list[np.ndarray]:
-    """For each step, a weight for each record and the one so many later: 0 unless their funclocs are nested."""
+    """Return for each lag a weight for each record and the one so many later: 0 unless their funclocs are nested."""
     tenants, times = pd.factorize(records["tenant_id"])[0], records["datetime"].to_numpy()
     weights = []
     for step in range(1, NEIGHBOURS + 1):
@@ -214,7 +214,7 @@ def _nearness(records: pd.DataFrame, levels: np.ndarray) -> list[np.ndarray]:
 
 
 def _position(nearness: list[np.ndarray], probabilities: np.ndarray) -> np.ndarray:
-    """From 0, closely followed by a solution, to 4, closely following a problem."""
+    """Return a bin for each record, from 0, closely followed by a solution, to 4, closely following a problem."""
     before, after = np.zeros((2, len(probabilities)))
     for step, weights in enumerate(nearness, start=1):
         before[step:] = np.maximum(before[step:], weights * probabilities[:-step, TYPES.index(PROBLEM)])
@@ -223,7 +223,7 @@ def _position(nearness: list[np.ndarray], probabilities: np.ndarray) -> np.ndarr
 
 
 def _evidence(values: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """The log probability of each record's value, given each type."""
+    """Return (records, `TYPES`): the log probability of each record's value, given each type."""
     counts = np.column_stack([np.bincount(values, weights) for weights in probabilities.T])
     counts += CIRCUMSTANCE_PSEUDO_COUNT * (counts.sum(axis=1, keepdims=True) + 1) / len(values)
     return np.log(counts / counts.sum(axis=0))[values]
@@ -239,7 +239,7 @@ _BLOCK = 10_000
 
 
 def suggest_types(entries: pd.DataFrame, encoder: Encoder, progress: Progress) -> np.ndarray:
-    """For each entry, a `text` with its `label`, the label that fits it far better, or `UNTYPED`."""
+    """Return for each entry, a `text` with its `label`, the label that fits it far better, or `UNTYPED`."""
     checked = _affordable(sample(entries, len(entries)))
     if checked.empty:
         return np.full(len(entries), UNTYPED)
@@ -251,7 +251,7 @@ def suggest_types(entries: pd.DataFrame, encoder: Encoder, progress: Progress) -
 
 
 def _affordable(entries: pd.DataFrame) -> pd.DataFrame:
-    """Every problem and solution, and some information: half of it with the words of a fault or a repair."""
+    """Select every problem and solution, and some information: half of it with the words of a fault or a repair."""
     information = entries["label"] == TYPES.index(INFORMATION)
     suspect = has_cue(entries["text"][information].tolist(), "fault", "repair")
     budget = max(_FEWEST, int(INFORMATION_SHARE * len(entries)))
@@ -260,7 +260,10 @@ def _affordable(entries: pd.DataFrame) -> pd.DataFrame:
 
 
 def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
-    """Each entry is judged by the classifier, and by what the others show of its errors in this log."""
+    """Return a far better label for each entry, or `UNTYPED`.
+
+    Each entry is scored by the classifier, and by what the others show of its errors in this log.
+    """
     texts, labels = entries["text"].tolist(), entries["label"].to_numpy()
     problem, information, *roles = np.exp(shipped().log_probabilities(texts)).T
     first = np.c_[problem, sum(roles), information]
@@ -272,7 +275,7 @@ def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
 
 @single_threaded()
 def _left_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """What a ridge regression on all the other rows predicts for each row."""
+    """Return the leave-one-out predictions: what a ridge regression on all the other rows predicts for each row."""
     solved = linalg.solve(features.T @ features + PENALTY * np.eye(features.shape[1]), features.T, assume_a="pos")
     leverage = np.einsum("ij,ji->i", features, solved)[:, None]
     return (features @ (solved @ targets) - leverage * targets) / (1 - leverage)

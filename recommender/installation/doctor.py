@@ -67,7 +67,7 @@ _SECTIONS = {
 
 
 def examine() -> dict[str, list[Check]]:
-    """The checks of each section."""
+    """Run all checks, and return them by section."""
     return {section: _run(f"{__package__}.{function}") for section, function in _SECTIONS.items()}
 
 
@@ -76,7 +76,7 @@ def is_complete(sections: dict[str, list[Check]]) -> bool:
 
 
 def _run(function: str) -> list[Check]:
-    """Each section is imported on its own, since the libraries that it needs may be what is broken."""
+    """Import and run one section's checks on their own, since the libraries that it needs may be what is broken."""
     try:
         return list(pkgutil.resolve_name(function)())
     except ImportError as error:

@@ -20,7 +20,7 @@ _LOCK_FILE, _DRAFT_FOLDER = ".lock", ".draft"
 
 
 def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
-    """The folders of the default models and of those named. One that is there and whole is left as it is."""
+    """Download the default models and those named, and return their folders. A complete one is left as it is."""
     for name in also:
         if not NAME.fullmatch(name):
             raise InputError(f"{name!r} is no name on huggingface.co. A model's own folder is simply copied.")

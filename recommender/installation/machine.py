@@ -1,4 +1,4 @@
-"""Checks the device, the processor's instructions, and the models with their conversions."""
+"""Checks the device, the processor's instructions, the cache folder, and the models with their conversions."""
 
 import os
 import platform
@@ -57,7 +57,7 @@ def check_machine() -> Iterator[Check]:
 
 
 def _instructions(known_to_faiss: set[str]) -> set[str]:
-    """Linux also lists the newer ones."""
+    """Return the processor's instruction sets: those that FAISS knows, and the newer ones that Linux lists."""
     found = set(known_to_faiss)
     with suppress(OSError):
         if flags := re.search(r"^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
@@ -123,7 +123,7 @@ def _check_conversion(name: str, writable: bool) -> Check:
 
 
 def _without(name: str) -> State:
-    """`link` goes on without the cross-encoder, and says so."""
+    """Return how serious it is to lack a model. `link` goes on without the cross-encoder, and says so."""
     return "warning" if name == CROSS_ENCODER else "error"
 
 

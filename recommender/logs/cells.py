@@ -1,4 +1,4 @@
-"""Cells of any type as text, and that text without the debris that exports leave in it."""
+"""Converts cells of any type to text, cleans that text of export artefacts, and escapes formulas."""
 
 import datetime as dt
 import html
@@ -32,7 +32,7 @@ _HARMLESS = r"'*(?:[+-]\d[\d.,]*|-+|\+)"
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """A column of any type as text, blank where it is missing. The number 12.0 is `12`, and times are ISO 8601."""
+    """Convert a column of any type to text, blank where missing. The number 12.0 is `12`, and times are ISO 8601."""
     if isinstance(column.dtype, pd.StringDtype) or column.dtype.kind == "M":
         return column.astype("str").fillna("")
     if column.dtype.kind in "iu" and not isinstance(column.dtype, pd.SparseDtype):
@@ -42,7 +42,7 @@ def as_text(column: pd.Series) -> pd.Series:
 
 
 def cell_text(cell: Any) -> str:
-    """One cell as text."""
+    """Convert one cell of any type to text."""
     match cell:
         case str():
             return cell if cell.isascii() else cell.encode("utf-8", "replace").decode()
@@ -64,7 +64,7 @@ def cell_text(cell: Any) -> str:
 
 
 def unique_titles(labels: Iterable[Hashable]) -> list[str]:
-    """A distinct text for each column: `Description`, `Description (2)`, `Column 3`."""
+    """Return a distinct title for each column: `Description`, `Description (2)`, `Column 3`."""
     written = [cell_text(label) for label in labels]
     reserved, counts = set(written), Counter[str]()
     titles: dict[str, None] = {}
@@ -78,7 +78,7 @@ def unique_titles(labels: Iterable[Hashable]) -> list[str]:
 
 
 def blank(index: pd.Index, value: str = "") -> pd.Series:
-    """A text column with one value. An empty one is all zeros, which take no memory until they are written."""
+    """Return a text column of one value. An empty one is all zeros, which take no memory until they are written."""
     if value:
         return pd.Series(pa.repeat(value, len(index)), index=index, dtype="str")
     offsets, nothing = pa.py_buffer(np.zeros(len(index) + 1, np.int64)), pa.py_buffer(b"")
@@ -93,13 +93,13 @@ def map_distinct(column: pd.Series, function: Callable[[str], Any], dtype: str =
 
 
 def contains(text: pd.Series, pattern: str) -> pd.Series:
-    """Where a pattern occurs, in linear time. pandas hands many to Python's engine, which backtracks."""
+    """Return which cells match a pattern, in linear time. pandas hands many to Python's backtracking engine."""
     found = pc.match_substring_regex(pa.array(text), pattern)
     return pd.Series(found.to_numpy(zero_copy_only=False), index=text.index, dtype=bool)
 
 
 def tidy(text: pd.Series) -> pd.Series:
-    """Text with composed accents and plain spaces, without control characters or the apostrophe before a formula."""
+    """Normalise accents and spaces, and remove control characters and the apostrophe before a formula."""
     unusual = text.str.contains(r"[^\n -~¡-¬®-ÿ]|_x000|^'")
     if unusual.any():
         text = text.mask(unusual, map_distinct(text[unusual], _tidy))
@@ -112,7 +112,7 @@ def _tidy(text: str) -> str:
 
 
 def prose(text: pd.Series) -> pd.Series:
-    """What a person wrote, without the HTML of a rich-text editor."""
+    """Return what a person wrote, without the HTML of a rich-text editor."""
     marked = contains(text, f"(?is)<!--.*-->|{_TAG}|{_ENTITY}")
     if marked.any():
         text = text.mask(marked, map_distinct(text[marked], _without_markup))
@@ -120,7 +120,7 @@ def prose(text: pd.Series) -> pd.Series:
 
 
 def _without_markup(text: str) -> str:
-    """Some exports escape their HTML once more."""
+    """Remove HTML tags and entities, repeatedly, since some exports escape their HTML once more."""
     for _ in range(_DEEPEST_ESCAPING):
         before, text = text, re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), _MARKUP.sub(" ", text))
         if text == before:
@@ -129,20 +129,20 @@ def _without_markup(text: str) -> str:
 
 
 def identifiers(text: pd.Series) -> pd.Series:
-    """Ids as written, except where a program turned a whole column of 12 into 12.0."""
+    """Return ids as written, except that `.0` is removed where a program turned a whole column of 12 into 12.0."""
     text = tidy(text)
     dotted = text[text.str.contains(".", regex=False)]
     return text.str.removesuffix(".0") if len(dotted) and dotted.str.fullmatch(r"\d+\.0").all() else text
 
 
 def without_placeholders(text: pd.Series) -> pd.Series:
-    """Blank where a cell only says that it is empty."""
+    """Blank the cells that only say that they are empty, such as `n/a` or `-`."""
     found = text.str.fullmatch(_PLACEHOLDER)
     return text.mask(found, "") if found.any() else text
 
 
 def unpadded(ids: pd.Series) -> pd.Series:
-    """Numbers without the leading zeros that one export writes and the next leaves out."""
+    """Strip from numeric ids the leading zeros that one export writes and the next leaves out."""
     return ids.mask(ids.str.fullmatch(r"0\d+"), ids.str.slice(stop=-1).str.lstrip("0") + ids.str.slice(-1))
 
 
@@ -153,6 +153,6 @@ def escape_formulas(text: pd.Series) -> pd.Series:
 
 
 def restore_formulas(text: pd.Series) -> pd.Series:
-    """The exact inverse of `escape_formulas`."""
+    """Remove the apostrophes that `escape_formulas` adds. This is its exact inverse."""
     escaped = text.str.match("'" + _FORMULA)
     return text.mask(escaped & ~text.str.fullmatch(_HARMLESS), text.str.slice(1)) if escaped.any() else text

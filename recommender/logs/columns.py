@@ -18,33 +18,33 @@ _CLOCK = r"\d\d?[:.]\d\d(?:[:.]\d\d)?(?: ?(?:uhr|h|[ap]m))?"
 
 
 class Contents:
-    """Questions about the columns of one table, by title."""
+    """Tests of the values in the columns of one table, which are addressed by title."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
         self._values: dict[str, pd.Series] = {}
 
     def values(self, title: str) -> pd.Series:
-        """The cells that hold something."""
+        """Return a column's cells as text, without blanks and placeholders."""
         if title not in self._values:
             text = without_placeholders(as_text(self.table[title]).str.strip())
             self._values[title] = text[text != ""]
         return self._values[title]
 
     def are_among(self, title: str, known: Container[str]) -> bool:
-        """Whether at least half of the values, folded, are known."""
+        """Return whether at least half of a column's values, folded, are in `known`."""
         counts = self.values(title).value_counts()
         return sum(count for word, count in counts.items() if fold(str(word)) in known) * 2 >= counts.sum()
 
     def are_words(self, title: str) -> bool:
-        """Not a flag, as SAP's `Long text` is, and not numbers or dates."""
+        """Return whether a column holds words: not a flag, as SAP's `Long text` is, and not numbers or dates."""
         return self._share(title, r"[xjny]|[\d .,:/+-]+|ja|nein|yes|no|true|false") < 0.9
 
     def are_sentences(self, title: str) -> bool:
         return self._share(title, r".*[a-z]{3}.* .*[a-z]{2}.*") > 0.5
 
     def are_dates(self, title: str) -> bool:
-        """Not clock times, durations or names."""
+        """Return whether a column may hold dates: most values are not clock times, durations or names."""
         return self._share(title, _CLOCK + r"|\D*|\d{1,4}(?:[.,]\d+)?|\d{6}") < 0.5
 
     def are_clocks(self, title: str) -> bool:
@@ -57,7 +57,7 @@ class Contents:
         return has_clock(self.values(title).head(SAMPLE))
 
     def often_repeat(self, title: str, within: str | None) -> bool:
-        """Whether over a tenth of the values were there before, beside the same value in the column `within`."""
+        """Return whether over a tenth of a column's values are repeats, beside the same value in column `within`."""
         values = self.values(title)
         names = keys(as_text(self.table[within])[values.index], values) if within else values
         return bool(names.duplicated().sum() > len(values) / 10)
@@ -83,7 +83,7 @@ class ColumnMatcher:
         self.doubts: list[str] = []
 
     def has_links(self) -> bool:
-        """Whether the table is an earlier output."""
+        """Return whether the table is an earlier output."""
         if not (status := find_title(self.titles, "link_status")):
             return False
         with_others = any(find_title(self.titles, name) for name in ("linked_to", "candidate_id"))
@@ -169,7 +169,7 @@ class ColumnMatcher:
             self.take("long_text", words.DESCRIPTION, lambda title: not self._follows_code(title))
 
     def _free(self, known: tuple[str, ...]) -> list[str]:
-        """The unclaimed columns with one of these titles, surest first and empty ones last."""
+        """Return the unassigned columns with one of these titles, surest first and empty ones last."""
         titles = [title for title in self.titles if key(title) in known and title not in self.found.values()]
         if len(titles) < 2:
             return titles
@@ -179,11 +179,11 @@ class ColumnMatcher:
         return key(title) in ("date", "datum") or self.contents.are_dates(title)
 
     def _holds_clocks(self, title: str) -> bool:
-        """`Zeit` may as well be the minutes that a job took."""
+        """Return whether a column holds clock times. `Zeit` may as well be the minutes that a job took."""
         return key(title) == "uhrzeit" or self.contents.are_clocks(title)
 
     def _identifies(self, title: str, own_number: str) -> bool:
-        """A counter or an order number that repeats belongs to something other than the record."""
+        """Return whether a column can be the id. A counter or order number that repeats belongs to something else."""
         if key(title) in words.NOTIFICATION + words.ORDER and title != own_number:
             return False
         may_repeat = key(title) in words.COUNTER + words.ORDER + words.TICKET
@@ -196,12 +196,18 @@ class ColumnMatcher:
         return True
 
     def _is_own_number(self, title: str) -> tuple[int, int]:
-        """A list has its own number in every row, and columns that only its kind has. Failing that, it comes first."""
+        """Return a sort key for how likely a notification or order number is the list's own.
+
+        A list has its own number in every row, and columns that only its kind has. Failing that, it comes first.
+        """
         signs = words.ONLY_IN_NOTIFICATIONS if key(title) in words.NOTIFICATION else words.ONLY_IN_ORDERS
         return len(self.contents.values(title)), sum(key(each) in signs for each in self.titles)
 
     def _richness(self, title: str) -> tuple[int, bool, int]:
-        """SAP repeats `Description` after the location and the equipment, whose names recur."""
+        """Return a sort key for how likely a column is the text, mainly by its number of distinct values.
+
+        SAP repeats `Description` after the location and the equipment, whose names recur.
+        """
         is_repeated = sum(key(each) == key(title) for each in self.titles) > 1
         values = self.contents.values(title)
         return values.nunique(), not (is_repeated and self._follows_code(title)), values.str.len().sum()
@@ -237,7 +243,7 @@ class Layout:
 
 
 def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) -> Layout:
-    """The layout of a table. In an earlier output the native columns outrank the profile, which made them."""
+    """Detect a table's layout. In an earlier output the native columns outrank the profile, which made them."""
     claims = ColumnMatcher(table, profile)
     is_output = as_output or claims.has_links()
     if is_output:
@@ -270,7 +276,7 @@ def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) ->
 
 
 def _take_shape(claims: ColumnMatcher, native: set[str]) -> None:
-    """In the native layout a column called `action` or `closed` is only a remark."""
+    """Take the reference and action columns. In the native layout, `action` or `closed` is only a remark."""
     claims.take("reference", TITLES["reference"])
     if not {"type", "text"} <= native:
         claims.take("action", TITLES["action"], claims.contents.are_words)

@@ -1,4 +1,4 @@
-"""Dates and times as plants write them, and all records' times on one clock."""
+"""Parses dates and times as plants write them, and converts all records' times to one time zone."""
 
 import datetime as dt
 import math
@@ -62,7 +62,7 @@ class AmbiguousDateError(ValueError):
 
 
 def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -> pd.DataFrame:
-    """`seconds` since 1970 as written, NaN where unreadable, and the `offset` from UTC where one is written.
+    """Return `seconds` since 1970 as written, NaN if unreadable, and any written `offset` from UTC in seconds.
 
     `clocks` is the separate column of times, blank where there is none.
     """
@@ -77,13 +77,13 @@ def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -
 
 
 def date_text(text: pd.Series) -> pd.Series:
-    """Blank where a cell stands for no date, as `00000000` and `00.00.0000` do in SAP."""
+    """Tidy dates, and blank the cells that stand for no date, as `00000000` and `00.00.0000` do in SAP."""
     text = without_placeholders(tidy(text))
     return text.mask(text.str.fullmatch(r"0[0./: -]*"), "")
 
 
 def has_clock(dates: pd.Series) -> bool:
-    """Whether any of these dates comes with a time other than midnight."""
+    """Return whether any of these dates comes with a time other than midnight."""
     return bool(_split(dates)[1].str.contains("^[0:.]*[1-9]").any())
 
 
@@ -97,7 +97,7 @@ def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def _days(days: pd.Series, order: str | None) -> pd.Series:
-    """Each day in seconds, under the one order that fits most of them."""
+    """Return each date in seconds since 1970, under the one order of day, month and year that fits most of them."""
     codes, distinct = pd.factorize(days)
     texts = distinct.tolist()
     orders = [order] if order else ["dmy", "mdy", "ymd"] if distinct.str.match(r"\D*\d\d?[/ -]").any() else ["dmy"]
@@ -135,7 +135,7 @@ def _calendar_day(y: str, m: str, d: str) -> float:
 
 
 def _number(text: str) -> float:
-    """A date that is one number, told by its digits: an Excel serial, Unix time, or year to second run together."""
+    """Return seconds since 1970 for a number: by its digits an Excel serial, Unix time or year to second in one."""
     match len(whole := text.partition(".")[0]):
         case 5:
             return EXCEL_EPOCH + float(text) * DAY_SECONDS
@@ -149,7 +149,7 @@ def _number(text: str) -> float:
 
 
 def _clock_column(clocks: pd.Series) -> pd.Series:
-    """A column of times in the forms that only the whole column explains, as plain clock times."""
+    """Convert a column of times to plain clock times, from the forms that only the whole column explains."""
     if clocks.str.fullmatch(r"0[.,]\d{3,}").any():
         return map_distinct(clocks, _from_fraction)
     if clocks.str.fullmatch(r"\d{5,6}").any():
@@ -167,7 +167,7 @@ def _from_fraction(text: str) -> str:
 
 
 def _clock(text: str) -> tuple[float, float]:
-    """The seconds since midnight, where 24:00 is the next one, and the offset from UTC."""
+    """Return the seconds since midnight, where 24:00 is the next one, and the offset from UTC in seconds."""
     if not (found := _CLOCK.fullmatch(text.lower() or "0")):
         return math.nan, math.nan
     hour, minute, second = (
@@ -195,7 +195,7 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 def read_times(
     cells: pd.DataFrame, files: np.ndarray, profile: Profile, diagnostics: Diagnostics
 ) -> tuple[pd.Series, bool]:
-    """Each record's time, NaT where it is unreadable, and whether the times are in UTC or as written."""
+    """Return each record's time, NaT where it is unreadable, and whether the times are in UTC or as written."""
     parsed = [_parse(cells.loc[files == file, ["datetime", "time"]], profile, diagnostics) for file in pd.unique(files)]
     times = pd.concat(parsed)
     past_midnight = cells["is_action"] & (cells["action_datetime"] == "") & (times["seconds"].diff() < 0)
@@ -223,14 +223,14 @@ def read_times(
 
 
 def as_datetimes(times: pd.DataFrame) -> pd.Series:
-    """The result of `parse_times` as `datetime64[s]`, in UTC where there is an offset."""
+    """Convert the result of `parse_times` to `datetime64[s]`, in UTC where there is an offset."""
     seconds = times["seconds"] - times["offset"].fillna(0)
     values = seconds.fillna(0).to_numpy("int64").astype("datetime64[s]")
     return pd.Series(values, index=times.index).where(seconds.notna())
 
 
 def _parse(cells: pd.DataFrame, profile: Profile, diagnostics: Diagnostics) -> pd.DataFrame:
-    """One file's times. Its dates share one order, so that a month's sheet need not settle it alone."""
+    """Parse one file's times. Its dates share one order, so that a month's sheet need not settle it alone."""
     try:
         times = parse_times(cells["datetime"], cells["time"], profile.date_order)
     except AmbiguousDateError as error:
@@ -257,7 +257,7 @@ def _written(cells: pd.DataFrame) -> pd.Series:
 
 
 def _offsets(seconds: pd.Series, zone: ZoneInfo, fold: int) -> pd.Series:
-    """The zone's offset at each local time. Unlike pandas, `zoneinfo` copes with any year."""
+    """Return the zone's offset in seconds at each local time. Unlike pandas, `zoneinfo` copes with any year."""
 
     def offset(moment: float) -> float:
         local = (EPOCH + dt.timedelta(seconds=moment)).replace(fold=fold)

@@ -1,4 +1,4 @@
-"""What reading finds wrong: doubts, which are warnings, and bad rows, which are named all at once."""
+"""Collects what reading finds wrong: warnings (`doubts`), and bad rows, which are reported all at once."""
 
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +20,7 @@ class _Fault:
 
 @dataclass
 class Diagnostics:
-    """Collects doubts and bad rows. Records are addressed by position; messages give the sheet and row."""
+    """Collects warnings and bad rows. Records are addressed by position; messages give the sheet and row."""
 
     sheet_names: list[str]
     sheets: np.ndarray
@@ -29,7 +29,7 @@ class Diagnostics:
     _faults: list[_Fault] = field(default_factory=list)
 
     def where(self, position: int) -> str:
-        """Such as `log.xlsx, sheet March, row 12`."""
+        """Return where a record is in the input, such as `log.xlsx, sheet March, row 12`."""
         return f"{self.sheet_names[self.sheets[position]]}, row {self.rows[position]}"
 
     def doubt(self, values: pd.Series, message: str) -> None:
@@ -45,7 +45,7 @@ class Diagnostics:
             self._faults.append(_Fault(cause, remedy, values))
 
     def settle(self, skipped_before: pd.Series, skip_bad_rows: bool) -> pd.Series:
-        """For each record the reason why it is skipped, or blank. Without `skip_bad_rows`, new faults are an error.
+        """Return why each record is skipped, or blank. Without `skip_bad_rows`, raise for new faults.
 
         A row that an earlier output marks as skipped stays so, since what was wrong may not show there.
         """
@@ -67,7 +67,7 @@ class Diagnostics:
         return reasons
 
     def _count_rows(self, positions: np.ndarray) -> int:
-        """Two records may come from one row."""
+        """Count the input rows of the records at these positions. Two records may come from one row."""
         return len(set(zip(self.sheets[positions].tolist(), self.rows[positions].tolist(), strict=True)))
 
     def _describe(self, fault: _Fault) -> str:

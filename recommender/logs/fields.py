@@ -19,7 +19,7 @@ _NOTHING_DONE = ("open", "offen", "pending", "tbd", "keine", "noch offen")
 
 
 def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, profile: Profile) -> pd.Series:
-    """One field of every row, blank where the table has no column for it."""
+    """Return one field of every row, blank where the table has no column for it."""
     if field == "decision" and INFERRED_COLUMN in columns:
         return _decisions(table, columns, profile)
     if field not in columns:
@@ -65,13 +65,16 @@ def _decisions(table: pd.DataFrame, columns: Mapping[str, str], profile: Profile
 
 
 def _ruled_duplicates(table: pd.DataFrame, columns: Mapping[str, str], types: pd.Series, profile: Profile) -> pd.Series:
-    """A verdict on a duplicate confirms that it is a problem. No other problem has a confidence."""
+    """Return which rows are duplicates that a person has decided on, which confirms that they are problems.
+
+    No other problem has a confidence.
+    """
     status, confidence = (read_field(table, columns, field, profile) for field in ("link_status", "confidence"))
     return (types == PROBLEM) & status.isin(["accepted", "rejected"]) & (confidence != "")
 
 
 def _joined(short: pd.Series, long: pd.Series) -> pd.Series:
-    """The short text and then the long one, which often begins by repeating it."""
+    """Join each short text and its long text, without the repeat if the long one begins with the short one."""
     if (long == "").all():
         return short
     pairs = zip(short.tolist(), long.tolist(), strict=True)
@@ -80,7 +83,7 @@ def _joined(short: pd.Series, long: pd.Series) -> pd.Series:
 
 
 def _types(text: pd.Series, profile: Profile) -> pd.Series:
-    """Each known word as its type. An unknown one stays, to be named as a fault."""
+    """Map each known word to its type. An unknown one stays, to be reported as a fault."""
     known = type_words(profile.type_values)
     return map_distinct(text, lambda word: known.get(fold(word), word) if word else "")
 
@@ -90,7 +93,7 @@ FIELDS = (*NATIVE, *SHAPING, "time", "source_record_id", "original_chain_id", "l
 
 
 def pair_lists(parts: list[Part], partial: bool) -> list[Part]:
-    """Where notifications come with orders, the first are problems, the second solutions, and they name each other."""
+    """Type notifications as problems and orders as solutions that refer to each other, where both lists come."""
     awaited = partial and any(part.layout.counterpart and "action" not in part.layout.columns for part in parts)
     if not awaited and not {PROBLEM, SOLUTION} <= {part.layout.kind for part in parts}:
         return parts
@@ -104,7 +107,7 @@ def pair_lists(parts: list[Part], partial: bool) -> list[Part]:
 
 
 def one_record_a_row(parts: list[Part]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The user's table and the text of each field, both with a row for each record.
+    """Return the user's table and the text of each field, both with a row for each record.
 
     The fields also say where a record is from: its `part` and `row`, and whether it `is_action` of the record above.
     """
@@ -138,7 +141,7 @@ def _cells(part: Part) -> pd.DataFrame:
 
 
 def _list_types(written: pd.Series, part: Part) -> tuple[pd.Series, pd.Series]:
-    """The types, and the other kinds of entry that a plant lists under a title of its own, which count as blank."""
+    """Return the types, and the other kinds of entry that a plant lists under its own title, which count as blank."""
     is_other = ~written.isin(["", *TYPES]) & (fold(part.layout.columns.get("type", "type")) != "type")
     types = written.mask(is_other, "")
     if (types == "").all() and not part.layout.is_output:
@@ -147,7 +150,7 @@ def _list_types(written: pd.Series, part: Part) -> tuple[pd.Series, pd.Series]:
 
 
 def _with_actions(cells: pd.DataFrame) -> pd.DataFrame:
-    """A row with a problem and its action becomes both. Any other row stays one record."""
+    """Split each row with a problem and its action into two records. Any other row stays one record."""
     has_action, has_text = cells["action"] != "", cells["text"] != ""
     open_type = cells["type"].isin(["", PROBLEM])
     first = cells.assign(type=cells["type"].mask(open_type, PROBLEM))

@@ -38,7 +38,7 @@ _TABLE_TITLES = {
 
 
 def funcloc_paths(funclocs: pd.Series, tenants: pd.Series, profile: Profile) -> pd.Series:
-    """The levels of each funcloc from the top down, in capitals and joined by `LEVEL`."""
+    """Return each funcloc's path: its levels from the top down, in capitals and joined by `LEVEL`."""
     tree = _read_tree(profile.funcloc_table, profile) if profile.funcloc_table else _Tree(profile)
     codes, places = pd.factorize(tenants + LEVEL + funclocs)
     paths = [LEVEL.join(tree.levels(*map(_plain, place.split(LEVEL, 1)))) for place in places.tolist()]
@@ -46,7 +46,7 @@ def funcloc_paths(funclocs: pd.Series, tenants: pd.Series, profile: Profile) -> 
 
 
 def bounded(paths: pd.Series) -> pd.Series:
-    """The paths with all that lies below `MAX_LEVELS` as part of the last level."""
+    """Limit the paths to `MAX_LEVELS` levels, by making all that lies deeper part of the last level."""
     deep = paths[paths.str.count(LEVEL) >= MAX_LEVELS].str.split(LEVEL, n=MAX_LEVELS - 1)
     cut = [LEVEL.join([*levels[:-1], levels[-1].replace(LEVEL, "-")]) for levels in deep]
     return paths.mask(paths.index.isin(deep.index), pd.Series(cut, deep.index, "str")) if cut else paths
@@ -57,7 +57,7 @@ def _plain(code: str) -> str:
 
 
 def _levels(code: str, profile: Profile) -> list[str]:
-    """The levels that the code itself shows."""
+    """Split a funcloc code into the levels that it shows itself, by the profile's widths or by separators."""
     separators = f"[{re.escape(profile.funcloc_separators or SEPARATORS)}]"
     if profile.funcloc_widths:
         packed = re.sub(rf"{separators}| ", "", code)
@@ -70,7 +70,7 @@ def _levels(code: str, profile: Profile) -> list[str]:
 
 
 def _within(segment: str, depth: int) -> list[str]:
-    """The levels that end at no separator: those of a KKS code, and `B` above `B02` below the top."""
+    """Split a segment into levels without separators: those of a KKS code, and `B` above `B02` below the top."""
     packed = segment.replace(" ", "")
     found = _KKS.fullmatch(packed) or _KKS_WITHOUT_UNIT.fullmatch(packed)
     found = found or (_CLASS_AND_NUMBER.fullmatch(packed) if depth else None)

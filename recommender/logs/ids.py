@@ -17,7 +17,10 @@ _KEY = ["tenant_id", "record_id"]
 
 
 def unify_tenants(cells: pd.DataFrame, diagnostics: Diagnostics) -> pd.Series:
-    """`North` is `north`, and plant `0010` in one file is plant `10` in another. The commonest spelling stands."""
+    """Return the tenants, each in its commonest spelling.
+
+    `North` is `north`, and plant `0010` in one file is plant `10` in another.
+    """
     tenants = cells["tenant_id"]
     seen = cells.groupby(["part", "tenant_id"]).size().rename("count").reset_index()
     seen["key"] = map_distinct(seen["tenant_id"], spelling)
@@ -36,7 +39,7 @@ def unify_tenants(cells: pd.DataFrame, diagnostics: Diagnostics) -> pd.Series:
 
 
 def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics) -> pd.DataFrame:
-    """The cells with a unique `record_id`, and `source_record_id` where that is not the id in the source."""
+    """Return the cells with a unique `record_id`, and `source_record_id` where that is not the id in the source."""
     given, is_action = cells["record_id"], cells["is_action"]
     rounded = given[given.str.match(ROUNDED_ID)]
     given = given.mask(given.index.isin(rounded.index), "")
@@ -65,12 +68,12 @@ def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diag
 
 
 def spelling(tenant: str) -> str:
-    """What the ways to write one tenant have in common."""
+    """Return the key that all spellings of one tenant share: without case, extra spaces or a final dot."""
     return " ".join(unicodedata.normalize("NFKC", tenant).casefold().split()).rstrip(".") or tenant
 
 
 def _qualified(cells: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics) -> pd.Series:
-    """Lists count on their own. Where their numbers collide, the type or else the sheet's name goes in front."""
+    """Return the ids, prefixed by the type or else the sheet's name where separately numbered lists collide."""
     ids = cells["record_id"]
     if len(sheets) == 1:
         return ids
@@ -87,7 +90,7 @@ def _qualified(cells: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics)
 
 
 def _from_content(cells: pd.DataFrame) -> pd.Series:
-    """The type is left out, so that typing a record later does not change its id."""
+    """Derive ids from a hash of the content. The type is left out, so that typing a record later keeps its id."""
     seconds = as_text(cells["datetime"].astype("int64"))
     content = cells["tenant_id"] + "\n" + seconds + "\n" + cells["funcloc"] + "\n" + cells["text"]
     digests = [hashlib.blake2b(each.encode(), digest_size=8).hexdigest() for each in content.tolist()]
@@ -95,7 +98,7 @@ def _from_content(cells: pd.DataFrame) -> pd.Series:
 
 
 def _numbered(cells: pd.DataFrame, table: pd.DataFrame, yielding: pd.Series) -> pd.Series:
-    """The ids, with `-2`, `-3` after repeats. Content decides which comes first, and `yielding` ones come last."""
+    """Return the ids with `-2`, `-3` after repeats. Content decides the order, and `yielding` ones come last."""
     keys = cells[_KEY].copy()
     while (clashing := keys.duplicated(keep=False) & (keys["record_id"] != "")).any():
         rows = table[clashing]
@@ -115,7 +118,7 @@ IMPLAUSIBLE_CHAIN = 200
 
 
 def known_chains(cells: pd.DataFrame, diagnostics: Diagnostics) -> tuple[pd.Series, pd.Series]:
-    """The chain ids, and the references to records that are not there.
+    """Return the chain ids, and the references to records that are not there.
 
     The two halves of a row share a chain, and so do records of which one names the other.
     """
@@ -134,17 +137,17 @@ def known_chains(cells: pd.DataFrame, diagnostics: Diagnostics) -> tuple[pd.Seri
 
 
 def referred_numbers(references: pd.Series) -> pd.Series:
-    """Each number of each reference, as it compares with `own_numbers`."""
+    """Split each reference into its numbers, one a row, in the form that `own_numbers` returns."""
     return unpadded(references.str.split("[,;]", regex=True).explode().astype("str").str.strip()).rename("number")
 
 
 def own_numbers(records: pd.DataFrame) -> pd.Series:
-    """The number by which others refer to each record."""
+    """Return the number by which other records refer to each record, without leading zeros."""
     return unpadded(source_ids(records))
 
 
 def _references(cells: pd.DataFrame, named: pd.Series) -> np.ndarray:
-    """Pairs of positions: a record, and one of another type whose number it names."""
+    """Return (pairs, 2) positions: a record, and one of another type whose number it names."""
     linkable = (cells["type"] != INFORMATION) & ~cells["is_action"]
     if named.empty:
         return np.empty((0, 2), dtype=int)
@@ -159,7 +162,7 @@ def _references(cells: pd.DataFrame, named: pd.Series) -> np.ndarray:
 
 
 def _joined(cells: pd.DataFrame, edges: np.ndarray) -> pd.Series:
-    """Each connected group takes the least chain id that it has, or else one made of its least record id."""
+    """Return chain ids: each connected group takes its least one, or else one made of its least record id."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -33,7 +33,7 @@ class Part:
 
 
 def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[str]]:
-    """The parts of a log, in order, and the doubts about them."""
+    """Return the usable parts of a log, in order, and the warnings about them."""
     files = open_files(source, profile)
     _check_profile([part for parts in files for part in parts], profile)
     chosen, doubts = [], []
@@ -53,7 +53,7 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
 
 
 def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
-    """Each file's tables, whether they hold records or not."""
+    """Return each file's tables, whether they hold records or not."""
     if not isinstance(profile, Profile):
         raise InputError(f"{profile!r} is no profile. Give recommender.Profile(...) or recommender.Profile.load(path).")
     return [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
@@ -84,7 +84,7 @@ def _paths(source: object) -> list[Path]:
 
 
 def _with_index_fields(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame on a RangeIndex. An index that is a field, as after `set_index("Datum")`, becomes a column."""
+    """Return the frame on a RangeIndex. An index that is a field, as after `set_index("Datum")`, becomes a column."""
     is_undated = not any(key(str(title)) in ("datetime", *TITLES["datetime"]) for title in frame.columns)
     levels = {}
     for place, name in enumerate(frame.index.names):
@@ -97,7 +97,7 @@ def _with_index_fields(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _only(grids: list[Grid]) -> Grid:
-    """A file's only sheet needs no name."""
+    """Return a file's only grid without its sheet name, which it does not need, or an empty grid if it has none."""
     return replace(grids[0], sheet="") if grids else Grid("workbook", pd.DataFrame())
 
 
@@ -113,7 +113,7 @@ def _part(file: str, grid: Grid, profile: Profile) -> Part:
 
 
 def _check_profile(parts: list[Part], profile: Profile) -> None:
-    """A setting that fits nothing is a typing error, unless the input is the output that it helped to make."""
+    """Raise if a setting fits nothing, as a typing error, unless the input is the output that it helped to make."""
     if any(part.layout.is_output for part in parts):
         return
     for field, wanted in {item for part in parts for item in part.profile.columns.items()}:

@@ -31,12 +31,12 @@ TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id", *STEP_COL
 
 
 def source_ids(records: pd.DataFrame) -> pd.Series:
-    """The id that the logbook knows each record by."""
+    """Return the id that the logbook knows each record by."""
     return records["source_record_id"].mask(records["source_record_id"] == "", records["record_id"])
 
 
 def named_problems(records: pd.DataFrame) -> pd.Series:
-    """The id of the problem that each row of an earlier output is about: its link, or else its candidate."""
+    """Return the id of the problem that each row of an earlier output is about: its link, or else its candidate."""
     return records["linked_to"].mask(records["linked_to"] == "", records["candidate_id"])
 
 
@@ -97,11 +97,11 @@ class Log:
 
 
 def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:
-    """An id belongs to its tenant, so a record is named by both."""
+    """Return a key of tenant and id for each record, since an id is unique only within its tenant."""
     return tenants + "\n" + ids
 
 
 def own_chain_ids(records: pd.DataFrame) -> np.ndarray:
-    """A chain id that depends on the record's tenant and id alone, so it is the same in every run."""
+    """Return a chain id for each record that depends on its tenant and id alone, and so is the same in every run."""
     named = keys(records["tenant_id"], records["record_id"]).tolist()
     return np.array(["chain-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest() for key in named], object)

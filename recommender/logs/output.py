@@ -28,7 +28,7 @@ WRITTEN_LEVEL = " > "
 
 
 def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
-    """Every row and column of the input, with the link columns and what it takes to read the result again."""
+    """Return every row and column of the input, with the link columns and what it takes to read it again."""
     table, links = log.table.copy(deep=False), links.reset_index(drop=True)
     for field, title in log.columns.items():
         if title in (field, STAND_IN + field) or field == "type":
@@ -58,7 +58,7 @@ def with_conclusions(table: pd.DataFrame, conclusions: pd.DataFrame) -> pd.DataF
 
 
 def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:
-    """The links that the logbook does not have yet, by the ids it knows, for import into it."""
+    """Return the links that the logbook does not have yet, by the ids it knows, for import into it."""
     records, links = log.records, links.reset_index(drop=True)
     source_ids = _source_ids(log).pipe(lambda ids: ids.mask(ids == "", records["record_id"]))
     by_id = source_ids.set_axis(pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]))
@@ -71,7 +71,7 @@ def changes(log: Log, links: pd.DataFrame) -> pd.DataFrame:
 
 
 def _completed(log: Log, field: str, title: str) -> pd.Series:
-    """The user's column, with its empty cells and its inferred types taken from the records."""
+    """Return the user's column, with its empty cells and its inferred types taken from the records."""
     column = log.table[title]
     if field not in log.records or field in LINK_COLUMNS:
         return column
@@ -86,7 +86,7 @@ def _completed(log: Log, field: str, title: str) -> pd.Series:
 
 
 def _written(log: Log, field: str) -> pd.Series:
-    """A field of the records as text that reads back as the same values."""
+    """Return a field of the records as text that reads back as the same values."""
     values = log.records[field]
     if field == "funcloc_path":
         return values.str.replace(LEVEL, WRITTEN_LEVEL)
@@ -98,7 +98,7 @@ def _written(log: Log, field: str) -> pd.Series:
 
 
 def _source_ids(log: Log) -> pd.Series:
-    """Reading puts these in the records, and splitting an entry puts them in the table."""
+    """Return each `source_record_id`: from the table, where splitting puts it, or else from the records."""
     in_table = as_text(log.table.get("source_record_id", blank(log.table.index)))
     return in_table.mask(in_table == "", log.records["source_record_id"])
 
@@ -110,7 +110,7 @@ _COMPANIONS = {"datetime": "time", "text": "long_text"}
 def plan_output(
     table: pd.DataFrame, records: pd.DataFrame, read_plainly: Mapping[str, str]
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The column that holds each field, and the title to add for each field that none holds.
+    """Return the column that holds each field, and the title to add for each field that none holds.
 
     `read_plainly` are columns that the records were taken from unchanged, which need no second reading.
     """
@@ -130,7 +130,7 @@ def plan_output(
 
 
 def _holds(table: pd.DataFrame, found: Mapping[str, str], field: str, values: pd.Series) -> pd.Series:
-    """Where a column gives the field's values. The gaps in one of our own naming are filled on writing."""
+    """Return in which rows a column gives the field's values. Gaps in a native column are filled on writing."""
     again = read_field(table, found, field, Profile())
     is_ours = found[field] in (field, STAND_IN + field)
     gaps = as_text(table[found[field]]).str.strip() == ""

@@ -20,7 +20,7 @@ from rerank.records import LEVEL
 
 
 def describe(log: Log, rows: int = 5) -> dict[str, Any]:
-    """The sources, counts, first records and doubts of a log, ready for JSON."""
+    """Return the sources, counts, first records and warnings of a log, ready for JSON."""
     records = log.records[log.records["skipped"] == ""]
     types = {name or "untyped": int((records["type"] == name).sum()) for name in (*TYPES, "")}
     labelled = records[(records["chain_id"] != "") & ~records["link_status"].isin(["linked", "rejected"])]
@@ -72,7 +72,12 @@ class Preview:
 
 
 def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None = None) -> Preview:
-    """Read files as `link` would. What is wrong with them is returned, with the columns that may put it right."""
+    """Read files as `link` would. What is wrong with them is returned, with the columns that may put it right.
+
+    Args:
+        files: The paths of the files that together hold one log.
+        profile: How to read them, where that cannot be told from the files.
+    """
     profile = profile or Profile()
     try:
         log = read_log(files, profile, quiet=True)

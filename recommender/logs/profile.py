@@ -109,12 +109,12 @@ class Profile(FileProfile):
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Profile":
-        """The profile in a TOML file."""
+        """Read a profile from a TOML file."""
         return load_profile(path, {})
 
 
 def load_profile(path: str | os.PathLike[str] | None, overrides: Mapping[str, Any]) -> Profile:
-    """The profile in a TOML file, if there is one, with `overrides` laid over it."""
+    """Read the profile in a TOML file, if there is one, and apply `overrides` to it."""
     settings = _read_toml(Path(path)) if path else {}
     try:
         return Profile(**_merged(settings, overrides))
@@ -124,7 +124,7 @@ def load_profile(path: str | os.PathLike[str] | None, overrides: Mapping[str, An
 
 
 def for_file(profile: Profile, *names: str) -> Profile:
-    """The profile with the settings applied that are meant for a file or sheet of one of these names."""
+    """Return the profile with the settings applied that are meant for a file or sheet of one of these names."""
     settings: dict[str, Any] = {"columns": profile.columns}
     for pattern, own in profile.files.items():
         if matches(pattern, *names):
@@ -133,7 +133,7 @@ def for_file(profile: Profile, *names: str) -> Profile:
 
 
 def matches(pattern: str, *names: str) -> bool:
-    """Whether one of the names is the pattern or fits it, in any case."""
+    """Return whether one of the names is the pattern or fits it, in any case."""
     return any(name.casefold() == pattern.casefold() or fnmatch(name.casefold(), pattern.casefold()) for name in names)
 
 

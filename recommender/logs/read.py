@@ -38,7 +38,7 @@ RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "tex
 
 
 def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False, partial: bool = False) -> Log:
-    """Read one or more files, or a DataFrame, as one log. Doubts are logged as warnings, unless `quiet`.
+    """Read one or more files, or a DataFrame, as one log. Warnings are logged, unless `quiet`.
 
     A `partial` log is one export of many, so the list that one of its lists refers to may come at another time.
     Raises `InputError` for what cannot be read, naming all bad rows at once.
@@ -118,7 +118,7 @@ def _check_cells(cells: pd.DataFrame, diagnostics: Diagnostics) -> None:
 
 
 def _known_words_only(records: pd.DataFrame) -> pd.DataFrame:
-    """Skipped rows too must keep to what a `Log` promises."""
+    """Blank unknown types and link statuses, since skipped rows too must keep to what a `Log` promises."""
     return records.assign(
         type=records["type"].where(records["type"].isin(TYPES), ""),
         link_status=records["link_status"].where(records["link_status"].isin(LINK_STATUSES), ""),
@@ -126,7 +126,7 @@ def _known_words_only(records: pd.DataFrame) -> pd.DataFrame:
 
 
 def _paths(cells: pd.DataFrame, profile: Profile) -> pd.Series:
-    """The paths by the profile's tree, or without one those that an earlier output wrote down."""
+    """Return the funcloc paths by the profile's tree, or without one those that an earlier output wrote down."""
     paths, written = funcloc_paths(cells["funcloc"], cells["tenant_id"], profile), cells["funcloc_path"]
     return paths if _has_tree(profile) else paths.mask(written != "", written.str.replace(WRITTEN_LEVEL, LEVEL))
 
@@ -149,7 +149,7 @@ def _log(
 
 
 def _read_plainly(parts: list[Part]) -> dict[str, str]:
-    """The columns of a lone part whose times and texts owe nothing to options or to other columns."""
+    """Return the columns of a lone part whose times and texts owe nothing to options or to other columns."""
     profile, columns = parts[0].profile, parts[0].layout.columns
     has_options = profile.date_order or profile.timezone or profile.fill_dates
     is_composed = len(parts) > 1 or {"action", "action_datetime", "long_text"} & columns.keys()
@@ -164,7 +164,7 @@ def _source(part: Part) -> SourceTable:
 
 
 def _output_dialect(given: Dialect, profile: Profile) -> Dialect:
-    """Plain UTF-8 with commas, unless the input came from an Excel that would not open that by double-click."""
+    """Choose plain UTF-8 with commas, unless the input came from an Excel that would not open that by double-click."""
     is_unicode_text = given.separator == "\t" and given.encoding.startswith("utf-16")
     separator = profile.output_separator or (given.separator if given.separator == ";" or is_unicode_text else ",")
     if separator == "\t" and is_unicode_text:

@@ -30,7 +30,7 @@ _REMARKS = (
 
 
 def find_furniture(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Series:
-    """Which rows below the header are no records. `widths` counts the filled cells of each row."""
+    """Return which rows below the header are boilerplate, not records. `widths` counts each row's filled cells."""
     position = pd.Series(np.arange(len(text)), index=text.index)
     columns = widths.iloc[max(header, 0)]
     narrow = (widths > 0) & (widths <= max(min(2, columns - 1), columns // 3))
@@ -45,7 +45,7 @@ def find_furniture(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Ser
 
 
 def find_misplaced(text: pd.DataFrame, header: int) -> list[int]:
-    """The rows above the header that look like records, as after sorting a sheet along with its header."""
+    """Return the rows above the header that look like records, as after sorting a sheet along with its header."""
     above = text.iloc[: max(header, 0)]
     rows = above.loc[_records_among(text, above.index, header)]
     labelled = [count_titles(row) > 1 or any(cell.endswith(":") for cell in row) for row in rows.to_numpy()]
@@ -53,7 +53,7 @@ def find_misplaced(text: pd.DataFrame, header: int) -> list[int]:
 
 
 def _records_among(text: pd.DataFrame, rows: pd.Index, header: int) -> pd.Index:
-    """The rows with a date under the title of one and with words under the title of a text, whatever those say."""
+    """Return those of `rows` that have a date in a date column and any words at all in a text column."""
     if rows.empty:
         return rows
     titles = text.iloc[max(header, 0)].map(key)
@@ -73,7 +73,7 @@ def _says(lines: pd.Series, pattern: str) -> pd.Series:
 
 
 def _repeats_header(text: pd.DataFrame, header: int) -> pd.Series:
-    """Files that were pasted together repeat the byte-order mark too."""
+    """Return which rows repeat the header. Files that were pasted together repeat the byte-order mark too."""
     titles, rows = text.iloc[max(header, 0)].str.strip(), np.arange(len(text) if header >= 0 else 0)
     for place, title in titles[titles != ""].items():
         rows = rows[text[place].iloc[rows].str.strip(' \t\ufeff"') == title]
@@ -81,7 +81,7 @@ def _repeats_header(text: pd.DataFrame, header: int) -> pd.Series:
 
 
 def _closing_remarks(text: pd.DataFrame, widths: pd.Series, position: pd.Series, header: int) -> pd.Series:
-    """Lone cells in the first column after the last record and an empty row, such as a disclaimer.
+    """Return which rows are lone first-column cells after the last record and an empty row, such as a disclaimer.
 
     Records that were pasted there with another separator are lone cells too, but have it right after a number.
     """
@@ -119,7 +119,7 @@ class Sheet:
 
 
 def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
-    """The table in a grid. `expected` are titles that the user named, which help to find the header."""
+    """Extract the table from a grid. `expected` are titles that the user named, which help to find the header."""
     pa.default_memory_pool().release_unused()  # Arrow would keep what making the grid took.
     if grid.titled or grid.cells.empty:
         return Sheet(file, grid, *_titled(grid.cells, list(grid.cells.columns)))
@@ -148,7 +148,7 @@ def _titled(cells: pd.DataFrame, labels: list[Hashable]) -> tuple[pd.DataFrame, 
 
 
 def _header_row(head: pd.DataFrame, filled: pd.DataFrame, expected: set[str]) -> int:
-    """The position of the row with the most known titles, or else of the first wide row. -1 if that is data."""
+    """Return the position of the row with the most known titles, else of the first wide row, or -1 if that is data."""
     rows: list[list[str]] = head.to_numpy().tolist()
     widths = filled.head(len(rows)).sum(axis="columns").tolist()
     dated = [any(map(DATE.match, row)) for row in rows]

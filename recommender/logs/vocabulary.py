@@ -10,7 +10,7 @@ from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION
 
 @lru_cache(maxsize=4096)
 def fold(title: str) -> str:
-    """A title without case, spaces, punctuation and umlaut spelling: `Störung` and `STOERUNG` are one."""
+    """Return a title without case, spaces, punctuation and umlaut spelling: `Störung` and `STOERUNG` are one."""
     letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", title.replace("_x000D_", "")).casefold())
     return re.sub("(?<=[aou])e", "", letters)
 
@@ -116,13 +116,13 @@ _KNOWN = {*(fold(field) for field in TITLES), *(title for titles in TITLES.value
 
 @lru_cache(maxsize=4096)
 def key(title: str) -> str:
-    """The folded title. An unknown one is tried without its additions: `Datum (TT.MM.JJ)`, `Störung / Problem`."""
+    """Fold a title. An unknown one is tried without its additions: `Datum (TT.MM.JJ)`, `Störung / Problem`."""
     whole, stem = fold(title), fold(re.split(r"[(\[/]|\.\d+$", title)[0])
     return stem if whole not in _KNOWN and stem in _KNOWN else whole
 
 
 def find_title(titles: Collection[str], wanted: str) -> str | None:
-    """The wanted title, exactly or else without regard to spelling."""
+    """Return the title that matches `wanted`, exactly or else without regard to spelling, or None."""
     alike = (title for title in titles if fold(title) == fold(wanted) != "")
     return wanted if wanted in titles else next(alike, None)
 
@@ -134,10 +134,10 @@ def title_of(field: str, titles: Collection[str]) -> str | None:
 
 
 def type_words(own: Mapping[str, str]) -> dict[str, str]:
-    """The type that each folded word stands for, with a plant's own words."""
+    """Return the type that each folded word stands for, with a plant's own words."""
     return _TYPE_WORDS | {fold(word): kind for word, kind in own.items()}
 
 
 def count_titles(cells: Iterable[str]) -> int:
-    """How many different known titles are among the cells."""
+    """Count the different known titles among the cells."""
     return len({key(cell) for cell in cells if len(cell) < 80} & _KNOWN)

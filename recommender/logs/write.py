@@ -44,7 +44,7 @@ class Output(Enum):
 
 
 def check_replaceable(path: Path, kind: Output, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
-    """Raise now what writing would raise after the slow work."""
+    """Raise if `path` cannot be written or must not be replaced, so that this shows before the slow work."""
     if path.is_dir():
         raise InputError(f"The output {path} is a folder. Name a file, such as {path / 'linked.csv'}.")
     if not (folder := path.resolve().parent).is_dir():
@@ -90,7 +90,7 @@ ROWS_PER_WRITE = 100_000
 
 
 def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, ...]:
-    """Every file that reading `source` depends on, which an output must not replace unasked."""
+    """Return every file that reading `source` depends on, which an output must not replace unasked."""
     files = [] if isinstance(source, pd.DataFrame) else [source] if isinstance(source, str | os.PathLike) else source
     return (*files, *([profile.funcloc_table] if profile and profile.funcloc_table else []))
 
@@ -103,7 +103,7 @@ def check_output(path: PathLike, kind: Output, inputs: Iterable[PathLike] = (), 
 
 
 def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
-    """Write in the format that the extension names. A CSV follows the dialect of the log's input."""
+    """Write a table in the format that the extension names. A CSV follows the dialect of the log's input."""
     path = Path(path)
     write = _writer(path)
     try:
@@ -168,7 +168,7 @@ def _write_parquet(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
 
 
 def _fits_parquet(column: pd.Series) -> bool:
-    """The values of an object column decide, and of any other its type."""
+    """Return whether Parquet can hold a column, going by the values of an object column and the type of any other."""
     try:
         (column if column.dtype == object else column.head(1)).to_frame().to_parquet(index=False)
     except (pa.ArrowException, OverflowError, TypeError, ValueError):
@@ -207,7 +207,7 @@ def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bo
 
 
 def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any]) -> None:
-    """Keep a cell's type where Excel can hold it exactly. All else is text, which Excel never computes."""
+    """Write a cell with its type where Excel can hold it exactly, and else as text, which Excel never computes."""
     if isinstance(value, bool):
         sheet.write_boolean(row, place, value)
     elif isinstance(value, int | float) and abs(value) < EXCEL_EXACT_INTEGERS:
@@ -228,7 +228,7 @@ def _write_text(sheet: Any, row: int, place: int, text: str, *form: Any) -> None
 
 
 def excel_length(text: str) -> int:
-    """Excel counts in UTF-16, where an emoji is two characters."""
+    """Return a text's length as Excel counts it: in UTF-16, where an emoji is two characters."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 

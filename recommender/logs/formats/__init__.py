@@ -1,4 +1,4 @@
-"""From a file to its grids of cells. The format is told from the bytes, since exports lie in their extensions."""
+"""Reads a file into grids of cells. The format is detected from the bytes, since exports have wrong extensions."""
 
 import gzip
 import io
@@ -26,7 +26,7 @@ _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, O
 
 
 def read_grids(path: Path, profile: Profile) -> list[Grid]:
-    """The file's tables: one, or one for each visible sheet."""
+    """Read a file's tables: one, or one for each visible sheet."""
     try:
         if path.is_dir():
             raise InputError(f"it is a folder. Name the files in it, such as {path / '*.csv'}.")
@@ -39,7 +39,7 @@ def read_grids(path: Path, profile: Profile) -> list[Grid]:
 
 
 def _unpacked(data: bytes) -> bytes:
-    """What a gzip file or a zip of one file holds. Other data, and so a workbook, stays as it is."""
+    """Unpack a gzip file or a zip of one file. Other data, and so a workbook, is returned as it is."""
     try:
         if data.startswith(b"\x1f\x8b"):
             return _all_of(gzip.open(io.BytesIO(data)))

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes a file's bytes to text, and detects their encoding."""
 
 import codecs
 

@@ -43,7 +43,7 @@ class _Quotes:
 
 
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:
-    """Every cell as text, exactly as written. The given separator yields only to one that reveals known titles."""
+    """Read every cell as text, exactly as written. The given separator yields only to one that shows known titles."""
     csv.field_size_limit(MAX_BYTES - 1)  # A cell that is too long is refused later, with its row and column.
     lines = _lines(text.removesuffix("\x1a")) or [""]
     if hint := re.match(r'(?i)"?sep=([^\w"\r\n\0])', lines[0]):
@@ -71,7 +71,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
-    """The right separator reveals known titles, or failing that gives most rows the same width."""
+    """Score a separator: by the known titles that it reveals, then by the rows of one width, then by that width."""
     rows = [row for row in _rows(lines, separator, True, _Quotes()) if len(row) > 1]
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     titles = max(map(count_titles, rows), default=0)
@@ -79,13 +79,13 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
 
 
 def _is_spaced(lines: list[str], separator: str) -> bool:
-    """Whether a space follows every separator of the header, and so is no part of the cells."""
+    """Return whether a space follows every separator of the header, and so is no part of the cells."""
     header = max((line.rstrip().split(separator) for line in lines), key=count_titles)
     return len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
 
 
 def _rows(lines: list[str], separator: str, spaced: bool, quotes: _Quotes) -> Iterator[list[str]]:
-    """The rows. A line with a stray quote is cut on its own, so that it cannot swallow the rows below."""
+    """Yield the rows. A line with a stray quote is split on its own, so that it cannot swallow the rows below."""
     start = failed = 0
     while start < len(lines):
         # Above the line where a quoted cell has failed, any other that outlasts its line would fail there too.
@@ -106,12 +106,12 @@ def _rows(lines: list[str], separator: str, spaced: bool, quotes: _Quotes) -> It
 
 
 def _is_record(line: str, separator: str, width: int) -> bool:
-    """Whether a line within a row could be a row itself, as when an inch mark closes a stray quote above."""
+    """Return whether a line within a row could be a row itself, as when an inch mark closes a stray quote above."""
     return line.count(separator) >= width - 1 > 0 and _DATE.search(line) is not None
 
 
 def _unwrapped(cell: str, separator: str) -> list[str]:
-    """An Excel that expects another separator takes a whole line for one cell, and saves it in quotes."""
+    """Split a line that is one quoted cell, as an Excel that expects another separator saves it."""
     try:
         return next(csv.reader([cell], delimiter=separator))
     except csv.Error:
@@ -119,7 +119,7 @@ def _unwrapped(cell: str, separator: str) -> list[str]:
 
 
 def _cut_loosely(line: str, separator: str) -> list[str]:
-    """Each cell ends with the separator, a quoted one at the first quote before it. Other quotes are text."""
+    """Split a line at each separator. A quoted cell ends at the first quote before one; other quotes are text."""
     end = re.escape(separator)
     closed = max((quote.end() for quote in re.finditer(f'" *{end}', line)), default=0)
     cells = re.findall(rf' *+"(.*?)" *{end}|([^{end}]*){end}', line[:closed])
@@ -130,7 +130,7 @@ _SEARCHED_LINES = 60
 
 
 def is_sap_list(text: str) -> bool:
-    """Whether the text starts with a framed row and a rule, and is not a CSV that has them in a cell."""
+    """Return whether the text starts with a framed row and a rule, and is not a CSV that has them in a cell."""
     lines = text[:100_000].splitlines()[:_SEARCHED_LINES]
     if any(count_titles(re.split("[,;\t]", line)) > 1 for line in lines if not _is_row(line)):
         return False
@@ -138,7 +138,7 @@ def is_sap_list(text: str) -> bool:
 
 
 def read_sap_list(text: str, encoding: str) -> Grid:
-    """Cut each row where the header has its pipes, since the text may hold pipes too."""
+    """Read an SAP list, cutting each row where the header has its pipes, since the text may hold pipes too."""
     lines = _framed_rows(re.split(r"\r\n?|\n", text.replace("\f", "")))
     header = max(lines[:_SEARCHED_LINES], key=lambda line: (count_titles(line.split("|")), line.count("|")))
     pipes = [place for place, character in enumerate(header) if character == "|"]
@@ -157,7 +157,7 @@ def _is_row(line: str) -> bool:
 
 
 def _framed_rows(lines: list[str]) -> list[str]:
-    """The row that starts in each line, or a blank. One whose frame is still open goes on in the next line."""
+    """Return the row that starts in each line, or a blank. One whose frame is still open goes on in the next line."""
     rows: dict[int, list[str]] = {}
     unclosed: list[str] = []
     for number, line in filter(itemgetter(1), enumerate(lines)):

@@ -35,7 +35,7 @@ class Grid:
 
 
 def text_cells(rows: Iterable[list[str]]) -> pd.DataFrame:
-    """Rows of any lengths as a frame of text. A cell beyond the end of its row is missing, not blank."""
+    """Build a frame of text from rows of any lengths. A cell beyond the end of its row is missing, not blank."""
     rows, kind = iter(rows), pa.large_list(pa.large_string())
     batches = iter(lambda: list(islice(rows, ROWS_PER_BATCH)), [])
     lists = pa.chunked_array([pa.array(batch, kind) for batch in batches], kind).combine_chunks()

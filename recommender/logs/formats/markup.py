@@ -36,7 +36,7 @@ _ATTRIBUTE = re.compile(r"""(?:ss:)?([\w:-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\
 
 
 def read_mhtml(data: bytes) -> list[Grid]:
-    """The tables in the HTML parts of a web archive."""
+    """Read the tables in the HTML parts of a web archive."""
     try:
         parts = [part for part in email.message_from_bytes(data).walk() if part.get_content_type() == "text/html"]
         contents = [part.get_payload(decode=True) for part in parts]
@@ -47,7 +47,7 @@ def read_mhtml(data: bytes) -> list[Grid]:
 
 
 def read_markup(text: str, name: str = "HTML") -> list[Grid]:
-    """All rows of a page as one grid, since SAP starts a table for each page. XML gives a grid for each sheet."""
+    """Read all rows of HTML as one grid, since SAP starts a table for each page. XML gives a grid for each sheet."""
     tables, done = _Tables(), 0
     for token in _TOKEN.finditer(text):
         if tables.cell is not None:
@@ -66,7 +66,7 @@ def read_markup(text: str, name: str = "HTML") -> list[Grid]:
 
 
 def _unescaped(text: str) -> str:
-    """`html.unescape` raises on a number of thousands of digits."""
+    """Replace HTML entities, except for very long numbers: `html.unescape` raises on thousands of digits."""
     return html.unescape(re.sub(r"&(?=#\d{10})", "&amp;", text)) if "&" in text else text
 
 

@@ -21,12 +21,12 @@ _TOO_DEEP = "its values are nested too deeply or too long. Export flat records."
 
 
 def is_json(text: str) -> bool:
-    """Whether the text starts with an object or a list of them."""
+    """Return whether the text starts with an object or a list of them."""
     return _START.match(text, _skip(text, 0)) is not None
 
 
 def read_json(text: str) -> list[Grid]:
-    """One object a line, a list of objects, or such lists inside the answer of an API, where each is like a sheet."""
+    """Read one object a line, a list of objects, or such lists inside an API's answer, where each is like a sheet."""
     try:
         values = list(_values(text))
         lists = _unwrapped(values[0]) if len(values) == 1 else {"": values}
@@ -64,7 +64,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _unwrapped(value: Any) -> dict[str, list[Any]]:
-    """The lists of records in a file's only value, which may be one record, an API's answer or a table by columns."""
+    """Return the lists of records in a file's only value: one record, an API's answer or a table by columns."""
     if isinstance(value, list):
         has_header = value and all(isinstance(row, list) for row in value)
         return {"": _by_rows(*value) if has_header else value}
@@ -90,7 +90,7 @@ def _by_rows(header: list[Any], *rows: list[Any]) -> list[Any]:
 
 
 def _by_columns(columns: dict[str, Any]) -> list[Any]:
-    """Each column is a list, or an object by the rows' labels."""
+    """Convert a table by columns to records. Each column is a list, or an object keyed by the rows' labels."""
     records: dict[str, dict[str, Any]] = {}
     for title, column in columns.items():
         for label, value in column.items() if isinstance(column, dict) else enumerate(column):
@@ -99,7 +99,7 @@ def _by_columns(columns: dict[str, Any]) -> list[Any]:
 
 
 def _shown(value: Any) -> Any:
-    """ServiceNow gives a field that refers to another table as an object, with what its user sees inside."""
+    """Return a field's displayed value. ServiceNow wraps it in an object where the field refers to another table."""
     shown = value.get("display_value", value.get("value", value)) if isinstance(value, dict) else value
     return cell_text(shown) if isinstance(shown, str | dict | list) else shown
 
@@ -109,7 +109,7 @@ ROWS_PER_MEASURE = 500
 
 
 def read_parquet(data: bytes) -> Grid:
-    """Whole numbers stay whole where some are missing."""
+    """Read a Parquet file. Whole numbers stay whole where some are missing."""
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         _check_limits(file)
@@ -125,7 +125,10 @@ def read_parquet(data: bytes) -> Grid:
 
 
 def _check_limits(file: pq.ParquetFile) -> None:
-    """A file stores a repeated value once, so only unpacking tells its size. That is done in steps, keeping nothing."""
+    """Refuse a Parquet file that is beyond a limit.
+
+    A file stores a repeated value once, so only unpacking tells its size. That is done in steps, keeping nothing.
+    """
     groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
     check_shape(sum(group.num_rows for group in groups), file.metadata.num_columns)
     check_size(sum(group.total_byte_size for group in groups))

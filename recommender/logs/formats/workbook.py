@@ -37,7 +37,7 @@ def check_extent(data: bytes) -> None:
 
 
 def _blocks(archive: zipfile.ZipFile, name: str, end: bytes) -> Iterator[bytes]:
-    """A file of the archive in pieces that each stop after an `end`."""
+    """Yield a file of the archive in pieces that each stop after an `end`."""
     held: list[bytes] = []
     with archive.open(name) as file:
         while block := file.read(_BLOCK):
@@ -70,7 +70,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _check_open_document(archive: zipfile.ZipFile) -> None:
-    """A row or cell may stand for many like it. The empty ones at the end, which every sheet has, cost nothing."""
+    """Refuse an ods beyond a limit, counting repeated rows and cells but not the empty ones that end every sheet."""
     size = row = rows = column = width = 0
     for block in _blocks(archive, "content.xml", b"</table:table-row>"):
         _, *parts = _OPEN_DOCUMENT.split(block)
@@ -88,7 +88,7 @@ def _check_open_document(archive: zipfile.ZipFile) -> None:
 
 
 def read_workbook(data: bytes, wanted: Sequence[str] = ()) -> list[Grid]:
-    """A grid for each wanted sheet, or for each visible one."""
+    """Return a grid for each wanted sheet, or for each visible one."""
     try:
         if data.startswith(b"PK"):
             check_extent(data)
@@ -114,7 +114,7 @@ def _chosen(book: CalamineWorkbook, wanted: Sequence[str]) -> list[str]:
 
 
 def _cells(sheet: CalamineSheet) -> pd.DataFrame:
-    """Of several empty rows only the first is kept, since a stray cell may lie a million rows further down."""
+    """Return a sheet's cells, keeping only the first of several empty rows: a stray cell may be a million rows down."""
     bottom, right = sheet.end or (-1, -1)
     check_shape(bottom + 1, right + 1)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False) if sheet.start else []
