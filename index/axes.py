@@ -20,7 +20,7 @@ _STRIPE = 64
 
 
 def main_axes(matrix: Matrix, count: int) -> np.ndarray:
-    """A column for each of the `count` directions in which the rows vary most."""
+    """Return (columns, `count`): the directions in which the rows vary most, or fewer if the matrix is smaller."""
     count = min(count, *matrix.shape)
     if count == 0:
         return np.zeros((matrix.shape[1], 0), np.float32)
@@ -33,7 +33,7 @@ def main_axes(matrix: Matrix, count: int) -> np.ndarray:
 
 
 def _through(matrices: list[Matrix], directions: np.ndarray) -> np.ndarray:
-    """The directions multiplied by each matrix in turn."""
+    """Return the directions multiplied by each matrix in turn."""
 
     def follow(stripe: np.ndarray) -> np.ndarray:
         for matrix in matrices:

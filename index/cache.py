@@ -41,12 +41,12 @@ def cache_root() -> Path:
 
 
 def conversions(key: str = "[0-9a-f]" * 16) -> list[Path]:
-    """The cache's conversions, or those of one fingerprint. The cache may be a folder that holds other things too."""
+    """List the cache's conversions, or those of one fingerprint. The cache's folder may hold other things too."""
     return sorted(listing.parent for listing in cache_root().glob(f"*-{key}/{checksums.FILE}"))
 
 
 def fingerprint(model: str) -> str:
-    """ONNX Runtime optimises a network for its own version and kind of processor, so these count too."""
+    """Return a model's cache key. It covers ONNX Runtime's version and the processor, for which it is optimised."""
     import onnxruntime
 
     facts = [EXPORT_VERSION, onnxruntime.__version__, platform.machine(), *identity(model)]
@@ -54,7 +54,7 @@ def fingerprint(model: str) -> str:
 
 
 def exported(model: str, kind: str, export: Export) -> Path:
-    """The conversion of a model. `export(source, target)` runs once, however many processes ask at a time."""
+    """Return the folder of a model's conversion. `export(source, target)` runs once, however many processes ask."""
     folder = cache_root() / f"{kind}-{fingerprint(model)}"
     if damage := checksums.damage(folder):
         source = locate(model)
@@ -74,7 +74,7 @@ def exported(model: str, kind: str, export: Export) -> Path:
 
 
 def drop_conversions(model: Path) -> None:
-    """Delete those of a model's folder and of its parts, since they hold its weights."""
+    """Delete the conversions of a model's folder and of its parts, since they hold its weights."""
     for folder in conversions():
         with suppress(OSError):
             if Path(os.fsdecode((folder / _SOURCE_FILE).read_bytes())).is_relative_to(model.resolve()):
@@ -82,7 +82,7 @@ def drop_conversions(model: Path) -> None:
 
 
 def lack_of_room(source: Path) -> str:
-    """Why there is no room to convert a model, with the remedy, or nothing."""
+    """Return why there is no disk space to convert a model, with the remedy, or "" if there is enough."""
     weights = max((path.stat().st_size for path in files_in(source)), default=0)
     for variable, place, times in (
         (CACHE_VARIABLE, nearest_folder(cache_root()), CACHE_ROOM),
@@ -97,13 +97,13 @@ def lack_of_room(source: Path) -> str:
 
 
 def nearest_folder(path: Path) -> Path:
-    """The path, or the nearest above it that exists."""
+    """Return the path if it exists, or else its nearest ancestor that does."""
     return next(each for each in (path.absolute(), *path.absolute().parents) if os.access(each, os.F_OK))
 
 
 @contextmanager
 def _turn(root: Path) -> Iterator[None]:
-    """One process writes to the cache at a time. The system frees the lock of one that is killed."""
+    """Hold the cache's write lock, waiting for it if need be. The system frees the lock of a killed process."""
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / _LOCK_FILE)
     try:
@@ -152,7 +152,7 @@ def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
 
 
 def _prune() -> None:
-    """Each upgrade and each training would otherwise leave 130 to 250 MB behind."""
+    """Delete unused and outdated conversions. Each upgrade and training would otherwise leave 130 to 250 MB."""
     for folder in conversions():
         with suppress(OSError):  # Windows keeps files that are in use.
             if time.time() - folder.stat().st_mtime > UNUSED_DAYS * 86_400 or _is_outdated(folder):
@@ -160,6 +160,6 @@ def _prune() -> None:
 
 
 def _is_outdated(folder: Path) -> bool:
-    """Whether the model was given as a folder, which has changed or is gone."""
+    """Return whether a conversion was made from a model folder that has since changed or is gone."""
     note = folder / _SOURCE_FILE
     return note.exists() and not folder.name.endswith(fingerprint(os.fsdecode(note.read_bytes())))

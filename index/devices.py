@@ -30,7 +30,7 @@ def using(device: Device) -> Iterator[None]:
 
 
 def prefer(device: Device) -> None:
-    """Say what "auto" means from now on, in every thread of the process."""
+    """Set the device that "auto" means from now on, in every thread of the process."""
     global _preferred
     _check(device)
     _preferred = device
@@ -44,7 +44,7 @@ def _check(device: Device) -> None:
 
 
 def on_gpu() -> bool:
-    """Whether work that starts now belongs on a GPU."""
+    """Return whether work that starts now belongs on a GPU."""
     return (_preferred if _chosen.get() == "auto" else _chosen.get()) != "cpu" and has_gpu()
 
 
@@ -54,7 +54,7 @@ def has_gpu() -> bool:
 
 @cache
 def gpu_obstacle() -> str:
-    """What keeps PyTorch from a GPU, or nothing. It is slow to import, so it is asked last."""
+    """Return why PyTorch cannot use a GPU, or "" if it can. It is slow to import, so it is asked last."""
     if os.name != "nt" and not any(Path(driver).exists() for driver in _DRIVERS):
         return "this machine has no GPU driver"
     from importlib import metadata

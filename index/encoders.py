@@ -1,4 +1,4 @@
-"""Sentence encoders: ONNX int8 on the processor, and sentence-transformers as its reference and on the GPU."""
+"""Sentence encoders and their cache: ONNX int8 on the processor, sentence-transformers as reference and on a GPU."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ _REFERENCE_CHUNK = 2048
 
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        """One float32 unit vector per text."""
+        """Return (texts, dimensions): one float32 unit vector per text."""
         ...
 
 
@@ -36,7 +36,7 @@ def fastest_encoder(model: str = ENCODER) -> Encoder:
 
 
 def load_encoder(model: str = ENCODER) -> Encoder:
-    """The fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
+    """Load the fastest encoder for this machine. It encodes each distinct text once for as long as it is kept."""
     return EmbeddingCache.of(fastest_encoder(model))
 
 
@@ -65,7 +65,7 @@ class EmbeddingCache:
         return cls(lambda new, _: [vectors[[rows[text] for text in new]]])
 
     def fill(self, texts: Sequence[str], progress: Progress = silent) -> None:
-        """Embed those of these texts that are new."""
+        """Embed the texts that are not cached yet."""
         if new := sorted({text for text in texts if text not in self._rows}):
             for block in list(self._embed(new, progress)):
                 self._blocks.append(block)
@@ -114,7 +114,7 @@ class ReferenceEncoder:
 
     @staticmethod
     def load(model: str = ENCODER, device: str = "cpu") -> "ReferenceEncoder":
-        """On a GPU, in half precision."""
+        """Load a sentence-transformers model, in half precision on a GPU."""
         loaded = _sentence_transformer(locate(model), device)
         return ReferenceEncoder(loaded.half() if device == "cuda" else loaded)
 

@@ -3,5 +3,5 @@ class ModelError(Exception):
 
 
 def first_line(error: BaseException) -> str:
-    """A library's error, short enough to stand inside one of ours."""
+    """Return the first line of a library's error, short enough to stand inside one of ours."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(". ")[:200]

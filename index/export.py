@@ -35,10 +35,10 @@ def fuse(model: onnx.ModelProto, heads: int) -> None:
 
 
 def _attention(last: NodeProto, makers: dict[str, NodeProto], heads: int) -> NodeProto | None:
-    """The operator that stands for the attention ending in `last`, if one ends there."""
+    """Return one fused node for the attention that ends in `last`, or None if none ends there."""
 
     def trace(name: str, *kinds: str) -> list[NodeProto]:
-        """The nodes that led to a value, each by its first input."""
+        """Return the nodes that led to a value, following first inputs. Raise KeyError if they are not of `kinds`."""
         nodes = []
         for kind in kinds:
             if (node := makers[name]).op_type != kind:
@@ -66,7 +66,7 @@ def _attribute(node: NodeProto, name: str) -> object:
 
 
 def _drop_zero_points(graph: onnx.GraphProto) -> None:
-    """Symmetric weights need none, and the kernel is faster without."""
+    """Remove the weights' zero points that are 0. Symmetric weights need none, and the kernel is faster without."""
     small = (each for each in graph.initializer if len(each.dims) == 1 and each.data_type == onnx.TensorProto.INT8)
     zeros = {each.name for each in small if not numpy_helper.to_array(each).any()}
     for node in graph.node:
@@ -91,7 +91,7 @@ _ROUNDING = 0.02
 
 
 def example_tokens() -> dict[str, torch.Tensor]:
-    """A batch to trace a network with. It has padding, or the tracer would leave the mask out."""
+    """Return a batch to trace a network with. It has padding, or the tracer would leave the mask out."""
     return {"input_ids": torch.arange(5, 13).reshape(2, 4), "attention_mask": torch.tensor([[1] * 4, [1, 1, 0, 0]])}
 
 
@@ -129,7 +129,10 @@ def _trace(module: torch.nn.Module, example: Mapping[str, torch.Tensor], target:
 
 
 def _quantise(source: Path, target: Path, keep_float: str | None) -> None:
-    """Seven-bit weights cannot saturate on processors without VNNI; a scale per channel wins the precision back."""
+    """Write the network with 7-bit weights and a scale per channel.
+
+    Seven bits cannot saturate on processors without VNNI, and the scales win the precision back.
+    """
     nodes = onnx.load(source).graph.node if keep_float else ()
     spared = [node.name for node in nodes if node.name.startswith(f"/{keep_float}")]
     quantize_dynamic(
@@ -138,7 +141,7 @@ def _quantise(source: Path, target: Path, keep_float: str | None) -> None:
 
 
 def _optimise(source: Path, target: Path) -> None:
-    """Once and for all, at the highest level that does not depend on the processor."""
+    """Write the graph optimised once and for all, at the highest level that does not depend on the processor."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath, options.log_severity_level, options.intra_op_num_threads = str(target), 4, 1
@@ -152,7 +155,10 @@ def _heads(module: torch.nn.Module) -> int:
 
 
 def _agree(plain: Path, fused: Path, example: Mapping[str, torch.Tensor]) -> bool:
-    """An older ONNX Runtime lacks the fused operator, and a rare architecture may only look as if it had attention."""
+    """Return whether the fused network runs, and gives the plain one's output up to rounding.
+
+    An older ONNX Runtime lacks the fused operator, and a rare architecture may only look as if it had attention.
+    """
     expected = _output(plain, example)
     try:
         return np.abs(_output(fused, example) - expected).max() <= _ROUNDING * np.abs(expected).max()

@@ -1,4 +1,4 @@
-"""Sparse views of a text: its spelling, its words and its equipment tags.
+"""Sparse features of a text: its character n-grams, its words and its equipment tags, with their idf.
 
 Terms are hashed, so a fitted lexicon holds none of the log's words.
 """
@@ -30,7 +30,7 @@ _CODE = re.compile(r"[^\W_]+(?:[-./][^\W_]+)*")
 
 
 def fold(text: str) -> str:
-    """A text without the differences of case and umlaut spelling."""
+    """Return a text without the differences of case and umlaut spelling."""
     return unicodedata.normalize("NFKC", text).casefold().replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
 
 
@@ -39,12 +39,12 @@ def words(text: str) -> list[str]:
 
 
 def written_words(text: str) -> dict[str, str]:
-    """Each word of a text, with the way it is written there."""
+    """Map each folded word of a text to the way it is written there."""
     return {fold(word): word for word in WORD.findall(text[:MAX_CHARACTERS])}
 
 
 def tags(text: str) -> dict[str, str]:
-    """The equipment tags and other codes of a text, each with the way it is written there.
+    """Map the equipment tags and other codes of a text to the way they are written there.
 
     `P-101A`, `P101A` and `p 101 a` all give `p101a`, and `p101`, which they share with the spare pump `P-101B`.
     """
@@ -56,18 +56,21 @@ def tags(text: str) -> dict[str, str]:
 
 
 def long_numbers(text: str) -> list[str]:
-    """The numbers of a text that are long enough to be those of notifications or orders, without leading zeros."""
+    """Return a text's numbers that are long enough for a notification or an order, without leading zeros."""
     return _LONG_NUMBER.findall(text, endpos=MAX_CHARACTERS)
 
 
 def equipment(text: str) -> str:
-    """The first equipment tag of a text. In lower case, too much else looks like one: "at 400"."""
+    """Return a text's first upper-case equipment tag, or "". In lower case too much looks like one: "at 400"."""
     found = _EQUIPMENT.search(text, endpos=MAX_CHARACTERS)
     return "".join(words(found[0])) if found else ""
 
 
 def other_equipment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Which tags, as bytes, name two of one kind. Those of two kinds, as of a pump and its gauge, may be one fault."""
+    """Return a mask of the pairs of tags, given as bytes, that name different equipment of one kind.
+
+    Tags of two kinds, as of a pump and its gauge, may belong to one fault.
+    """
     nested = np.strings.startswith(one, other) | np.strings.startswith(other, one)
     return (one.astype("S1") == other.astype("S1")) & ~nested
 
@@ -87,7 +90,7 @@ class Terms:
 
 @lru_cache(maxsize=4)
 def _count(texts: tuple[str, ...]) -> Terms:
-    """A small log is applied right after it was fitted, so its last few counts are kept."""
+    """Count the terms of texts. The last few results are cached, since a small log is applied right after its fit."""
     split = [words(text) for text in texts]
     return Terms(_gram_counts(split), present(split), present([list(tags(text)) for text in texts]))
 
@@ -115,11 +118,11 @@ class Idf:
         return float(self.of(_buckets([term]))[0])
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """The rarity of each term, however often it stands in its text."""
+        """Return `counts` with each term's idf in place of its count, however often it stands in its text."""
         return sparse.csr_array((self.of(counts.indices), counts.indices, counts.indptr), counts.shape)
 
     def unit_vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
-        """TF-IDF vectors of length one, with a column for each term that was seen."""
+        """Return TF-IDF vectors of length one, with a column for each term that was seen."""
         vectors = counts[:, self.buckets]
         vectors.data = (1 + np.log(vectors.data)) * (1 + self.of(self.buckets))[vectors.indices]
         vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
@@ -128,7 +131,7 @@ class Idf:
 
 @dataclass(frozen=True)
 class Lexicon:
-    """How rare each term is in a log."""
+    """The idf of each n-gram, word and tag in a log."""
 
     grams: Idf
     words: Idf
@@ -146,19 +149,19 @@ class Lexicon:
         return cls(kept, rarity(lambda some: some.words), rarity(lambda some: some.tags))
 
     def weigh(self, terms: Terms) -> Terms:
-        """Unit TF-IDF vectors of the n-grams, and the rarity of each word and tag."""
+        """Return unit TF-IDF vectors of the n-grams, and the idf of each word and tag."""
         return Terms(self.grams.unit_vectors(terms.grams), self.words.weigh(terms.words), self.tags.weigh(terms.tags))
 
 
 def present(documents: list[list[str]]) -> sparse.csr_array:
-    """Which hashed terms each document holds."""
+    """Return (documents, `BUCKETS`): 1 for each hashed term that a document holds."""
     counts = _hashed(documents)
     counts.data[:] = 1
     return counts
 
 
 def _gram_counts(documents: list[list[str]]) -> sparse.csr_array:
-    """Each distinct word is cut into n-grams once, which is most of the work."""
+    """Count each document's hashed n-grams. Each distinct word is cut into them once, which is most of the work."""
     vocabulary = {word: place for place, word in enumerate(sorted(set(chain.from_iterable(documents))))}
     places = np.fromiter(map(vocabulary.__getitem__, chain.from_iterable(documents)), np.int32)
     return _counted(places, documents, len(vocabulary)) @ _hashed([_grams(f" {word} ") for word in vocabulary])
@@ -175,7 +178,7 @@ def _hashed(documents: list[list[str]]) -> sparse.csr_array:
 
 
 def _buckets(terms: Iterable[str]) -> np.ndarray:
-    """Those of scikit-learn's HashingVectorizer, which takes longer to import than a small log to count."""
+    """Hash terms as scikit-learn's HashingVectorizer does, which takes longer to import than a small log to count."""
     return (np.abs(np.fromiter(map(mmh3.hash, map(str.encode, terms)), np.int64)) % BUCKETS).astype(np.int32)
 
 

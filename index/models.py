@@ -40,7 +40,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
 
 def fetch(name: str) -> Path:
-    """The folder of a model. What is missing in it or damaged is downloaded."""
+    """Return the folder of a model on the hub, after downloading what is missing in it or damaged."""
     folder = downloaded(name)
     damaged = damaged_files(folder) if folder else []
     if folder and not damaged:
@@ -60,7 +60,7 @@ def fetch(name: str) -> Path:
 
 
 def downloaded(name: str) -> Path | None:
-    """The folder of a model that the client's cache has. No connection is made."""
+    """Return a model's folder in the hub client's cache, or None. No connection is made."""
     from huggingface_hub import snapshot_download
 
     for weights in _WEIGHTS:
@@ -81,7 +81,7 @@ def downloaded(name: str) -> Path | None:
 
 
 def model_files(folder: Path) -> list[str]:
-    """The files of a download that a model needs. Other programs may have added more to the client's cache."""
+    """List the files of a download that a model needs. Other programs may have added more to the client's cache."""
     return _needed([path.relative_to(folder).as_posix() for path in files_in(folder)])
 
 
@@ -90,13 +90,13 @@ def damaged_files(folder: Path) -> list[str]:
 
 
 def how_to_carry(name: str) -> str:
-    """The remedy for a model that is missing where nothing can be downloaded."""
+    """Return the remedy for a model that is missing where nothing can be downloaded."""
     command = "recommender models download DIR" + ("" if name in MODELS else f" --also {name}")
     return f"Without internet, run `{command}` on a machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
 
 
 def _needed(files: Sequence[str]) -> list[str]:
-    """With the model's own weights last, so that a download which has them is complete."""
+    """Return the files that a model needs, with its own weights last, so that a download with them is complete."""
     files = [name for name in files if not _matching([name], _OTHER_RUNTIMES)]
     weights = next(filter(None, (_matching(files, [pattern]) for pattern in _WEIGHTS)), [])
     return [*_matching(files, _DESCRIPTIONS), *sorted(weights, key=lambda name: "/" not in name)]
@@ -107,7 +107,10 @@ def _matching(files: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 
 def _is_whole(path: Path) -> bool:
-    """The client links a file to one that is named by its checksum: SHA-256 if it is large, and Git's if not."""
+    """Return whether a downloaded file matches its checksum.
+
+    The client links a file to one that is named by its checksum: SHA-256 if it is large, and Git's if not.
+    """
     expected = path.readlink().name if path.is_symlink() else ""
     if len(expected) == 40:
         content = path.read_bytes()
@@ -116,7 +119,7 @@ def _is_whole(path: Path) -> bool:
 
 
 def _download(name: str, damaged: Sequence[str]) -> Path:
-    """The weights are loaded in this thread, where Ctrl-C reaches them."""
+    """Download a model and return its folder. The weights are fetched in this thread, where Ctrl-C reaches them."""
     from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
     files = _needed(HfApi().list_repo_files(name, revision=(revision := REVISIONS.get(name))))
@@ -131,7 +134,10 @@ def _download(name: str, damaged: Sequence[str]) -> Path:
 
 
 def _await_answer() -> None:
-    """A thread asks, since no timeout covers the name's look-up and each of its addresses together."""
+    """Raise an error unless the hub answers within `ANSWER_SECONDS`.
+
+    A thread asks, since no timeout covers the name's look-up and each of its addresses together.
+    """
     from huggingface_hub import constants, get_session
 
     answer: Future[object] = Future()
@@ -161,13 +167,13 @@ def _remedy(name: str, error: Exception) -> str:
 
 
 def models_folder() -> Path | None:
-    """The folder that stands in for huggingface.co, if there is one. Nothing is downloaded then."""
+    """Return the folder that stands in for huggingface.co, if there is one. Nothing is downloaded then."""
     given = os.environ.get(MODELS_VARIABLE)
     return Path(given).expanduser().absolute() if given else None
 
 
 def place_in(models: Path, name: str) -> Path:
-    """No name on the hub has two hyphens in a row."""
+    """Return a model's path in a models folder, with "--" for "/". No name on the hub has two hyphens in a row."""
     return models / name.replace("/", "--")
 
 
@@ -177,7 +183,7 @@ def names_in(models: Path) -> list[str]:
 
 
 def locate(model: str) -> Path:
-    """The folder of a model given by folder or by name. One given by name has been checked against its checksums."""
+    """Return the folder of a model given by folder or by name. One given by name is checked against its checksums."""
     if Path(model).is_dir():
         return Path(model)
     if not NAME.fullmatch(model):
@@ -187,7 +193,7 @@ def locate(model: str) -> Path:
 
 
 def identity(model: str) -> list[object]:
-    """Facts that change when a model does. Without a models folder, a name stands for the version first downloaded."""
+    """Return facts that change when a model does. Without a models folder, a name means its first download."""
     if Path(model).is_dir():
         return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files_in(Path(model).resolve())]
     if not (models := models_folder()):

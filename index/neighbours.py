@@ -32,19 +32,19 @@ class Windows:
 
     @classmethod
     def between(cls, times: np.ndarray, earliest: np.ndarray, latest: np.ndarray) -> Self:
-        """The items whose sorted `times` lie within each query's bounds, both included."""
+        """Return the windows of the items whose sorted `times` lie within each query's bounds, both included."""
         return cls(np.searchsorted(times, earliest), np.searchsorted(times, latest, "right"))
 
     def holds(self, queries: np.ndarray, items: np.ndarray) -> np.ndarray:
         return (self.start[queries] <= items) & (items < self.stop[queries])
 
     def foreign(self, queries: np.ndarray) -> int:
-        """The most items that one of these queries may not find, of those that any of them may."""
+        """Return the most items that lie outside one query's window but inside the span of all these queries."""
         start, stop = self.start[queries], self.stop[queries]
         return int(stop.max() - start.min() - (stop - start).min())
 
     def blocks(self, max_foreign: float = np.inf) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Runs of queries, each with the items that any of them may find."""
+        """Yield runs of queries, each with the items that any of them may find."""
         waiting = np.flatnonzero(self.stop > self.start)
         runs = [waiting[first : first + BLOCK] for first in reversed(range(0, len(waiting), BLOCK))]
         while runs:
@@ -68,9 +68,9 @@ _gpu_turn = threading.Lock()
 
 
 def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) -> Found:
-    """The `k` items of the largest inner product, by FAISS.
+    """Return (queries, items) as positions: the `k` items of the largest inner product in each query's window.
 
-    Its GPU search cannot be told to skip items. So a run of queries searches all its windows at once, for as many
+    FAISS's GPU search cannot be told to skip items. So a run of queries searches all its windows at once, for as many
     more neighbours as any of them must discard.
     """
     if not FAISS_IS_SAFE:
@@ -112,7 +112,10 @@ def _gpu_resources() -> Any:
 
 
 def best(score: Callable[[np.ndarray, np.ndarray], np.ndarray], windows: Windows, k: int) -> Found:
-    """The `k` items of the highest score. `score(queries, items)` gives a matrix, with -inf for what is no match."""
+    """Return (queries, items) as positions: the `k` items of the highest score in each query's window.
+
+    `score(queries, items)` gives a matrix, with -inf for what is no match.
+    """
     found = [np.zeros((2, 0), int)]
     for queries, items in windows.blocks():
         scores = np.where(windows.holds(queries[:, None], items), score(queries, items), -np.inf)
@@ -124,19 +127,19 @@ def best(score: Callable[[np.ndarray, np.ndarray], np.ndarray], windows: Windows
 
 
 def products(left: Matrix, right: Matrix) -> np.ndarray:
-    """The inner product of every row of `left` with every row of `right`."""
+    """Return the inner product of every row of `left` with every row of `right`."""
     result = left @ right.T
     return result.toarray() if sparse.issparse(result) else result
 
 
 def shared_columns(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
-    """Two sparse matrices without the columns that add nothing to their products, each of which costs time."""
+    """Return two sparse matrices without the columns that add nothing to their products but cost time."""
     shared = np.intersect1d(left.indices, right.indices)
     return left[:, shared], right[:, shared]
 
 
 def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The inner product of `left[rows[i]]` and `right[columns[i]]`, for sorted `rows`."""
+    """Return the inner product of `left[rows[i]]` and `right[columns[i]]`, for sorted `rows`."""
     result = np.zeros(len(rows), np.float32)
     for first in range(0, left.shape[0], BLOCK):
         here = slice(*np.searchsorted(rows, [first, first + BLOCK]))
@@ -151,7 +154,7 @@ SHORTLIST, MIN_SHORTLIST = 25, 800
 
 
 class NumpyScan:
-    """The reference, and the way where FAISS cannot be loaded."""
+    """Exact search in NumPy: the reference, and the fallback where FAISS cannot be loaded."""
 
     def __init__(self, vectors: np.ndarray) -> None:
         self._vectors = vectors
@@ -160,7 +163,7 @@ class NumpyScan:
         return self._vectors[rows].astype(np.float32)
 
     def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> np.ndarray:
-        """Of the rows that the mask allows, those with one of the `k` largest inner products for some query."""
+        """Return the rows of the mask `among` that have one of the `k` largest inner products for some query."""
         rows = np.flatnonzero(among)
         return np.unique([rows[largest(each, k)] for each in inner(queries, self.vectors(rows))])
 
@@ -192,7 +195,10 @@ class FaissScan(NumpyScan):
         return np.unique(found)
 
     def _roughly_nearest(self, query: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-        """Signs take a sixteenth of the memory, and memory is what a scan waits for."""
+        """Return the `count` rows whose signs differ least from the query's.
+
+        Signs take a sixteenth of the memory, and memory is what a scan waits for.
+        """
         if len(rows) <= count:
             return rows
         differing = np.einsum("ij->i", np.bitwise_count(self._signs.take(rows, axis=0) ^ _signs(query)), dtype=np.int16)
@@ -200,30 +206,30 @@ class FaissScan(NumpyScan):
 
 
 def scan_of(vectors: np.ndarray) -> NumpyScan:
-    """Over float16 vectors."""
+    """Return a nearest-neighbour search over float16 vectors, by FAISS where that is safe to load."""
     return FaissScan(vectors) if FAISS_IS_SAFE else NumpyScan(vectors)
 
 
 def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The inner product of every row with every row, without BLAS and its threads."""
+    """Return the inner product of every row of `left` with every row of `right`, without BLAS and its threads."""
     return np.einsum("ik,jk->ij", left, right)
 
 
 def largest(scores: np.ndarray, k: int) -> np.ndarray:
-    """The positions of the `k` highest scores, best first. Of equal ones the later wins."""
+    """Return the positions of the `k` highest scores, best first. Of equal ones the later wins."""
     high = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if len(scores) > k else np.arange(len(scores))
     return high[np.argsort(scores[high], kind="stable")[::-1][:k]]
 
 
 def _signs(vectors: np.ndarray) -> np.ndarray:
-    """A bit for each number, in 64-bit words."""
+    """Return each vector's sign bits, packed into 64-bit words."""
     bits = np.packbits(vectors.astype(np.float16, copy=False).view(np.int16) < 0, axis=1)
     return np.pad(bits, [(0, 0), (0, -bits.shape[1] % 8)]).view(np.uint64)
 
 
 @contextmanager
 def _faiss() -> Iterator[Any]:
-    """OpenMP's limit belongs to the calling thread, so other work in the process keeps its own."""
+    """Yield FAISS limited to one thread. OpenMP's limit is the calling thread's, so other work keeps its own."""
     import faiss
 
     before = faiss.omp_get_max_threads()

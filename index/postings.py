@@ -60,7 +60,7 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Any) -> Self:
-        """From a list or a pandas column."""
+        """Pack a list or a pandas column of texts."""
         import pyarrow as pa
 
         array = pa.array(texts, pa.large_string())
@@ -120,14 +120,17 @@ class Postings:
         return sparse.csr_array((ones, self.terms, self.starts), (len(self), len(self.vocabulary)))
 
     def holding(self, term: str) -> np.ndarray:
-        """Which texts hold a term."""
+        """Return a mask of the texts that hold a term."""
         found = np.zeros(len(self), bool)
         if term in self.numbers:
             found[np.searchsorted(self.starts, np.flatnonzero(self.terms == self.numbers[term]), "right") - 1] = True
         return found
 
     def around(self, part: str) -> list[str]:
-        """The words and codes that hold a part of three characters or more. A number is no part of a longer number."""
+        """Return the words and codes that contain `part`, which needs three characters or more.
+
+        A number does not match within a longer number.
+        """
         if len(part) < 3:
             return []
         listing, found = self._listing, dict[str, None]()
@@ -141,7 +144,7 @@ class Postings:
         return "\n".join(["", *self.names, ""])
 
     def joined(self, other: Self, chosen: np.ndarray) -> Self:
-        """The chosen among these texts followed by the other's, with only the terms that they hold."""
+        """Append `other`'s texts to these, and return the postings of the `chosen` rows, without unused terms."""
         vocabulary = sorted([*self.names, *(term for term in other.names if term not in self.numbers)])
         numbers = _numbered(vocabulary)
 
@@ -156,12 +159,12 @@ class Postings:
 
 
 def spans(starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of all that the chosen runs hold, and where each run starts among them."""
+    """Return the positions of all items of the `chosen` runs, and where each run starts among them."""
     return ranges(starts[chosen], starts[chosen + 1])
 
 
 def ranges(first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers from each `first` up to its `stop`, and where each range starts among them."""
+    """Return the numbers from each `first` up to its `stop`, and where each range starts among them."""
     starts = np.concatenate([[0], np.cumsum(stop - first)])
     return np.repeat(first - starts[:-1], stop - first) + np.arange(starts[-1]), starts
 
@@ -207,7 +210,7 @@ class Spelling:
         return cls(trigrams, np.append(starts, distinct.sum()), words[distinct], sizes, np.array(spelt, f"U{STEM}"))
 
     def like(self, words: Sequence[str]) -> sparse.coo_array:
-        """How like each word is to each of the vocabulary, from 0 to 1."""
+        """Return (words, vocabulary): the spelling similarity of each word to each known one, from 0 to 1."""
         asked = Spelling.of(words)
         first, stop = (np.searchsorted(self.trigrams, asked.trigrams, side) for side in ("left", "right"))
         theirs = asked._holders(asked.starts[:-1], asked.starts[1:])
@@ -227,7 +230,7 @@ class Spelling:
 
 
 def slips(word: str) -> set[str]:
-    """The words that differ from this one by a letter too many, too few or wrong, or by two that changed places."""
+    """Return the words one typo away: a letter too many, too few or wrong, or two that changed places."""
     cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
     typed = {head + letter + rest for head, tail in cuts for rest in (tail, tail[1:]) for letter in ascii_lowercase}
     dropped = {head + tail[1:] for head, tail in cuts}

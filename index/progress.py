@@ -1,4 +1,4 @@
-"""How long work tells its caller where it stands."""
+"""Progress reporting for long-running work."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
@@ -10,7 +10,7 @@ Progress = Callable[[str, int, int], None]
 
 
 def silent(stage: str, done: int, total: int) -> None:
-    """The `Progress` that tells nobody."""
+    """Ignore a progress report."""
 
 
 def tracked(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:

@@ -23,7 +23,7 @@ onnxruntime.disable_telemetry_events()  # For builds that ignore the variable, a
 
 
 def batches(lengths: Sequence[int] | np.ndarray, budget: int = BATCH_TOKENS) -> list[np.ndarray]:
-    """Positions grouped by like length, so that no padded batch of several items exceeds `budget` tokens."""
+    """Group positions by similar length, so that no padded batch of several items exceeds `budget` tokens."""
     order = np.argsort(lengths, kind="stable")
     starts = [0]
     for end, length in enumerate(np.asarray(lengths)[order]):
@@ -33,7 +33,7 @@ def batches(lengths: Sequence[int] | np.ndarray, budget: int = BATCH_TOKENS) -> 
 
 
 def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
-    """Rows of unequal length as one matrix, filled up with zeros."""
+    """Return rows of unequal length as one matrix, filled up with zeros."""
     matrix = np.zeros((len(rows), max(map(len, rows))), np.int64)
     for target, row in zip(matrix, rows, strict=True):
         target[: len(row)] = row
@@ -41,7 +41,7 @@ def padded(rows: Sequence[Sequence[int]]) -> np.ndarray:
 
 
 def session(path: Path) -> onnxruntime.InferenceSession:
-    """For a network that is optimised already, and whose batches all differ in shape."""
+    """Open a one-thread session for a network that is optimised already, and whose batches all differ in shape."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_mem_pattern = False
@@ -69,7 +69,7 @@ class Network:
     def run(
         self, lengths: Sequence[int], inputs: Callable[[np.ndarray], Inputs], done: Callable[[int], None]
     ) -> np.ndarray:
-        """One output per item, in order. `inputs` builds a batch from its positions; `done` hears the count so far.
+        """Return one output per item, in order. `inputs` builds a batch from positions; `done` gets the count so far.
 
         Dynamic quantisation makes an output depend slightly on its batch, so callers give items in a canonical order.
         """

@@ -17,26 +17,29 @@ FAISS_IS_SAFE = sys.platform != "darwin"
 
 
 def cores() -> int:
-    """The number of cores that this process may use."""
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def at_once(*jobs: Callable[[], T]) -> list[T]:
-    """The results of jobs that spend their time in NumPy or SciPy, which let other threads run."""
+    """Run jobs in threads and return their results. It suits NumPy and SciPy work, which lets other threads run."""
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(lambda job: job(), jobs))
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """Thousands of small products gain little from threads, and on a busy machine they wait for them far longer."""
+    """Limit BLAS and OpenMP to one thread.
+
+    Thousands of small products gain little from threads, and on a busy machine they wait for them far longer.
+    """
     with _pools().limit(limits=1):
         yield
 
 
 @cache
 def _pools() -> ThreadpoolController:
-    """It finds only the libraries that are loaded."""
+    """Return the controller of the thread pools. It finds only loaded libraries, so they are imported first."""
     import scipy.linalg  # noqa: F401
 
     if FAISS_IS_SAFE:

@@ -33,13 +33,13 @@ class Pieces:
     owners: np.ndarray
     """The id that has each hash."""
     fixed: np.ndarray
-    """The ids that every vocabulary starts with: the special ones, and the rarest, which prices an unknown letter."""
+    """The ids that every vocabulary starts with: the special ones, and the rarest, which scores an unknown letter."""
     unknown: np.ndarray
     longest: np.ndarray
 
     @classmethod
     def of(cls, tokenizer: dict[str, Any], template: list[int]) -> Self | None:
-        """From the JSON of a tokenizer, which puts the ids of `template` around texts. None if it does not suit."""
+        """Read the pieces from a tokenizer's JSON, or None if it does not suit. It puts `template` around texts."""
         model, added = tokenizer["model"], [token["id"] for token in tokenizer["added_tokens"]]
         if model["type"] != "Unigram" or model["byte_fallback"] or model["unk_id"] is None:
             return None
@@ -68,7 +68,7 @@ class Pieces:
         path.write_bytes(save(vars(self)))
 
     def needed(self, text: str) -> np.ndarray:
-        """The fixed ids, and then those of the other pieces that stand in the text."""
+        """Return the fixed ids, and then those of the other pieces that stand in the text."""
         letters, found = _letters(text), np.zeros(len(self.scores), bool)
         hashes = np.zeros(len(letters) + 1, np.uint64)
         for place in range(min(int(self.longest), len(letters))):
@@ -119,7 +119,7 @@ class Tokens:
 
     @classmethod
     def of(cls, tokenizer: Any, limit: int) -> Self:
-        """From a fast tokenizer of the transformers library."""
+        """Copy a fast tokenizer of the transformers library."""
         own = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         return cls(own, limit, tokenizer.cls_token_id, tokenizer.sep_token_id)
 

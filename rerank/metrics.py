@@ -78,13 +78,13 @@ def coreference(true: np.ndarray, predicted: np.ndarray, documents: np.ndarray |
 
 
 def without_singletons(chains: np.ndarray) -> np.ndarray:
-    """The clustering without the mentions that are alone in their chain."""
+    """Return the clustering without the mentions that are alone in their chain."""
     _, chain, sizes = np.unique(chains, return_inverse=True, return_counts=True)
     return np.where(sizes[chain] > 1, chains, ABSENT)
 
 
 def ratio(part: float, whole: float) -> float:
-    """Zero where there is nothing to count, as in the reference scorer."""
+    """Return `part / whole`, or zero where there is nothing to count, as in the reference scorer."""
     return float(part / whole) if whole else 0.0
 
 
@@ -108,7 +108,7 @@ def _lea(overlap: _Overlap) -> float:
 
 
 def _blanc(overlap: _Overlap, unasked: list[float]) -> Score:
-    """The mean over pairs within a chain and pairs across chains, or the one kind that the truth has.
+    """Return BLANC: the mean over pairs within a chain and pairs across chains, or the one kind that the truth has.
 
     Of the right, the predicted and the true pairs across chains, so many are `unasked` and do not count.
     """
@@ -143,7 +143,7 @@ def _ceaf_e(overlap: _Overlap) -> Score:
 
 
 def _best_alignment(row: np.ndarray, column: np.ndarray, similarity: np.ndarray) -> float:
-    """The greatest sum of similarities in which no row and no column is used twice."""
+    """Return the greatest sum of similarities in which no row and no column is used twice."""
     row, column = (np.unique(ids, return_inverse=True)[1] for ids in (row, column))
     rows, columns = row.max() + 1, column.max() + 1
     if rows * columns <= _LARGEST_DENSE:

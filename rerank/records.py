@@ -59,7 +59,7 @@ class Pairs:
 
     @classmethod
     def of(cls, solutions: np.ndarray, problems: np.ndarray) -> Self:
-        """Pairs from positions in any order, which may repeat."""
+        """Build sorted, distinct pairs from positions in any order, which may repeat."""
         keys = np.sort(cls(solutions, problems).keys)  # Several times as fast as `np.unique`, which hashes.
         return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32))
 
@@ -75,7 +75,7 @@ class Pairs:
         return np.isin(self.keys, other.keys)
 
     def within(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
-        """Return those whose records two masks choose, by their positions among the chosen."""
+        """Return the pairs whose records both masks choose, renumbered by their positions among the chosen."""
         kept = self[solutions[self.solutions] & problems[self.problems]]
         return type(self)(np.cumsum(solutions)[kept.solutions] - 1, np.cumsum(problems)[kept.problems] - 1)
 
@@ -88,7 +88,7 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Slice:
-    """A stretch of one tenant's time, with what is already said about its pairs."""
+    """A stretch of one tenant's time, with its known links, rejected pairs and citations."""
 
     tenant: str
     solutions: Records
@@ -145,11 +145,11 @@ class Slice:
         return np.maximum(self.solutions.ticks[pairs.solutions], self.problems.ticks[pairs.problems])
 
     def one_entry(self, pairs: Pairs) -> np.ndarray:
-        """Which pairs were saved in the same instant, as a problem and its fix are when they are one entry."""
+        """Return a mask of the pairs saved in the same instant, as a problem and its fix are in one entry."""
         return (self.delays(pairs) == 0) & (self.ticks(pairs) < GRACE / 2)
 
     def take(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
-        """The part of this slice that two masks choose."""
+        """Return the part of this slice that two masks choose."""
         said = (pairs.within(solutions, problems) for pairs in (self.known, self.rejected, self.cited, self.mentioned))
         known, rejected, cited, mentioned = said
         sides = self.solutions[solutions], self.problems[problems]

@@ -20,7 +20,7 @@ PAIR, HIDDEN = 64, 128
 
 
 class CorefNet(nn.Module):
-    """Of the transformer it uses the embedding table alone, where the paper has GloVe."""
+    """The network. Of the transformer it uses the embedding table alone, where the paper has GloVe."""
 
     axes: Tensor
     centre: Tensor
@@ -51,7 +51,7 @@ class CorefNet(nn.Module):
         self.axes = nn.functional.pad(axes, (0, WORD - axes.shape[1])).contiguous()
 
     def forward(self, events: Sequence[Event], first: np.ndarray, second: np.ndarray, features: np.ndarray) -> Tensor:
-        """The log-odds of each pair of positions in `events`. What depends on one event alone is computed once."""
+        """Return the log-odds of each pair of positions in `events`. What depends on one event is computed once."""
         words = self._embed([event.window for event in events])
         given = words.any(dim=2)
         given[:, REACH] = True  # Or a text without words would have nothing to attend to.
@@ -60,7 +60,7 @@ class CorefNet(nn.Module):
         states = self._attend(states, pairs, given) if self.switches.attention else _of(states, pairs)
         parts = [states.masked_fill(~given[..., None], -torch.inf).max(dim=2).values]
         if self.switches.roles:
-            roles = self._embed([event.arguments for event in events]) / WORD**0.5  # Or 400 inputs drown the rest.
+            roles = self._embed([event.arguments for event in events]) / WORD**0.5  # Or these 400 inputs dominate.
             parts.append(_of(self.dropout(roles), pairs))  # 6
         parts.append(self.pair(torch.from_numpy(features).to(words)))
         return self.classifier(torch.cat([part.flatten(1) for part in parts], dim=1))[:, 0].float()  # 7 to 9
@@ -73,7 +73,7 @@ class CorefNet(nn.Module):
         return (states + embedded if self.switches.residual else states).mT  # 2
 
     def _attend(self, states: Tensor, pairs: Tensor, given: Tensor) -> Tensor:
-        """Each event's words attend to the other's, and then all of them to each other."""
+        """Return the word states after each event's words attend to the other's, and then all to each other."""
         attention = nn.functional.scaled_dot_product_attention
         (queries, keys, values), others = self.across(states).chunk(3, dim=2), pairs.flip(1)
         crossed = attention(_of(queries, pairs), _of(keys, others), _of(values, others), given.flip(1)[:, :, None])  # 3
@@ -81,7 +81,7 @@ class CorefNet(nn.Module):
         return attention(queries, keys, values, given.flatten(1)[:, None, None]).view_as(crossed)  # 5
 
     def _embed(self, rows: Sequence[Sequence[str]]) -> Tensor:
-        """A vector for each text of each row: of a variance of 1, or zero for a blank."""
+        """Return (rows, texts, `WORD`): a vector of variance 1 for each text, or zero for a blank."""
         numbers = {text: number for number, text in enumerate(dict.fromkeys(chain.from_iterable(rows)))}
         wide = self._wide(list(numbers))
         vectors = WORD**0.5 * nn.functional.normalize((wide - self.centre) @ self.axes) * wide.any(dim=1, keepdim=True)
@@ -92,5 +92,5 @@ class CorefNet(nn.Module):
 
 
 def _of(values: Tensor, pairs: Tensor) -> Tensor:
-    """For each pair, the values of its two events."""
+    """Return (pairs, 2, ...): the values of each pair's two events."""
     return values.index_select(0, pairs.flatten()).unflatten(0, (-1, 2))

@@ -57,7 +57,10 @@ def events_of(records: Records) -> list[Event]:
 
 
 def _event(text: str, funcloc: str) -> Event:
-    """In any language long words say most. So the trigger is the longest whose window reaches the entry's start."""
+    """Return an entry as an event, whose trigger is the longest word with a window that reaches the entry's start.
+
+    In any language, long words say most.
+    """
     words = tuple(_WORD.findall(text.lower()))
     at = max(range(min(len(words), REACH + 1)), key=lambda at: len(words[at]), default=0)
     return Event(words, at, Arguments(" ".join(words[:at]), " ".join(words[at + 1 :]), funcloc))
@@ -74,7 +77,7 @@ Group = TypeVar("Group")
 
 @dataclass
 class Binary(Generic[Group]):
-    """An example is a group of pairs that share their mentions, such as a document."""
+    """A binary cross-entropy objective. An example is a group of pairs that share mentions, such as a document."""
 
     name: str
     network: Any
@@ -94,7 +97,10 @@ class Binary(Generic[Group]):
         return self.groups or [{"params": [w for w in self.network.parameters() if w.requires_grad], "lr": RATE}]
 
     def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor:
-        """Dropout is seeded, so that a step can be repeated, and stays out of the transformer, where it is slow."""
+        """Return the binary cross-entropy of these examples.
+
+        Dropout is seeded, so that a step can be repeated, and stays out of the transformer, where it is slow.
+        """
         self.network.train().transformer.eval()
         with torch.random.fork_rng([]):
             torch.manual_seed(rng.integers(2**32))
@@ -103,21 +109,24 @@ class Binary(Generic[Group]):
         return torch.nn.functional.binary_cross_entropy_with_logits(scores, torch.from_numpy(right).to(scores))
 
     def validate(self) -> float:
-        """Average precision, since the threshold is chosen afterwards."""
+        """Return the average precision on the held-out groups, since the threshold is chosen afterwards."""
         scores, right = self.predict(self.held_out)
         places = 1 + np.flatnonzero(right[np.lexsort((right, -scores))])
         return float(np.mean(np.arange(1, len(places) + 1) / places)) if len(places) else 0.0
 
     @torch.no_grad()
     def predict(self, groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray]:
-        """What `read` gives, for any number of groups."""
+        """Return the log-odds and the labels of the pairs of any number of groups, read in batches."""
         read = [self.read(groups[start : start + self.batch_size]) for start in range(0, len(groups), self.batch_size)]
         scores = np.concatenate([np.zeros(0), *(scores.cpu().numpy() for scores, _ in read)])
         return scores, np.concatenate([np.zeros(0, bool), *(right for _, right in read)])
 
 
 def stages(network: LogCorefNet, training: list[SampledPairs], held_out: list[SampledPairs]) -> list[Binary]:
-    """On a log, a group is a solution with the problems that it is offered. Batch normalisation needs two of them."""
+    """Fit the word axes and return the one training stage, or none if there is nothing to learn from.
+
+    On a log, a group is a solution with the problems that it is offered. Batch normalisation needs two of them.
+    """
 
     def read(lists: Sequence[tuple[SampledPairs, np.ndarray]]) -> tuple[Tensor, np.ndarray]:
         scores = network.read([(sampled.part, sampled.pairs[at]) for sampled, at in lists])

@@ -25,7 +25,7 @@ HIDDEN, DROPOUT = (1000, 500, 500), 0.5
 SPANS, FEATURES = 3, 3
 """A mention is its own text, the entries before it and those after it. A pair adds funcloc, time and distance."""
 SPAN_LENGTH = 8.0
-"""Of a span's vector. It makes the text as loud in the first layer as the features are."""
+"""Of a span's vector. It gives the text as much weight in the first layer as the features have."""
 DISTANCE_SCALE = 50
 """The number of problems in between at which the distance feature is 1."""
 BLOCK = 4096
@@ -48,7 +48,7 @@ class NeuralCoref(nn.Module):
         self.antecedent, self.features = nn.Linear(width, HIDDEN[0], False), nn.Linear(FEATURES, HIDDEN[0], False)
 
     def mentions(self, records: Records) -> Tensor:
-        """For each record, the mean word vector of each span."""
+        """Return (records, `SPANS` * width): the mean word vector of each span of each record."""
         contexts = zip(records.texts, records.contexts, strict=True)
         spans = [span for own, (before, after) in contexts for span in (own, " ".join(before), " ".join(after))]
         return SPAN_LENGTH * mean_vectors(self.transformer, self.sequencer.tokens, spans).view(len(records), -1)
@@ -61,14 +61,14 @@ class NeuralCoref(nn.Module):
         features: Tensor,
         noise: torch.Generator | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Each pair's score, and each solution's for having no antecedent. `owners` names each pair's solution."""
+        """Return each pair's score, and each solution's for no antecedent. `owners` gives each pair's solution."""
         solutions, problems = _dropped(solutions, noise), _dropped(problems, noise)
         joined = self.pair.first(solutions)[owners] + self.antecedent(problems) + self.features(features - 0.5)
         return self.pair(joined, noise), self.single(self.single.first(solutions), noise)
 
     @torch.no_grad()
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        """By how much the problem beats having no antecedent."""
+        """Return by how much each pair's problem outscores having no antecedent."""
         scores, device = np.zeros(len(pairs), np.float32), self.transformer.device
         for start in range(0, len(pairs), BLOCK):
             block = pairs[start : start + BLOCK]
@@ -87,7 +87,7 @@ class NeuralCoref(nn.Module):
 
 
 def features_of(part: Slice, pairs: Pairs) -> np.ndarray:
-    """Funcloc overlap, time, and how many problems were written in between."""
+    """Return (pairs, `FEATURES`): funcloc overlap, time, and the log-scaled count of problems written in between."""
     hours, written = part.problems.hours, (part.solutions.hours[pairs.solutions], part.problems.hours[pairs.problems])
     between = np.searchsorted(hours, np.maximum(*written)) - np.searchsorted(hours, np.minimum(*written), "right")
     distance = np.log1p(np.maximum(between, 0)) / np.log1p(DISTANCE_SCALE)
@@ -109,7 +109,7 @@ class _FeedForward(nn.Module):
 
 
 def _dropped(values: Tensor, noise: torch.Generator | None) -> Tensor:
-    """Dropout from a generator of its own, so that a step can be repeated."""
+    """Apply dropout from the generator `noise`, so that a step can be repeated. Without one, change nothing."""
     if noise is None:
         return values
     return values * (torch.rand(values.shape, generator=noise, device=values.device) >= DROPOUT) / (1 - DROPOUT)
@@ -132,7 +132,7 @@ def top_pairs(scores: Tensor, true: Tensor, false: Tensor) -> Tensor:
 
 
 def ranking(scores: Tensor, true: Tensor, false: Tensor) -> Tensor:
-    """The costliest violation of the margin. A true antecedent costs nothing, so the loss is never negative."""
+    """Return each row's costliest margin violation. A true antecedent costs nothing, so it is never negative."""
     costs = torch.where(true[:, :1], FALSE_ANAPHOR, WRONG_LINK).repeat(1, scores.shape[1])
     costs[:, 0] = FALSE_NEW
     return (costs * false * (1 + scores - _best(scores, true)[:, None])).amax(dim=1)
@@ -173,7 +173,7 @@ class _Table:
     def read(
         self, network: NeuralCoref, rows: np.ndarray, noise: torch.Generator | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """What a loss takes."""
+        """Return the `scores`, `true` and `false` that a `Loss` takes, for the solutions at `rows`."""
         antecedents, right = self.antecedents[rows], self.right[rows]
         given = antecedents >= 0
         problems, features = self.problems[antecedents[given]], self.features[rows][given]
@@ -184,7 +184,7 @@ class _Table:
 
 
 def _mentions(network: NeuralCoref, sides: list[tuple[Records, np.ndarray]]) -> tuple[Tensor, np.ndarray]:
-    """The vectors of the records that these positions name, each once, and for every position its row among them."""
+    """Return the vectors of the records at these positions, each once, and every position's row among them."""
     vectors: list[Tensor] = []
     rows = []
     for records, positions in sides:
@@ -196,7 +196,7 @@ def _mentions(network: NeuralCoref, sides: list[tuple[Records, np.ndarray]]) -> 
 
 @dataclass
 class Phase:
-    """An example is a solution with its antecedents."""
+    """A training stage with one loss. An example is a solution with its antecedents."""
 
     name: str
     measure: Loss
@@ -225,7 +225,7 @@ class Phase:
 
 
 def stages(network: NeuralCoref, training: list[SampledPairs], held_out: list[SampledPairs]) -> list[Phase]:
-    """The later phases refine what the first has learnt, so they take smaller steps."""
+    """Return the three training phases. The later ones refine what the first has learnt, so take smaller steps."""
     if (table := _Table.of(network, training)) is None:
         return []
     shared = (network, table, _Table.of(network, held_out), len(table.solutions))

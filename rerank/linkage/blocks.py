@@ -72,7 +72,7 @@ class Block:
 
 
 def cut(scored: ScoredPairs, asked: np.ndarray, window: float) -> Iterator[Block]:
-    """Yield blocks that ask for each solution of the mask `asked` once. `scored` is what is inferred so far."""
+    """Yield blocks that together compare each solution of the mask `asked` once. `scored` is the inference so far."""
     part, steps = scored.part, scored.steps
     before, windows, waiting = part.problems_before, part.windows(window), np.flatnonzero(asked)
     places = waiting + before[waiting]

@@ -27,7 +27,7 @@ class CandidateGenerator:
     def __init__(
         self, part: Slice, texts: TextComparer, funclocs: FunclocTree, window: float, asked: np.ndarray
     ) -> None:
-        """`asked` marks the solutions that need candidates."""
+        """Set up the search windows. The mask `asked` marks the solutions that need candidates."""
         self._part, self._texts, self._funclocs, self._asked = part, texts, funclocs, asked
         whole = part.windows(window)
         self.windows = Windows(whole.start, np.where(asked, whole.stop, whole.start))

@@ -1,4 +1,4 @@
-"""What can be said of a slice's candidates before any weighing."""
+"""Compares a slice's candidate pairs in time, funcloc and text, before any match weight is applied."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -25,7 +25,7 @@ NEARBY = 20
 
 @dataclass(frozen=True)
 class Comparisons:
-    """A row per pair."""
+    """The comparisons of some pairs, a row per pair."""
 
     pairs: Pairs
     known: np.ndarray
@@ -33,7 +33,7 @@ class Comparisons:
     decoy: np.ndarray
     """Whether it was drawn from the problems after its solution. Such pairs show what happens by chance."""
     nearby: np.ndarray
-    """Whether the two are neighbours in time, and not in place."""
+    """Whether the two are neighbours in time, and not at the same or nested funclocs."""
     delays: np.ndarray
     """In hours."""
     ticks: np.ndarray
@@ -60,7 +60,7 @@ class Comparer:
     def __init__(
         self, part: Slice, texts: TextComparer, counts: FunclocCounts, window: float, asked: np.ndarray
     ) -> None:
-        """`asked` marks the solutions to compare. The others only serve as earlier steps."""
+        """Retrieve the first candidates for the solutions of the mask `asked`. The others serve as earlier steps."""
         self.part, self.texts, self._counts = part, texts, counts
         self._known = part.known[asked[part.known.solutions]]
         self._funclocs = FunclocTree.of(part.solutions.paths, part.problems.paths)

@@ -31,7 +31,7 @@ MAX_CHAIN = 48
 TOLERANCE = 2e-3
 MAX_STEPS = 40
 NEIGHBOURS = 100
-"""Solutions over which the crews' habit of linking is measured."""
+"""Solutions over which the share of links that crews record is measured."""
 UNRECORDED_PRIOR = 3
 """Unrecorded links that are assumed among them, so that strong evidence can always make one."""
 
@@ -64,7 +64,7 @@ class Decoder:
     """Holds the order in which some pairs are visited, and the messages, so that decoding can go on where it stood."""
 
     def __init__(self, pairs: Pairs, known: np.ndarray, strength: np.ndarray, problems: int) -> None:
-        """`strength` is each pair's rough log-odds."""
+        """Order the pairs for decoding and initialise the messages. `strength` is each pair's rough log-odds."""
         self._pairs, self._known, self._problems = pairs, known, problems
         self._starts = np.flatnonzero(np.diff(pairs.solutions, prepend=-1))
         self._lengths = np.diff(self._starts, append=len(pairs))
@@ -158,7 +158,7 @@ def ranks(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def _unrecorded(solutions: np.ndarray, probabilities: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the share of links that crews left unrecorded around each pair's time.
 
-    Where they link nearly everything, a solution that they left alone more likely has no problem. Habits change
+    Where they link nearly everything, a solution that they left alone more likely has no problem. Practice changes
     abruptly, so the share is measured before and after, and the higher one counts.
     """
     inferred, recorded = (np.r_[0, np.bincount(solutions, some).cumsum()] for some in (probabilities * ~known, known))

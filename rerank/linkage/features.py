@@ -1,6 +1,6 @@
 """The spaces in which records are compared: those fitted without links, and the association of fixes with faults.
 
-A link must not vouch for itself. So time is cut into folds, and a solution is judged by what the other folds taught.
+A link must not be evidence for itself. So time is cut into folds, and a solution is scored by a fit to the other folds.
 """
 
 from dataclasses import dataclass, fields
@@ -90,7 +90,7 @@ class Featurizer:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length one. A row that is no more than rounding noise stays near zero."""
+    """Return rows scaled to length one. A row that is no more than rounding noise stays near zero."""
     return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-3)).astype(np.float32)
 
 
@@ -159,7 +159,7 @@ class Association:
         whole = left.T @ right
 
         def without(fold: int) -> np.ndarray:
-            """Each fold needs its own strengths: those of the whole already favour the fold's likely links."""
+            """Return the map fitted without a fold, with its own strengths: the whole's favour the fold's links."""
             correlation = whole - left[folds == fold].T @ right[folds == fold]
             return _strength(correlation.T) @ correlation
 
@@ -179,6 +179,6 @@ class Association:
 
 
 def _strength(correlation: np.ndarray) -> np.ndarray:
-    """The matrix that scales each canonical direction of the columns' side by its correlation."""
+    """Return the matrix that scales each canonical direction of the columns' side by its correlation."""
     squares, directions = np.linalg.eigh(correlation.T @ correlation)
     return (directions * np.abs(squares) ** 0.5) @ directions.T

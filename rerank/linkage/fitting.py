@@ -1,4 +1,4 @@
-"""Moves the priors to a tenant's own log, by expectation-maximisation. Known links are held at probability 1."""
+"""Fits the priors to a tenant's own log, by expectation-maximisation. Known links are held at probability 1."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,10 @@ def newton_step(
     pull: np.ndarray | float,
     offsets: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """Return better weights. `counts` weighs the rows, `offsets` adds to their log-odds, and `pull` is a precision."""
+    """Return the weights after one Newton step of a logistic regression that is drawn towards `prior`.
+
+    `counts` weighs the rows, `offsets` adds to their log-odds, and `pull` is the prior's precision.
+    """
     predicted = expit(features @ weights + offsets)
     precision = pull if np.ndim(pull) == 2 else pull * np.eye(len(weights))
     gradient = features.T @ (counts * (predicted - targets)) + precision @ (weights - prior)
@@ -165,7 +168,10 @@ def _pair_weights(
     priors: LinkPriors,
     held: tuple[str, ...],
 ) -> np.ndarray:
-    """Telling likely links from decoys gives a calibrated likelihood ratio, so the fit cannot drift."""
+    """Return the weights of `PAIR_FEATURES` after one Newton step of telling likely links from decoys.
+
+    That gives a calibrated likelihood ratio, so the fit cannot drift.
+    """
     features = np.concatenate([links.texts, decoys.texts[~decoys.nearby]], dtype=float)
     linked = np.arange(len(features)) < len(counts)
     strata = (features[:, -len(FUNCLOC_FEATURES) : -1] @ [1, 2]).astype(int)
@@ -205,7 +211,10 @@ def _balanced(linked: np.ndarray, counts: np.ndarray, strata: np.ndarray) -> np.
 
 
 def _precision(prior: np.ndarray, names: tuple[str, ...], pull: float, held: tuple[str, ...]) -> np.ndarray:
-    """Logs differ most in how much their texts tell at all. So the weights are freer together than each alone."""
+    """Return the precision matrix of the prior on the weights, which are freer together than each alone.
+
+    Logs differ most in how much their texts tell at all.
+    """
     together = prior * ~np.isin(names, (*held, *FUNCLOC_FEATURES))
     variances = np.select([np.isin(names, held), np.isin(names, FREE)], [1e-8, 1 / FREE_PULL], 1 / pull)
     return np.linalg.inv(np.diag(variances) + np.outer(together, together) / SCALE_PULL)

@@ -46,7 +46,7 @@ class FunclocTree:
         return cls(*np.split(table[codes], [len(solutions)]))
 
     def relate(self, solutions: np.ndarray, problems: np.ndarray) -> np.ndarray:
-        """The `Relation` of the records at two arrays of positions, which are broadcast."""
+        """Return the `Relation` of the records at two arrays of positions, which are broadcast."""
         depth = sum(level[solutions] >= 0 for level in self.solutions.T)
         their_depth = sum(level[problems] >= 0 for level in self.problems.T)
         levels = zip(self.solutions.T, self.problems.T, strict=True)
@@ -78,7 +78,7 @@ class FunclocCounts:
         return cls(dict(at), dict(within))
 
     def chances(self, problems: np.ndarray, pairs: Pairs, relations: np.ndarray) -> np.ndarray:
-        """How likely an unrelated solution would stand to each pair's problem as this one does.
+        """Return for each pair the probability that an unrelated solution has this relation to its problem.
 
         That is why a shared rare funcloc says more than a shared busy one.
         """
@@ -99,6 +99,6 @@ class FunclocCounts:
 
 
 def ancestry(path: str) -> list[str]:
-    """The paths from the top of the tree down to this one."""
+    """Return the paths from the top of the funcloc tree down to this one."""
     levels = path.split(LEVEL) if path else []
     return [LEVEL.join(levels[: depth + 1]) for depth in range(len(levels))]

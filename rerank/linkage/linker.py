@@ -113,7 +113,7 @@ class Linker:
 
     @single_threaded()
     def compare(self, block: Block) -> Candidates:
-        """Retrieve and weigh a block's candidates. This is pure: it gives the same in any process."""
+        """Retrieve and score a block's candidates. This is pure: it gives the same in any process."""
         comparer, model = self.comparer(block.part, block.asked)
         compared, priors = comparer.compare(self.association, block.steps, Pairs()), model.priors.sharpened()
         own = comparer.texts.solution_features(block.part.solutions, model.sample.unlinked)
@@ -155,7 +155,10 @@ class TenantFit:
         return bool(min(sides) >= MIN_SOLUTIONS and self.probabilities.sum() < COLLAPSED * min(sides))
 
     def observe(self, association: Association | None) -> Observations:
-        """The chains are left out. Like steps would vouch for each other, and the fit would learn their mistakes."""
+        """Return the comparisons and the solution features for one round of the fit, without the chains.
+
+        Similar steps would reinforce each other, and the fit would learn their mistakes.
+        """
         if association or self._compared is None:
             self._compared = self.comparer.compare(association, Pairs(), self._decoys)
         own = self.comparer.texts.solution_features(self.comparer.part.solutions, self.model.sample.unlinked)
@@ -165,7 +168,7 @@ class TenantFit:
         self.accept(*converge(self.observe(association), shipped_priors(), self.model.priors))
 
     def recover(self) -> None:
-        """Fit again, from a start that presumes nothing of delays and wording, and trusts like texts more."""
+        """Fit again, from a start that presumes nothing of delays and wording, and trusts similar texts more."""
         priors = shipped_priors()
         steeper = np.where(np.isin(PAIR_FEATURES, ("meaning", "spelling", "words", "tags")), 0.2, 0)
         start = replace(

@@ -41,7 +41,7 @@ class Candidates:
 
     @classmethod
     def join(cls, some: list[Self]) -> Self:
-        """Join distinct pairs, and sort them."""
+        """Concatenate candidates that share no pair, and sort them by pair."""
         pairs = Pairs(*np.concatenate([(each.pairs.solutions, each.pairs.problems) for each in some], axis=1))
         relations = np.concatenate([each.relations for each in some])
         return cls(pairs, relations, MatchWeights.join([each.evidence for each in some]))[np.argsort(pairs.keys)]
@@ -101,6 +101,6 @@ class ScoredPairs:
         return np.c_[linked + (alone - routine)[:, None] * work_roles(self.part), routine]
 
     def with_reranker(self, log_ratios: np.ndarray) -> Self:
-        """Return the same pairs with a reranker's say on each."""
+        """Return the same pairs with a reranker's log-likelihood ratio for each."""
         candidates = replace(self.candidates, evidence=replace(self.evidence, reranker=log_ratios))
         return replace(self, candidates=candidates, reranked=True)

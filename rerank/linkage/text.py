@@ -51,7 +51,7 @@ class Similarity:
         return np.clip(centred / (self._row_spreads[rows] * self._column_spreads[columns]), -MAX_SCORE, MAX_SCORE)
 
     def _measure(self, across: np.ndarray, down: np.ndarray, ours: slice, theirs: slice) -> None:
-        """Each record's mean similarity with the sample, and its share of a pair's standard deviation."""
+        """Set each record's mean similarity with the sample, and its share of a pair's standard deviation."""
         among = across[ours]
         column_trust, row_trust = (count / (count + LEVEL_PSEUDO_COUNTS) for count in among.shape)
         self._row_levels = row_trust * (across.mean(axis=1) - among.mean())
@@ -90,7 +90,7 @@ USUAL_PULL = 0.3
 UNRELATED_HOURS = 14 * DAY_HOURS
 """Records that lie further apart are seldom linked."""
 RECURRING_HOURS = 3 * DAY_HOURS
-"""A like solution that lies further away is the same job again, and no other step of this one."""
+"""A similar solution that lies further away is the same job again, and no other step of this one."""
 PSEUDO_SOLUTIONS = 4
 
 
@@ -182,7 +182,7 @@ class TextComparer:
         spelling, apart = self._recurrences
 
         def among(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
-            """The log-odds of a share among some of the sample, against that of all."""
+            """Return the log-odds ratio of the weighted mean of `shares` against the whole sample's mean."""
             usual = (shares.sum() + 1) / (len(shares) + 2)
             return logit(
                 (weights @ shares + PSEUDO_SOLUTIONS * usual) / (weights.sum(axis=1) + PSEUDO_SOLUTIONS)
@@ -213,7 +213,7 @@ class TextComparer:
         return self._with_solutions[1].raw[: len(own)] ** 2 * apart, apart
 
     def _kept_scores(self, pairs: Pairs) -> np.ndarray:
-        """Each round of a fit asks for nearly the same pairs."""
+        """Return (6, pairs): four similarities, shared tag and number. Cached, since a fit's rounds repeat pairs."""
         if new := pairs[~np.isin(pairs.keys, self._scored, assume_unique=True)]:
             similar = at_once(*(partial(one.scores, new) for one in self._with_problems))
             ours, theirs = self.solutions, self.problems

@@ -23,7 +23,7 @@ T = TypeVar("T", bound=BaseModel)
 
 
 def load_card(kind: type[T], file: Path, newest: int, command: str) -> T:
-    """`newest` is the last format that can be read, and `command` the one that writes such folders."""
+    """Read and validate a model's card. `newest` is the last readable format; `command` writes such folders."""
     folder = file.parent
     if not file.is_file():
         cause = f"has no {file.name}" if folder.is_dir() else "is no folder"
@@ -106,7 +106,7 @@ def checksums(folder: Path, architecture: str) -> dict[str, str]:
 
 
 def is_model_folder(folder: Path) -> bool:
-    """Whether training wrote this folder, and so may write over it. Other tools have a model.json too."""
+    """Return whether training wrote this folder, and so may write over it. Other tools have a model.json too."""
     with suppress(OSError, ValueError, TypeError):
         if {"format_version", "architecture", "checksums"} <= set(json.loads((folder / CARD_FILE).read_bytes())):
             return True
@@ -114,7 +114,7 @@ def is_model_folder(folder: Path) -> bool:
 
 
 def read_card(folder: Path) -> Card:
-    """The card of a folder that is whole."""
+    """Return a model folder's card, after checking its files against their checksums."""
     if not (folder / CARD_FILE).is_file() and (folder / UNFINISHED_MARK).exists():
         raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
     card = load_card(Card, folder / CARD_FILE, FORMAT_VERSION, "train")
@@ -128,7 +128,7 @@ def read_card(folder: Path) -> Card:
 
 
 def _crc32(file: Path) -> str:
-    """Return the checksum of format 1."""
+    """Return a file's CRC-32, the checksum of format 1."""
     crc = 0
     with file.open("rb") as stream:
         while block := stream.read(2**20):

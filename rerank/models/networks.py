@@ -20,12 +20,12 @@ from rerank.records import Pairs, Slice
 
 ENTRY_TOKENS = 128
 FEATURE_GAIN = 8.0
-"""Two features beside some 1,500 other inputs would hardly be heard at their natural scale."""
+"""Two features beside some 1,500 other inputs would hardly count at their natural scale."""
 BATCH_TOKENS = {"cpu": 768, "cuda": 16_384}
 
 
 def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
-    """A Hugging Face encoder and its tokenizer, checked for what the networks need."""
+    """Load a Hugging Face encoder and its tokenizer, and check them for what the networks need."""
     from transformers import AutoModel, AutoTokenizer
 
     remedy = "Give an encoder of the BERT family, at best a sentence encoder that knows the log's language."
@@ -48,7 +48,10 @@ def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
 
 
 def _scoring(device: torch.device) -> torch.autocast:
-    """fp16 on a GPU, since bf16 would round scores too coarsely. On the processor these networks are the reference."""
+    """Return the autocast for scoring: fp16 on a GPU, since bf16 would round scores too coarsely.
+
+    On the processor it is off, since there these networks are the reference.
+    """
     return torch.autocast(device.type, torch.float16, enabled=device.type == "cuda")
 
 
@@ -57,7 +60,7 @@ def sequencer_of(tokenizer: Any) -> Sequencer:
 
 
 def mean_vectors(transformer: Any, tokens: Tokens, texts: Sequence[str]) -> Tensor:
-    """For each text, the mean of its tokens in the embedding table: of length 1, or zero if it has none."""
+    """Return (texts, width): the mean of each text's token embeddings, of length 1, or zero if it has none."""
     table = transformer.get_input_embeddings().weight
     rows = [text.ids for text in tokens.encode(texts, special=False)]
     ids = torch.tensor([*chain.from_iterable(rows)], dtype=torch.long, device=table.device)
@@ -143,7 +146,7 @@ class PrCdlm(PairReader):
         return self.predict(states[:, 0], problem, solution, features)
 
     def predict(self, whole: Tensor, problem: Tensor, solution: Tensor, features: Tensor) -> Tensor:
-        """From the state of [CLS], and the sum of each mention's states."""
+        """Return each pair's score from the state of [CLS], the sum of each mention's states, and the features."""
         width = self.transformer.config.hidden_size
         problem, solution = (nn.functional.layer_norm(mention, (width,)) for mention in (problem, solution))
         pair = torch.cat([whole, problem, solution, problem * solution, FEATURE_GAIN * (features - 0.5)], dim=1)

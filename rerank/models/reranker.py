@@ -51,7 +51,7 @@ class Choices:
 
 
 def fit_blend(choices: Choices, prior: float = 0.0) -> tuple[Blend, float]:
-    """The best blend, and the log-likelihood that the scorers gain over the text evidence alone.
+    """Return the best blend, and the log-likelihood that the scorers gain over the text evidence alone.
 
     Only what a score adds to the text evidence is weighed, and never negatively. Weights are drawn towards `prior`.
     """
@@ -72,7 +72,10 @@ def fit_blend(choices: Choices, prior: float = 0.0) -> tuple[Blend, float]:
 
 
 def _conditional_logit(choices: Choices, features: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:
-    """Weights and their penalised loss. The last feature only absorbs a misjudged text evidence, so has any sign."""
+    """Fit a conditional logit, and return its weights and their penalised loss.
+
+    The last feature only absorbs a miscalibrated text evidence, so its weight alone may be negative.
+    """
     _, solutions = np.unique(choices.solutions, return_inverse=True)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -99,21 +102,21 @@ class Reranker:
     blend: Blend
 
     def rerank(self, scored: ScoredPairs, progress: Progress = silent, fresh: np.ndarray | None = None) -> ScoredPairs:
-        """With the mask `fresh`, the other solutions keep what the reranker said of them before."""
+        """Score the shortlist and decode again. Solutions outside the mask `fresh` keep their earlier scores."""
         at = shortlist(scored)
         at = at if fresh is None else at[fresh[scored.pairs.solutions[at]]]
         return blended(scored, at, read(self.scorers, scored, at, progress), self.blend)
 
 
 def shortlist(scored: ScoredPairs) -> np.ndarray:
-    """The positions of the pairs that are worth reading."""
+    """Return the positions of the pairs that are worth reranking."""
     solutions, probabilities = scored.pairs.solutions, scored.probabilities
     settled = np.bincount(solutions, probabilities >= SETTLED)[solutions] > 0
     return np.flatnonzero(~settled & (probabilities >= MIN_PROBABILITY) & (scored.ranks < SHORTLIST))
 
 
 def read(scorers: tuple[Scorer, ...], scored: ScoredPairs, at: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    """A column of scores per scorer, for the pairs at these sorted positions."""
+    """Return (pairs, scorers): the scores of the pairs at the sorted positions `at`."""
     scores = np.zeros((len(at), len(scorers)))
     for column, scorer in enumerate(scorers if len(at) else ()):
         scores[:, column] = scorer.score(scored.part, scored.pairs[at], progress)
@@ -121,7 +124,7 @@ def read(scorers: tuple[Scorer, ...], scored: ScoredPairs, at: np.ndarray, progr
 
 
 def blended(scored: ScoredPairs, at: np.ndarray, scores: np.ndarray, blend: Blend) -> ScoredPairs:
-    """Decoded again, with the scores of the pairs at these positions."""
+    """Return the pairs to be decoded again, with the blend of `scores` as evidence at the positions `at`."""
     log_ratios = scored.evidence.reranker.copy()
     log_ratios[at] = blend.log_ratios(scores, scored.evidence.text[at])
     return scored.with_reranker(log_ratios)
@@ -136,7 +139,7 @@ MIN_PROBES = 100
 def draw_probes(
     predictions: list[ScoredPairs], links: list[np.ndarray] | None = None, most: int = PROBES
 ) -> list[np.ndarray]:
-    """For each scored, rows of two positions: a link, and a random other candidate of its solution.
+    """Return (probes, 2) for each prediction: the positions of a link and of a random rival for its solution.
 
     `links` marks the pairs to take for links, which are otherwise the sure ones.
     """
@@ -155,7 +158,7 @@ def draw_probes(
 def score_probes(
     scorers: tuple[Scorer, ...], predictions: list[ScoredPairs], probes: list[np.ndarray], progress: Progress = silent
 ) -> Choices:
-    """The probes as choices by text alone. Time and place made the links sure, so they must not speak again."""
+    """Score the probes, as choices by text alone. Time and funcloc made the links sure, so must not count again."""
     choices = []
     for scored, some in zip(predictions, probes, strict=True):
         at = np.sort(some, axis=None)

@@ -29,7 +29,7 @@ MAX_TOKENS = 256
 
 
 def load_cross_encoder(model: str = CROSS_ENCODER) -> Scorer:
-    """The fastest form of the model for this machine."""
+    """Load a cross-encoder in its fastest form for this machine."""
     return ReferenceCrossEncoder.load(model, "cuda") if on_gpu() else OnnxCrossEncoder.load(model)
 
 
@@ -62,7 +62,7 @@ class ReferenceCrossEncoder:
 
     @staticmethod
     def load(model: str = CROSS_ENCODER, device: str = "cpu") -> "ReferenceCrossEncoder":
-        """On a GPU, in half precision."""
+        """Load a sentence-transformers cross-encoder, in half precision on a GPU."""
         loaded = _cross_encoder(locate(model), device)
         return ReferenceCrossEncoder(loaded.half() if device == "cuda" else loaded)
 
@@ -122,7 +122,7 @@ def _export_cross_encoder(source: Path, target: Path) -> None:
 
 
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
-    """The scorers that have any weight. A `device` asks for the reference on it."""
+    """Load a trained model's scorers that have any weight, with their blend. A `device` asks for PyTorch on it."""
     device = device or ("cuda" if on_gpu() else None)
     weights = card.weights
     weighed: dict[Scorer, float] = {}
@@ -134,7 +134,7 @@ def load_reranker(folder: Path, card: Card, device: str | None = None) -> Rerank
 
 
 def load_scorers(folder: Path, card: Card) -> list[Scorer]:
-    """Both scorers, whatever their weight in linking."""
+    """Load a trained model's pair scorer and its encoder's cosine, whatever their weight in linking."""
     device = "cuda" if on_gpu() else None
     return [_pair_scorer(folder, card.architecture, device), _cosine(folder, device)]
 

@@ -26,12 +26,12 @@ class Role(IntEnum):
 
 
 def funcloc_overlap(first: str, second: str) -> float:
-    """The length of the common start over that of the longer code."""
+    """Return the length of two funclocs' common prefix over that of the longer one, from 0 to 1."""
     return len(os.path.commonprefix([first, second])) / max(len(first), len(second), 1)  # noqa: RUF071
 
 
 def pair_features(part: Slice, pairs: Pairs) -> np.ndarray:
-    """Funcloc overlap and time. Time is logarithmic, to tell an hour from a shift within a window of weeks."""
+    """Return (pairs, 2): funcloc overlap and log time, which tells an hour from a shift in a window of weeks."""
     funclocs = map(funcloc_overlap, part.problems.funclocs[pairs.problems], part.solutions.funclocs[pairs.solutions])
     delays = part.delays(pairs)
     time = np.sign(delays) * np.log1p(np.abs(delays)) / np.log1p(TIME_SCALE)
@@ -78,7 +78,7 @@ class Sequencer:
         return Sequences([tokens for tokens, _ in built], [roles for _, roles in built], pair_features(part, pairs))
 
     def _entries(self, records: Records, positions: np.ndarray) -> list[list[tuple[list[int], bool]]]:
-        """For each record, the tokens of the entries around it and of itself, which is marked."""
+        """Return for each record the tokens of the entries around it and of itself, which is marked True."""
         passages = [
             [*((text, False) for text in before), (own, True), *((text, False) for text in after)]
             for own, (before, after) in zip(records.texts[positions], records.contexts[positions], strict=True)
@@ -91,7 +91,7 @@ class Sequencer:
     def _sequence(
         self, problem: list[tuple[list[int], bool]], solution: list[tuple[list[int], bool]]
     ) -> tuple[list[int], list[int]]:
-        """The mentions get the room first, and the context shares what they leave."""
+        """Return a pair's tokens and their roles. The mentions get the room first, and the context shares the rest."""
         entries = [(tokens, Role.PROBLEM if own else Role.OTHER) for tokens, own in problem]
         entries += [(tokens, Role.SOLUTION if own else Role.OTHER) for tokens, own in solution]
         lengths = [len(tokens) for tokens, role in entries if role != Role.OTHER]

@@ -49,7 +49,7 @@ def calibrate(scorers: tuple[Scorer, ...], training_data: TrainingData, threshol
 def _score_held_out(
     scorers: tuple[Scorer, ...], training_data: TrainingData
 ) -> tuple[Choices, list[tuple[np.ndarray, np.ndarray]]]:
-    """The choices to weigh the scorers by, and for each tenant the positions and scores of the pairs they read."""
+    """Return the choices to fit the blend on, and for each tenant the positions and scores of the scored pairs."""
     readings, choices = [], []
     for tenant_split in training_data.tenant_splits:
         scored, at = tenant_split.scored, _questions(tenant_split)
@@ -67,7 +67,7 @@ def _score_held_out(
 
 
 def _questions(tenant_split: TenantSplit) -> np.ndarray:
-    """The shortlists of the held-out solutions, and of the open ones right next to them."""
+    """Return the positions of the shortlisted pairs of the held-out solutions, and of the open ones right after."""
     at, held_out = shortlist(tenant_split.scored), tenant_split.held_out.solutions
     return at[np.isin(tenant_split.scored.pairs.solutions[at], np.r_[held_out, held_out + 1])]
 

@@ -23,9 +23,9 @@ class TenantSplit:
     """One tenant's share of the training."""
 
     scored: ScoredPairs
-    """What the cheap evidence believes without the held-out links."""
+    """The linker's predictions without the held-out links."""
     blind: ScoredPairs
-    """What it believes without any links. Its mistakes are the hard negatives."""
+    """Its predictions without any links. Their mistakes are the hard negatives."""
     training: Pairs
     held_out: Pairs
 
@@ -49,7 +49,7 @@ class TrainingData:
 
 
 def split_links(slices: list[Slice], window: float, progress: Progress) -> TrainingData:
-    """The known links teach, and so do the sure links among the other solutions."""
+    """Split the links into training and held-out ones. Training has the known links and the sure inferred ones."""
     testable = [_testable(part, window) for part in slices]
     if (known := sum(map(len, testable))) < MIN_KNOWN:
         predictions, blinds = _judge(slices, window, progress)
@@ -76,7 +76,7 @@ def _tenant_split(scored: ScoredPairs, blind: ScoredPairs, held_out: Pairs) -> T
 
 
 def _testable(part: Slice, window: float) -> Pairs:
-    """The known links that linking would have had to find, and could have."""
+    """Return the known links that linking would have had to find, and could have."""
     known = part.known
     return known[~part.one_entry(known) & part.windows(window).holds(known.solutions, known.problems)]
 
@@ -86,7 +86,7 @@ def _sure(scored: ScoredPairs) -> Pairs:
 
 
 def _hold_out(links: list[Pairs]) -> list[Pairs]:
-    """Whole chains, from the same stretches of each tenant's time."""
+    """Return each tenant's links to hold out: whole chains, from the same stretches of its time."""
     width = min(MAX_HELD_OUT * BLOCKS / len(HELD_OUT_BLOCKS) / max(sum(map(len, links)), 1), 1)
     held_out = []
     for pairs in links:

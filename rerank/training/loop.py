@@ -38,7 +38,7 @@ class Objective(Protocol):
     def loss(self, examples: np.ndarray, rng: np.random.Generator) -> Tensor: ...
 
     def validate(self) -> float:
-        """A score on held-out links. Higher is better."""
+        """Return a score on held-out links. Higher is better."""
         ...
 
 
@@ -105,7 +105,7 @@ def optimise(
 
 
 def _changing(network: torch.nn.Module) -> dict[str, Tensor]:
-    """What training alters: the weights that learn, and the statistics of batch normalisation."""
+    """Return the tensors that training alters: the trainable weights, and the statistics of batch normalisation."""
     found: dict[str, Tensor] = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     for name, module in network.named_modules():
         if isinstance(module, torch.nn.BatchNorm1d):
@@ -114,7 +114,10 @@ def _changing(network: torch.nn.Module) -> dict[str, Tensor]:
 
 
 def _half_precision(device: torch.device) -> torch.dtype | None:
-    """bf16 where the hardware has it, and fp16 on older GPUs. Emulated on a processor, either is slower than fp32."""
+    """Return bf16 where the hardware has it, fp16 on older GPUs, and otherwise None.
+
+    Emulated on a processor, either is slower than fp32.
+    """
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported() else None

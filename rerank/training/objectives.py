@@ -1,4 +1,4 @@
-"""What the two stages of training learn."""
+"""The objectives of PR-CDLM's two stages of training: in-batch for the encoder, then listwise for the pairs."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,12 +21,12 @@ NEGATIVES = 2
 EASY = 4.0
 """A link that leads its rivals by these log-odds has nothing to teach."""
 RESIDUAL = 0.5
-"""How much of the cheap evidence PR-CDLM is given. It learns what that leaves open."""
+"""How much of the linker's log-odds PR-CDLM is given. It learns what that leaves open."""
 
 
 @dataclass(frozen=True)
 class HardList:
-    """A link and then its strongest rivals, with what the cheap evidence makes of each."""
+    """A link and then its strongest rivals, with the linker's log-odds of each."""
 
     part: Slice
     pairs: Pairs
@@ -69,14 +69,14 @@ class InBatch:
 
     @torch.no_grad()
     def validate(self) -> float:
-        """The mean of minus the log rank of each held-out solution's problem among all of theirs."""
+        """Return the mean of minus the log rank of each held-out solution's problem among all of theirs."""
         left, right = self.network(self.network.tokenize(np.concatenate(self._held_out))).chunk(2)
         cosines = left @ right.T
         return -float(torch.log1p((cosines > cosines.diagonal()[:, None] + 1e-4).sum(dim=1)).mean())
 
 
 class Listwise:
-    """Teaches PR-CDLM to pick each solution's problem from among the rivals that the cheap evidence likes best."""
+    """Teaches PR-CDLM to pick each solution's problem from among the rivals that the linker scores highest."""
 
     name = "PR-CDLM"
     batch_size = 8
@@ -123,7 +123,10 @@ class Listwise:
 
 
 def hard_lists(tenant_split: TenantSplit, links: Pairs) -> list[HardList]:
-    """A link that was written as one entry is left out, since its time and funcloc give it away."""
+    """Return each link that does not lead by `EASY`, with its strongest rivals.
+
+    A link that was written as one entry is left out, since its time and funcloc give it away.
+    """
     pairs, log_odds = tenant_split.blind.pairs, tenant_split.blind.evidence.strength
     right = pairs.among(links) & ~tenant_split.part.one_entry(pairs)
     order = ranks(pairs.solutions, np.where(right, np.inf, log_odds))
@@ -141,13 +144,16 @@ def _texts(links: list[tuple[TenantSplit, Pairs]]) -> tuple[np.ndarray, np.ndarr
 
 
 def upper_half_and_head(network: PairReader, rate: float, head_rate: float) -> list[dict]:
-    """The parameter groups of a transformer that is tuned gently, under a head that starts from nothing."""
+    """Unfreeze the transformer's upper half, and return parameter groups: it at `rate`, the new head at its own."""
     head = [weight for name, weight in network.named_parameters() if not name.startswith("transformer.")]
     return [{"params": unfreeze(network.transformer, share=0.5), "lr": rate}, {"params": head, "lr": head_rate}]
 
 
 def unfreeze(transformer: nn.Module, share: float) -> list[nn.Parameter]:
-    """Let this upper share of the layers learn. The embedding table, most of the weights, never does."""
+    """Unfreeze this upper share of the layers, and return its weights.
+
+    The embedding table, which is most of the weights, never learns.
+    """
     stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
     layers = max(stacks, key=len)
     transformer.requires_grad_(False)

@@ -20,7 +20,7 @@ from rerank.training.loop import Objective, State, optimise
 from rerank.training.objectives import upper_half_and_head
 
 RIVALS = 16
-"""Draws from each window. Section 5.1 of the thesis advises a limit, since all of them drown the links."""
+"""Draws from each window. Section 5.1 of the thesis advises a limit, since all of them would swamp the links."""
 RIVAL_HOURS = 14 * DAY_HOURS
 """Older problems would teach a model no more than to look at the time."""
 ALONE = 0.1
@@ -39,7 +39,7 @@ class SampledPairs:
 
     @classmethod
     def draw(cls, part: Slice, links: Pairs, alone: np.ndarray, window: float, rng: np.random.Generator) -> Self:
-        """For these links, and for the solutions `alone` that have no problem."""
+        """Draw random rivals for the solutions of these links, and for the solutions `alone` that have no problem."""
         windows, solutions = part.windows(min(window, RIVAL_HOURS)), np.r_[links.solutions, alone]
         asking = np.repeat(solutions[windows.stop[solutions] > windows.start[solutions]], RIVALS)
         pairs = Pairs.union(links, Pairs(asking, rng.integers(windows.start[asking], windows.stop[asking])))
@@ -73,7 +73,10 @@ class Effort:
 def sample_pairs(
     tenant_splits: list[TenantSplit], kind: Architecture, window: float, seed: int
 ) -> tuple[list[SampledPairs], list[SampledPairs]]:
-    """Those to learn from and those held out. A link written as one entry would teach a delay of zero."""
+    """Return the training pairs and the held-out pairs of each tenant.
+
+    A model that is told the time does not train on links written as one entry, which would teach a delay of zero.
+    """
     rng, training, held_out = np.random.default_rng(seed), [], []
     for tenant_split in tenant_splits:
         part, scored, links = tenant_split.part, tenant_split.scored, tenant_split.training
@@ -85,7 +88,7 @@ def sample_pairs(
 
 
 def new_network(kind: Architecture, transformer: Any, sequencer: Sequencer, seed: int) -> Any:
-    """Around this transformer, which training will change."""
+    """Build a seeded network around this transformer, which training will change."""
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         return kind.build(transformer, sequencer).to("cuda" if on_gpu() else "cpu")
@@ -100,7 +103,7 @@ def train_in_stages(
     checkpoint_dir: Path,
     progress: Progress,
 ) -> Effort:
-    """Take a network through its stages. They share the time evenly, and what one leaves goes to the rest."""
+    """Train a network stage by stage. The stages share the time evenly, and what one leaves goes to the rest."""
     stages = [stage for stage in resolve_name(kind.stages)(network, *samples) if stage.size]
     effort = Effort(0.0, 0, 0.0, False)
     for place, stage in enumerate(stages):

@@ -57,7 +57,7 @@ class Recipe:
 def train_model(
     training_data: TrainingData, transformer: Any, tokenizer: Any, recipe: Recipe, folder: Path, progress: Progress
 ) -> Card:
-    """Train the recipe's architecture, and weigh it on the held-out links."""
+    """Train the recipe's architecture, calibrate it on the held-out links, write its folder and return its card."""
     checkpoint_dir = _checkpoint_dir(folder, training_data, recipe)
     encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to("cuda" if on_gpu() else "cpu")
     method = _in_two_stages if recipe.architecture == DEFAULT else _as_published
@@ -75,7 +75,7 @@ def train_model(
 def _in_two_stages(
     encoder: BiEncoder, training_data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
 ) -> tuple[tuple[Scorer, ...], bool]:
-    """Tune the encoder, and train PR-CDLM on top of it. Both score. The flag tells whether time was short."""
+    """Tune the encoder and train PR-CDLM on top of it. Return both as scorers, and whether time was short."""
     seconds = ENCODER_SHARE * recipe.seconds_left
     stages = [
         optimise(InBatch(encoder, training_data), seconds, recipe.seed, checkpoint_dir / "encoder.step", progress)
@@ -109,7 +109,7 @@ def save_networks(encoder: BiEncoder, network: Any, tokenizer: Any, folder: Path
 
 
 def _checkpoint_dir(folder: Path, training_data: TrainingData, recipe: Recipe) -> Path:
-    """Where the run keeps its checkpoints. Those of the same links and recipe are resumed; others are dropped."""
+    """Return the run's checkpoint folder. Checkpoints of the same links and recipe are resumed, others deleted."""
     digest = hashlib.sha256(repr((recipe.architecture, recipe.base, recipe.context, recipe.seed)).encode())
     for tenant_split in training_data.tenant_splits:
         digest.update(
@@ -153,7 +153,10 @@ def _card(
 
 
 def _publish(card: Card, checkpoint_dir: Path, folder: Path) -> None:
-    """An earlier model stays in use until now. The card goes first and comes last, so no mixture passes for a model."""
+    """Move the trained model from the checkpoint folder into `folder`. An earlier model stays in use until now.
+
+    The card is deleted first and moved last, so that no mixture of two passes for a model.
+    """
     (checkpoint_dir / layout.CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
     for weights in checkpoint_dir.rglob(
         "*.safetensors"
