@@ -48,6 +48,10 @@ class Store:
 
     Any number of threads and processes may read it while one writes. Each call sees the last commit. A method imports
     what needs pandas or LanceDB when it runs, so that a search starts without either.
+
+    Args:
+        tenant: In every method that takes it, the one tenant (a plant or site, by its `tenant_id`) to work on. Without
+            it, all of this view's are meant; beside a record's id it is needed only if several tenants have that id.
     """
 
     def __init__(self, access: Access) -> None:
@@ -107,7 +111,7 @@ class Store:
         return restore(Path(backup), Path(folder))
 
     def limited_to(self, tenants: Iterable[str] | None = None, *, read_only: bool = False) -> Self:
-        """A view that knows of no other tenants. A view's limits can only be narrowed."""
+        """Return a view that knows of no other tenants than these. A view's limits can only be narrowed."""
         allowed = self.tenants
         if tenants is not None:
             snapshot, names = self._access.snapshot(), [tenants] if isinstance(tenants, str) else tenants
@@ -123,7 +127,7 @@ class Store:
 
     @reading
     def info(self) -> Info:
-        """The store's settings, and each tenant's counts and freshness."""
+        """Return the store's settings, and each tenant's counts and freshness."""
         from recommender.store.history import describe
 
         snapshot = self._access.snapshot()
@@ -131,7 +135,7 @@ class Store:
 
     @reading
     def history(self, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The records by tenant and time, with their links, roles and states."""
+        """Return the records by tenant and time, with their links, roles and states."""
         from recommender.store.history import as_history
 
         snapshot = self._access.snapshot()
@@ -139,7 +143,7 @@ class Store:
 
     @reading
     def chain(self, record_id: str, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The rows of `history` that share a chain with this record."""
+        """Return the rows of `history` that share a chain with this record."""
         from recommender.store.history import as_history
 
         snapshot = self._access.snapshot()
@@ -150,7 +154,7 @@ class Store:
 
     @reading
     def export(self, *, tenant: str | None = None) -> "pd.DataFrame":
-        """Every record with all its columns and its link, as `recommender.link` would give them."""
+        """Return every record with all its columns and its link, as `recommender.link` would give them."""
         from recommender.store.history import as_table
 
         snapshot = self._access.snapshot()
@@ -166,7 +170,7 @@ class Store:
 
     @reading
     def changes(self, since: int | None = None, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The links that were added and withdrawn after run number `since`. By default, those of the last run."""
+        """Return the links added and withdrawn after run number `since`. By default, those of the last run."""
         from recommender.store.changes import since_run
 
         snapshot = self._access.snapshot()
@@ -321,10 +325,15 @@ class Store:
         before: options.Moment | None = None,
         dry_run: bool = False,
     ) -> int:
-        """Remove the records that meet all given conditions, with their links and decisions. Returns how many.
+        """Remove the records that meet all given conditions, with their links and decisions. Return how many.
 
-        They stay out of later ingests too, unless a whole tenant is forgotten. An empty list of ids removes nothing,
-        and `dry_run` only counts. A model of the store's that was trained on them is deleted.
+        They stay out of later ingests too, unless a whole tenant is forgotten. A model of the store's that was trained
+        on them is deleted.
+
+        Args:
+            record_ids: Only these records. An empty list removes nothing.
+            before: Only the records that are dated before this time.
+            dry_run: Only count them.
         """
         from recommender.store import forgetting
 
@@ -367,7 +376,7 @@ class Store:
         until: options.Moment | None = None,
         k: int = RESULTS,
     ) -> Answer:
-        """What was done about problems like this one. An equipment tag alone gives that equipment's history.
+        """Return what was done about problems like `text`. An equipment tag alone gives that equipment's history.
 
         Args:
             funcloc: Where the problem is. Fixes from nearby rank higher.
@@ -389,7 +398,7 @@ class Store:
         until: options.Moment | None = None,
         k: int = RESULTS,
     ) -> dict[str, Answer]:
-        """The answer to each query of a table, by its `query_id`.
+        """Return the answer to each query of a table, by its `query_id`. The other arguments are those of `search`.
 
         The table has `query_id` and `text`. Its `tenant_id` and `funcloc`, where given, replace the arguments.
         """
@@ -417,7 +426,7 @@ class Store:
         until: options.Moment | None = None,
         new_since: options.Moment | None = None,
     ) -> "Report":
-        """What is new, fixed and unresolved, what keeps coming back, and the equipment with the most problems.
+        """Report what is new, fixed and unresolved, what keeps coming back, and which equipment has most problems.
 
         Args:
             funcloc: Only this equipment and what lies below it. A tag will do.
@@ -465,7 +474,7 @@ class Store:
         tenant: str | None = None,
         by: str = "",
     ) -> str:
-        """Correct what linking has made of a record. Returns an id for `undo`.
+        """Correct what linking has made of a record, and return an id for `undo`.
 
         It counts at once, no run overwrites it, and the next one learns from it.
 
@@ -474,7 +483,6 @@ class Store:
             verdict: "accepted" or "rejected" for its link to `problem_id`, or of a problem for being the same event.
                 For a solution alone, a role or "no_problem". For a problem alone, a state.
             problem_id: One to accept, or any number to reject.
-            tenant: Needed only if several tenants have this id.
             by: A name to keep with the decision.
         """
         self._access.may_write()
@@ -495,7 +503,7 @@ class Store:
         return self._record("decisions", solution_id, kinds, tenant, by, problem_id=problem_ids, verdict=[verdict])
 
     def mark(self, solution_id: str, mark: Mark, *, tenant: str | None = None, by: str = "", voter: str = "") -> str:
-        """Say that a fix `helped`, that it is `discouraged`, or `cleared` again. Returns an id for `undo`.
+        """Mark a fix as `helped`, as `discouraged`, or as `cleared` again, and return an id for `undo`.
 
         Args:
             by: A name to keep with the mark. One person's "helped" counts once, and those without a name as one's.
@@ -508,7 +516,7 @@ class Store:
 
     @reading
     def marks(self, *, tenant: str | None = None) -> "pd.DataFrame":
-        """The marks that have not been taken back, the latest first, each with its `decision_id` for `undo`."""
+        """Return the marks that have not been taken back, the latest first, each with its `decision_id` for `undo`."""
         snapshot = self._access.snapshot()
         marks = self._access.visible(snapshot.tables.read("marks"), self._access.tenant(snapshot, tenant))
         texts = snapshot.tables.read("records", ["key", "text"], key=set(marks["key"]))
@@ -517,7 +525,7 @@ class Store:
         return marks.sort_values("order", ascending=False, ignore_index=True)[columns]
 
     def undo(self, decision_id: str) -> None:
-        """Take back a decision or a mark. What was said before it counts again."""
+        """Take back a decision or a mark. What was decided before it counts again."""
         from recommender.store import decisions
         from recommender.store.transaction import transaction
 
@@ -552,9 +560,12 @@ class Store:
     def questions(
         self, count: int = QUESTIONS, *, tenant: str | None = None, skip: Collection[Sequence[str]] = ()
     ) -> Questions:
-        """The undecided solutions whose answer would teach the most, each with its best candidates.
+        """Return the undecided solutions whose answer would teach the most, each with its best candidates.
 
-        Answer with `decide`: accept a candidate, or reject them all. `skip` takes the `key`s of questions to pass over.
+        Answer with `decide`: accept a candidate, or reject them all.
+
+        Args:
+            skip: The `key`s of questions to pass over.
         """
         from recommender.review.queue import TABLES, Queue
 
@@ -567,7 +578,11 @@ class Store:
         return queue.ask(snapshot.tables, tenants, count, skip)
 
     def draw_audit(self, size: int = AUDIT_SIZE, *, tenant: str | None = None, seed: int | None = None) -> Audit:
-        """Draw and keep a blind random sample of the inferred links, stratified by tenant and confidence."""
+        """Draw and keep a blind random sample of the inferred links, stratified by tenant and confidence.
+
+        Args:
+            size: How many links to draw at most.
+        """
         from recommender.review import audits
         from recommender.store.transaction import transaction
 
@@ -584,7 +599,7 @@ class Store:
 
     @reading
     def audit(self, audit_id: str | None = None) -> Audit | None:
-        """An audit with its answers so far and the precision that they give. By default the latest, if there is one."""
+        """Return an audit, by default the latest if any, with its answers so far and the precision that they give."""
         from recommender.review import audits
 
         tables = self._access.snapshot().tables
@@ -595,6 +610,9 @@ class Store:
         """Store answers by their `item_id`, all or none. `None` takes an answer back.
 
         "right" also accepts the link and "wrong" rejects it, as `decide` would. A changed answer undoes its decision.
+
+        Args:
+            by: A name to keep with those decisions.
         """
         from recommender.review import audits
         from recommender.store.transaction import transaction
@@ -619,7 +637,7 @@ class Store:
 
     @reading
     def held_out(self, *, tenant: str | None = None, progress: Progress = silent) -> HeldOut | None:
-        """How well the logbook's latest links are found again once they are hidden. `None` if it has too few.
+        """Measure how well the logbook's latest links are found again once hidden. Return `None` if it has too few.
 
         This takes some seconds, and then none until the records change or a run is made.
         """
@@ -634,7 +652,7 @@ class Store:
 
     @reading
     def habits(self, tenant: str | None = None) -> LearntPriors | None:
-        """What has been learnt about a tenant's delays and funclocs, if anything. A sole tenant need not be named."""
+        """Return the priors learnt for a tenant's delays and funclocs, if any. A sole tenant need not be named."""
         from recommender.review.quality import learnt
 
         snapshot = self._access.snapshot()

@@ -108,7 +108,7 @@ def _check_size(training_data: TrainingData) -> None:
 
 
 def _claimed(folder: Path) -> AbstractContextManager[None]:
-    """Hold a folder that is new, empty or a model's."""
+    """Return the training lock of a folder, which must be new, empty or a model's."""
     if folder.is_file() or (
         not is_model_folder(folder) and any(path.name != TRAINING_LOCK for path in folder.glob("*"))
     ):

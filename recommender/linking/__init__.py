@@ -1,1 +1,1 @@
-"""From a log to its links: labels, slices, proposals, chains."""
+"""From a log to its links: labels, slices, inferred links, chains."""

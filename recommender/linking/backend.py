@@ -37,7 +37,7 @@ class LocalBackend:
 
 
 def choose_backend(name: EngineName, ray_address: str | None, device: Device) -> AbstractContextManager[Backend]:
-    """Refuse a bad choice now. The back end starts when it is entered."""
+    """Return a context manager that starts the back end when it is entered. A bad choice is refused now."""
     options.check_choice("engine", name, EngineName)
     if name == "local":
         if ray_address:

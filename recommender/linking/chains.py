@@ -1,4 +1,4 @@
-"""Forms the chains: from labels and proposals to the link columns of the output."""
+"""Forms the chains: from labels and inferred links to the link columns of the output."""
 
 import json
 
@@ -19,7 +19,7 @@ _ROWS_PER_HASH = 100_000
 def form_chains(
     records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float, moves: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """The link columns, with one row per record. `moves` are proposals for problems that report an event again."""
+    """Return the link columns, one row per record. `moves` are the inferred links of duplicate problems."""
     sure = proposals[proposals["confidence"] >= threshold].sort_index()
     joined = sure["problem"].groupby(labels.groups[sure.index]).first()
     follows = pd.Series(labels.groups).map(joined).fillna(pd.Series(labels.known)).to_numpy(int)
@@ -38,7 +38,10 @@ def form_chains(
 
 
 def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, threshold: float) -> pd.DataFrame:
-    """The columns that are blank on all but solutions and skipped rows, for those rows."""
+    """Return the status, linked or candidate id, reason and confidence of each solution and skipped row.
+
+    These columns are blank on all other rows.
+    """
     rows = np.flatnonzero((records["type"] == SOLUTION) | (records["skipped"] != ""))
     proposed, own = proposals.reindex(rows), records[["type", "skipped"]].take(rows)
     candidate = proposed["problem"].fillna(NONE).to_numpy(int)
@@ -79,7 +82,7 @@ def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, th
 
 
 def _moved(follows: np.ndarray, moves: pd.DataFrame) -> np.ndarray:
-    """A duplicate takes along all that follow it."""
+    """Return `follows` with each duplicate moved to its new chain, along with all records that follow it."""
     hosts = pd.Series(np.where(follows == NONE, np.arange(len(follows)), follows)).map(moves["problem"])
     return hosts.fillna(pd.Series(follows)).to_numpy(int)
 
@@ -90,14 +93,14 @@ def _duplicate_verdicts(records: pd.DataFrame, moves: pd.DataFrame) -> pd.DataFr
 
 
 def _accepted_duplicates(records: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """They keep their status, so that the next run reads them again."""
+    """Return the link columns of accepted duplicates. They keep their status, so that the next run reads them again."""
     told = {"link_status": "accepted", "linked_to": labels.duplicates["id"].array, "candidate_id": ""}
     rows = labels.duplicates["solution"].to_numpy()
     return pd.DataFrame(told | {"reason": DUPLICATE_REASON}, rows, dtype="str").assign(confidence=1.0)
 
 
 def _chain_ids(records: pd.DataFrame, labels: Labels, follows: np.ndarray) -> tuple[pd.Series, pd.Series]:
-    """Each record's chain id, and the one that it replaces. `follows` is the problem whose chain a record joins."""
+    """Return each record's chain id, and the one it replaces. `follows` is the problem whose chain a record joins."""
     given = labels.chains
     own = _with_own_ids(given, records, ((given == "") | labels.parted).to_numpy())
     chain_ids = own.take(np.where(follows != NONE, follows, records.index)).set_axis(records.index)

@@ -90,7 +90,7 @@ def digest(*facts: object) -> str:
 
 
 def _content(log: Log) -> str:
-    """A hash of all that linking reads in a log."""
+    """Return a hash of all that linking reads in a log."""
     verdicts = {name: as_text(log.table[name]) for name in ("confidence", REJECTED_COLUMN) if name in log.table}
     table = pa.Table.from_pandas(log.records.assign(**verdicts), preserve_index=False)
     hashed = hashlib.sha256(repr(table.column_names).encode())

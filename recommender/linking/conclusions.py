@@ -1,4 +1,4 @@
-"""Puts together what linking has inferred and what people have said. Files and stores both come through here."""
+"""Combines what linking has inferred with what people have decided. Files and stores both come through here."""
 
 import json
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _WORK = [role for role in ROLES if role != "routine"]
 
 @dataclass(frozen=True)
 class Inferred:
-    """Records are named by their rows."""
+    """What linking has inferred. Records are named by their rows."""
 
     proposals: pd.DataFrame
     """The `problem`, `confidence` and `reason` of each solution that has a candidate."""
@@ -92,7 +92,7 @@ class Conclusions:
 
     @cached_property
     def steps(self) -> pd.DataFrame:
-        """Each step of each `case`, as `find_states` takes them. What a solution says it closes, it has repaired."""
+        """Each step of each `case`, as `find_states` takes them. A solution has repaired what it says it closes."""
         further = self._closed[~self.labels.no_problem[self._closed["solution"]]].join(self._work_roles, on="solution")
         further.loc[further["said"], _WORK] = np.eye(len(_WORK))[_WORK.index("repair")]
         steps = pd.concat([self._own_steps, further.drop(columns="said").assign(confidence=1.0)], ignore_index=True)

@@ -1,6 +1,6 @@
-"""Weighs whether two problems report one event: each kind of evidence against how often it happens by chance.
+"""Scores whether two problems report one event: each kind of evidence against how often it happens by chance.
 
-`suspects` weighs pairs of problems by text, place and time, and `events` decides once the fixes are known.
+Pairs of problems are scored here by text, funcloc and time, and `events` decides once the fixes are known.
 """
 
 import logging
@@ -27,13 +27,13 @@ logger = logging.getLogger(__name__)
 
 
 BLOCK = 512
-"""Problems that are weighed together, against themselves and as many before them. So a growing log changes only its
+"""Problems that are scored together, against themselves and as many before them. So a growing log changes only its
 last block, and a flood costs linear time."""
 
 
 @dataclass(frozen=True)
 class Suspects:
-    """Records are named by their rows."""
+    """Pairs of problems that may report one event, with one value per pair. Records are named by their rows."""
 
     later: np.ndarray
     earlier: np.ndarray
@@ -64,7 +64,7 @@ class Suspects:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
     def renamed(self, rows: np.ndarray) -> Self:
-        """With `rows[n]` in place of each row `n`."""
+        """Return the same pairs with `rows[n]` in place of each row `n`."""
         foils = np.where(self.foils < 0, -1, rows[self.foils])
         return replace(self, later=rows[self.later], earlier=rows[self.earlier], foils=foils)
 
@@ -78,7 +78,7 @@ class ProblemBlock:
 
 
 def blocks(problems: np.ndarray, tenants: np.ndarray) -> Iterator[ProblemBlock]:
-    """Cuts the rows of problems that are sorted by tenant and time. `tenants` has a value for each of them."""
+    """Yield the blocks of the rows of problems that are sorted by tenant and time. `tenants` has a value for each."""
     for own in np.split(problems, np.flatnonzero(tenants[1:] != tenants[:-1]) + 1):
         for start in range(0, len(own), BLOCK):
             yield ProblemBlock(own[max(start - BLOCK, 0) : start + BLOCK], min(start, BLOCK))
@@ -91,17 +91,17 @@ USUAL_DELAY = 12.0
 PRIOR_LOG_ODDS = -4.0
 """That a problem repeats another. The text's evidence is overstated by a constant factor, which is taken out here."""
 MEANING = 0.4
-"""The encoder's share in the likeness of two texts. Their character n-grams have the rest."""
+"""The encoder's share in the similarity of two texts. Their character n-grams have the rest."""
 CHANCE_DECAY, CHANCE_WEIGHT = 9, 50
-"""Before a log has spoken, unrelated problems reach a likeness x with the chance exp(-9x). It counts as 50 texts."""
+"""A priori, unrelated problems reach a similarity x with the chance exp(-9x). This prior counts as 50 texts."""
 RAREST = 1 / 2000
 """Texts that are copied from a template are alike beyond any chance, and still tell of two events."""
 COMMONEST = 0.1
-"""Texts whose likeness is more common tell of two faults, however close in place and time."""
+"""Texts whose similarity is more common tell of two faults, however close in funcloc and time."""
 RELATIONS = np.array([0.62, 0.16, 0.08, 0.06, 0.04, 0.04, 1])
 """The probability of each `Relation` between the funclocs of two reports of one event."""
 PLACE_WEIGHT = 0.6
-"""Problems at one place also read alike, so the place says less than it would alone."""
+"""Problems at one funcloc also read alike, so the funcloc says less than it would alone."""
 OTHER_CODES = -2.0
 """Added for texts that have codes but none in common."""
 LEAST_LIKENESS = 0.27
@@ -116,7 +116,7 @@ MAX_SUSPECTS = 20
 
 REMINDER_HOURS, REMINDER_LIKENESS = 365 * DAY_HOURS, 0.22
 REMINDER_WEIGHTS, REMINDER_BIAS = (8.0, 2.5, -0.3), -5.7
-"""A reminder's log-odds, from likeness, place and the log of the delay in days. They suit the model-written books."""
+"""A reminder's log-odds, from similarity, funcloc and log delay in days. They suit the model-written books."""
 
 _REMINDS = (
     r"\b(?:immer noch|noch immer|weiterhin|nach wie vor|wieder|erneut|schlimmer|staerker|jetzt|inzwischen|"
@@ -127,7 +127,7 @@ _NUMBERED = re.compile(r"([^\W\d]{3,})[ -]?(?:nr\.? ?|no\.? ?|#)?(?<=[\W\d])(\d{
 
 
 def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Suspects:
-    """Return the suspects among a block's own problems. There is a vector for each of its rows.
+    """Return the suspected duplicates among a block's own problems. `vectors` is (rows of the block, dimensions).
 
     A second report comes within days, from someone who did not know of the first. A reminder may come months later.
     """
@@ -159,7 +159,10 @@ def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Su
 
 
 def _likeness(problems: Records) -> np.ndarray:
-    """Of each two texts, without the meaning that all of them share. The spelling is without the equipment's tag."""
+    """Return the similarity of each two texts, as (problems, problems).
+
+    The embeddings are compared without the mean that all of them share, and the spelling without the equipment's tag.
+    """
     terms = Terms.count(text.replace(tags(text).get(equipment(text), "\0"), " ") for text in problems.texts)
     vectors = problems.vectors - problems.vectors.sum(axis=0) / (len(problems) + CHANCE_WEIGHT)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-6)
@@ -168,7 +171,7 @@ def _likeness(problems: Records) -> np.ndarray:
 
 
 def _chances(found: np.ndarray, by_chance: np.ndarray, later: np.ndarray) -> np.ndarray:
-    """How often a problem of another day is as like the later one. So a stock phrase says little."""
+    """Return how often a problem of another day is as similar to each pair's later one. So stock phrases say little."""
     as_like = np.zeros(len(found))
     rows, starts = np.unique(later, return_index=True)
     for others, some in zip(np.sort(by_chance[rows]), np.split(np.arange(len(found)), starts[1:]), strict=False):
@@ -178,7 +181,10 @@ def _chances(found: np.ndarray, by_chance: np.ndarray, later: np.ndarray) -> np.
 
 
 def _time(delays: np.ndarray, rivals: float) -> np.ndarray:
-    """The delay's density, against the rate at which problems arrive. `rivals` is how many a window usually holds."""
+    """Return the log-ratio of each delay's density to the rate at which problems arrive.
+
+    `delays` are in hours, and `rivals` is how many problems a window usually holds.
+    """
     return -delays / USUAL_DELAY - np.log(USUAL_DELAY * (rivals + 1) / WINDOW)
 
 
@@ -189,7 +195,10 @@ def _place(problems: Records, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _codes(problems: Records, pairs: Pairs, relations: np.ndarray) -> np.ndarray:
-    """A pump and its spare never have one event. Nor do two funclocs, unless both reports name one equipment."""
+    """Return the log-odds that each pair's codes add, or -inf where the pair cannot be one event.
+
+    A pump and its spare never have one event. Nor do two funclocs, unless both reports name one equipment.
+    """
     later, earlier, codes = pairs.solutions, pairs.problems, present([list(tags(text)) for text in problems.texts])
     coded = np.diff(codes.indptr) > 0
     differ = coded[later] & coded[earlier] & (products(codes, codes)[later, earlier] == 0)
@@ -222,19 +231,23 @@ def _told_apart(problems: Records, suspects: Suspects) -> np.ndarray:
 SURE, MIN_SURE = 1.0, 10
 """The log-odds from which a pair is taken as a true one to try a scorer on, and how many such pairs that takes."""
 SHARE = 0.5
-"""Of a scorer's say. The pairs that it is tried on are the easy ones."""
+"""The share of a scorer's fitted weight that is used. The pairs that it is tried on are the easy ones."""
 
 
 def second_opinion(
     suspects: Suspects, earlier: Records, later: Records, foils: Records, scorers: list[Scorer], progress: Progress
 ) -> Suspects:
-    """Each scorer counts as far as it prefers a sure pair's earlier report to its foil. There is a record per pair."""
+    """Return the suspects with the scorers' evidence added to their log-odds.
+
+    Each scorer counts as far as it prefers a sure pair's earlier report to its foil. `earlier`, `later` and `foils`
+    have a record per pair.
+    """
     tried = suspects.foils >= 0
     sure = suspects.log_odds[tried] >= SURE
     if sure.sum() < MIN_SURE:
         logger.info("The model has no say on duplicates: the log has too few sure ones to try it on.")
         return suspects
-    # A foil takes the earlier report's time and place, so that only the texts differ.
+    # A foil takes the earlier report's time and funcloc, so that only the texts differ.
     foils = replace(earlier, texts=foils.texts, vectors=foils.vectors)
     pairs, log_odds = Pairs(np.flatnonzero(tried), np.flatnonzero(tried)), suspects.log_odds.copy()
     for scorer in scorers:

@@ -1,4 +1,4 @@
-"""Gathers a log's duplicates into events. A fix ends an event, so a later report is a fault that came back."""
+"""Finds a log's duplicates and groups them into events. A fix ends an event: a later report is a fault come back."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +26,7 @@ class Duplicates:
     """By the row of each problem that joins another's chain: that `problem`, the `confidence` and the `reason`."""
 
     def table(self, records: pd.DataFrame) -> pd.DataFrame:
-        """In the log's order."""
+        """Return each duplicate beside the first report of its event, in the log's order."""
         again = records[["tenant_id", "record_id", "datetime", "funcloc", "text"]].take(self.found.index.to_numpy())
         first = records.take(self.found["first"].to_numpy()).set_axis(again.index)
         again.insert(2, "duplicate_of", first["record_id"])
@@ -64,7 +64,10 @@ def hosts(firsts: np.ndarray, settled: np.ndarray) -> np.ndarray:
 
 
 def gather(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame) -> Events:
-    """`links` has the rows of each `solution` and its `problem`, a `confidence`, and its probable roles."""
+    """Group the suspected duplicates into events, each of which ends with a fix.
+
+    `links` has the rows of each `solution` and its `problem`, a `confidence`, and its probable roles.
+    """
     links = links[links["problem"].isin(np.r_[suspects.earlier, suspects.later])]
     fixes = links.assign(confidence=links["confidence"] * (links["repair"] + links["confirmation"]))
     times = records["datetime"].to_numpy()
@@ -75,7 +78,7 @@ def gather(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame) -> Ev
 
 
 def gather_apart(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame, apart: pd.DataFrame) -> Events:
-    """Keeps the rows `ours` and `theirs` of each pair in `apart` out of one event.
+    """Group duplicates as `gather` does, but keep the rows `ours` and `theirs` of each pair in `apart` in two events.
 
     They can meet by way of a third report. So one of them leaves the event, and all is decided again.
     """
@@ -90,13 +93,16 @@ def gather_apart(suspects: Suspects, records: pd.DataFrame, links: pd.DataFrame,
 
 
 def _still_open(suspects: Suspects, times: np.ndarray, fixes: pd.DataFrame, firsts: np.ndarray) -> np.ndarray:
-    """The probability that the earlier problem's event had no fix when the later one was logged."""
+    """Return for each pair the probability that the earlier problem's event had no fix when the later was logged."""
     moments = pd.factorize(times, sort=True)[0]
     problems, logged = fixes["problem"].to_numpy(int), moments[fixes["solution"].to_numpy(int)]
     doubts = np.log(np.fmax(1 - fixes["confidence"].to_numpy(float), _LEAST_DOUBT))
 
     def summed(owners: np.ndarray, start: np.ndarray | int, stop: np.ndarray) -> np.ndarray:
-        """By running sums, since an event in a flood has thousands of both pairs and fixes."""
+        """Sum for each pair the log-probabilities of no fix, over its earlier problem's owner from `start` to `stop`.
+
+        It uses running sums, since an event in a flood has thousands of both pairs and fixes.
+        """
         keys, asked = owners[problems] * len(times) + logged, owners[suspects.earlier] * len(times)
         order = np.argsort(keys)
         first, last = (np.searchsorted(keys[order], asked + moment) for moment in (start, stop))
@@ -142,7 +148,10 @@ def problem_blocks(records: pd.DataFrame) -> list[ProblemBlock]:
 
 
 def find_events(suspects: Suspects, records: pd.DataFrame, labels: Labels, steps: pd.DataFrame) -> Events:
-    """`steps` has the rows of each `solution` and its `problem`, a `confidence`, and the probability of each role."""
+    """Group the suspected and the accepted duplicates into events, without undoing any rejection.
+
+    `steps` has the rows of each `solution` and its `problem`, a `confidence`, and the probability of each role.
+    """
     times, said = records["datetime"].to_numpy(), labels.duplicates[["solution", "problem"]].to_numpy()
     by_time = np.take_along_axis(said, np.lexsort((said, times[said]), axis=1), axis=1)
     decided = Suspects.decided(by_time[:, 1], by_time[:, 0])
@@ -175,7 +184,7 @@ def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: En
 
 
 def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:
-    """The problems, `ours` and `theirs`, whose merge would undo the rejection of a duplicate or of a link."""
+    """Return the problems, `ours` and `theirs`, whose merge would undo the rejection of a duplicate or of a link."""
     rejected = labels.rejected[labels.rejected["problem"] != NONE]
     ours = rejected["solution"].map(links.set_index("solution")["problem"]).fillna(rejected["solution"]).astype(int)
     chains = pd.DataFrame({"one": labels.groups[ours], "other": labels.groups[rejected["problem"]]})
@@ -186,7 +195,10 @@ def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.Dat
 
 
 def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.DataFrame) -> pd.DataFrame:
-    """A problem that the log puts in a chain with another problem or a solution stays there."""
+    """Return `Duplicates.moves`: the problems that join the chain of another report of their event.
+
+    A problem that the log puts in a chain with another problem or a solution stays there.
+    """
     sizes = np.bincount(labels.groups, records["type"].isin([PROBLEM, SOLUTION]))
     hosted_by = hosts(events.firsts, settled=sizes[labels.groups] > 1)
     movers = np.flatnonzero(hosted_by != records.index)
@@ -198,7 +210,7 @@ def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.Data
 
 
 def _reasons(records: pd.DataFrame, reports: Suspects, dated: list[bool]) -> list[str]:
-    """Such as "reported again after 4711; same location; 3 h later; both mention P-101A"."""
+    """Return each pair's reason, such as "reported again after 4711; same location; 3 h later; both mention P-101A"."""
     later, earlier = records.take(reports.later), records.take(reports.earlier)
     hours = (later["datetime"].to_numpy() - earlier["datetime"].to_numpy()) / np.timedelta64(1, "h")
     tags = map(shared_tag, later["text"], earlier["text"])

@@ -1,6 +1,6 @@
-"""What people have said about links: shared chain ids, and their decisions in an earlier output.
+"""Reads what people have decided about links: shared chain ids, and their decisions in an earlier output.
 
-Verdicts are frames of the `solution`'s row, the `id` that it names, and the row of that `problem` or `NONE`.
+Decisions are frames of the `solution`'s row, the `id` that it names, and the row of that `problem` or `NONE`.
 """
 
 import json
@@ -36,7 +36,7 @@ _NO_VERDICTS = pd.DataFrame({"solution": np.zeros(0, int), "id": pd.array([], "s
 
 
 def guesses(log: Log) -> np.ndarray:
-    """The rows whose `chain_id` is ours. A guess whose status was edited still shows by its confidence."""
+    """Return which rows have a `chain_id` that we inferred. One with an edited status still shows by its confidence."""
     records = log.records
     status = records["link_status"]
     guessed = status.isin(GUESSED) | (~status.isin(["known", ""]) & (records["original_chain_id"] != ""))
@@ -50,7 +50,7 @@ def guesses(log: Log) -> np.ndarray:
 
 
 def own_links(log: Log) -> pd.DataFrame:
-    """The rows of each `solution` and its `problem` that share a chain id of ours, in a logbook that kept only that.
+    """Return the rows of each `solution` and `problem` that share a chain id of ours, in a log that kept only that.
 
     Nobody else makes such an id. A link by a reference or within one row is the logbook's own, whatever its id.
     """
@@ -69,7 +69,10 @@ def own_links(log: Log) -> pd.DataFrame:
 
 
 def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
-    """A solution that is `settled` in a problem's chain need not name it. A problem names its duplicate."""
+    """Return the accepted links and duplicates, and raise if one names no problem of its tenant.
+
+    A solution that is `settled` in a problem's chain need not name it. A problem names its duplicate.
+    """
     named = named_problems(records).to_numpy(object)
     said = (records["link_status"] == "accepted") & records["type"].isin([SOLUTION, PROBLEM])
     rows = np.flatnonzero(said & ((named != "") | ~settled))
@@ -84,7 +87,11 @@ def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
 
 
 def rejections(log: Log, present: np.ndarray) -> pd.DataFrame:
-    """A solution that names no problem rejects the `present` one of its chain. A problem is no duplicate of it."""
+    """Return the rejected links and duplicates, from `link_status` and from the column of rejected ids.
+
+    A solution that names no problem rejects the `present` one of its chain. A problem that rejects another is no
+    duplicate of it.
+    """
     records, named = log.records, named_problems(log.records).to_numpy(object)
     named = np.where(
         (named == "") & (present != NONE) & (records["type"] == SOLUTION),
@@ -117,7 +124,10 @@ def _warn_of_edited_chains(records: pd.DataFrame) -> None:
 
 
 def _verdicts(records: pd.DataFrame, said: list[tuple[Any, str]]) -> pd.DataFrame:
-    """An id is looked up as written, and then without the leading zeros that a spreadsheet drops."""
+    """Return a frame of decisions from pairs of a row and the id of the problem that it names.
+
+    An id is looked up as written, and then without the leading zeros that a spreadsheet drops.
+    """
     if not said:
         return _NO_VERDICTS
     frame = pd.DataFrame(sorted(set(said)), columns=["solution", "id"]).astype({"solution": int, "id": "str"})
@@ -152,7 +162,7 @@ _DAY_SECONDS = 86_400
 
 @dataclass(frozen=True)
 class Labels:
-    """A log without our earlier guesses, with one value per record. A record is named by its row, or `NONE`."""
+    """A log without our earlier inferred links, with one value per record. A record is named by its row, or `NONE`."""
 
     chains: pd.Series
     """The chain id that it came with, or blank."""
@@ -207,7 +217,7 @@ def read_labels(log: Log) -> Labels:
 
 
 def latest_problems(records: pd.DataFrame, groups: np.ndarray, rows: ArrayLike, within: np.ndarray) -> np.ndarray:
-    """For each of `rows`, the latest problem before it in the group `within`, or else the first one after it.
+    """Return for each of `rows` the latest problem before it in the group `within`, or else the first one after it.
 
     A date without a time comes after the problems of its day.
     """
@@ -222,7 +232,7 @@ def latest_problems(records: pd.DataFrame, groups: np.ndarray, rows: ArrayLike, 
 
 
 def _present_problems(records: pd.DataFrame) -> np.ndarray:
-    """The problem in whose chain each record stands in the input, by a guess or not. Only rejections ask."""
+    """Return the problem in whose chain each record stands in the input, inferred or not. Only rejections need it."""
     if not (records["link_status"] == "rejected").any():
         return np.full(len(records), NONE)
     groups = _numbered(records["tenant_id"], records["chain_id"])
@@ -230,7 +240,7 @@ def _present_problems(records: pd.DataFrame) -> np.ndarray:
 
 
 def _restored(log: Log) -> np.ndarray:
-    """Which records stand in their chain only because we put them there. Information goes with its solutions."""
+    """Return which records stand in their chain only because we put them there. Information goes with its solutions."""
     records, guessed = log.records, guesses(log)
     if not guessed.any():
         return guessed
@@ -239,7 +249,7 @@ def _restored(log: Log) -> np.ndarray:
 
 
 def _not_overruled(rejected: pd.DataFrame, accepted: pd.DataFrame, groups: np.ndarray) -> pd.DataFrame:
-    """Accepting a problem takes back the solution's rejections in that problem's chain."""
+    """Return the rejections that still hold: accepting a problem takes back the solution's in that problem's chain."""
     chosen = np.full(len(groups), NONE)
     chosen[accepted["solution"]] = groups[accepted["problem"]]
     return rejected[(rejected["problem"] == NONE) | (chosen[rejected["solution"]] != groups[rejected["problem"]])]
@@ -251,7 +261,7 @@ def _with_rejected_problem(rejected: pd.DataFrame, groups: np.ndarray) -> np.nda
 
 
 def _joined(records: pd.DataFrame, groups: np.ndarray, accepted: pd.DataFrame) -> np.ndarray:
-    """An accepted solution joins its problem's group, and takes along its own if that has no problem."""
+    """Return the groups with each accepted solution in its problem's. It takes along its own if that has no problem."""
     moves = accepted.assign(source=groups[accepted["solution"]], target=groups[accepted["problem"]])
     free = moves[~moves["source"].isin(groups[records["type"] == PROBLEM])]
     targets = free.sort_values("id").groupby("source")["target"].first()
@@ -261,6 +271,6 @@ def _joined(records: pd.DataFrame, groups: np.ndarray, accepted: pd.DataFrame) -
 
 
 def _numbered(tenants: pd.Series, chains: pd.Series) -> np.ndarray:
-    """A number for each chain of each tenant. A record without a chain is alone."""
+    """Return for each record the number of its tenant's chain. A record without a chain has one of its own."""
     numbers = pd.factorize(keys(tenants, chains))[0]
     return np.where(chains == "", len(chains) + np.arange(len(chains)), numbers)

@@ -151,5 +151,5 @@ def link(
 
 
 def _anywhere(model: T) -> T | Path:
-    """A model's folder by a path that holds in a process with another working directory too."""
+    """Return a model's folder as an absolute path, which holds in a process with another working directory too."""
     return Path(model).resolve() if isinstance(model, str | os.PathLike) and Path(model).is_dir() else model

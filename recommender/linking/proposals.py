@@ -29,7 +29,7 @@ PLACES = {
 
 
 def explain(scored: ScoredPairs, at: int, problem_id: str, lexicon: Lexicon) -> str:
-    """The reason for the pair at position `at`, such as "same location; 3 h later; both mention P-101A"."""
+    """Return the reason for the pair at position `at`, such as "same location; 3 h later; both mention P-101A"."""
     part, evidence, pair = scored.part, scored.evidence, scored.pairs[slice(at, at + 1)]
     solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
     parts = [
@@ -67,7 +67,10 @@ def _text(solution: str, problem: str, log_ratio: float, chain: float, lexicon: 
 
 
 def shared_tag(solution: str, problem: str) -> str:
-    """As the problem writes it. A word before a number, as in "at 100", passes for a tag only in capitals."""
+    """Return the longest tag that both texts have, as the problem writes it, or a blank.
+
+    A word before a number, as in "at 100", passes for a tag only in capitals.
+    """
     ours, theirs = tags(solution), tags(problem)
     shared = [tag for tag, written in theirs.items() if tag in ours and (" " not in written or written.isupper())]
     longest = max(shared, key=len, default="")
@@ -147,5 +150,5 @@ def _leaders(
 
 
 def _surest(pairs: pd.DataFrame) -> pd.DataFrame:
-    """One row for each group. Of equals, the first."""
+    """Return the row with the highest confidence in each group. Of equals, the first."""
     return pairs.iloc[np.lexsort((-pairs["probability"], -pairs["confidence"]))].drop_duplicates("group")

@@ -54,7 +54,7 @@ def on_ray(address: str | None, device: Device) -> Iterator[Backend]:
 
 @contextmanager
 def private() -> Iterator[None]:
-    """A Ray that starts within this stays on the loopback address and contacts nothing.
+    """Keep a Ray that starts within this block on the loopback address, and from contacting anything.
 
     Even without a dashboard and usage statistics, Ray starts an API server that asks the cloud providers' metadata
     addresses where it runs. No option turns that off, and nothing here needs the server.
@@ -76,7 +76,7 @@ def private() -> Iterator[None]:
 
 
 def _join(address: str) -> None:
-    """Ray itself would try a dead address for minutes."""
+    """Connect to a cluster, after checking that its address answers. Ray itself would try a dead one for minutes."""
     try:
         if address != "auto":
             place = urlsplit(f"//{address}")
@@ -164,6 +164,6 @@ def _sendable(recipe: object) -> bytes:
 
 
 def _quieten(context: Any) -> None:
-    """The caller shows the progress."""
+    """Turn off Ray Data's progress bars and messages, since the caller shows the progress."""
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)

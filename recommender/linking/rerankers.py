@@ -27,14 +27,17 @@ INSISTED_WEIGHT = 0.15
 
 @dataclass(frozen=True)
 class Plan:
-    """How to come by a reranker once the cheap evidence has spoken, and the context that it will read."""
+    """How to choose a reranker once the cheap evidence is scored, and the context that it will read."""
 
     choose: Callable[[list[ScoredPairs], Progress], Reranker | None]
     context: Context = "none"
 
 
 def plan(rerank: Rerank, model: Path | None, cross_encoder: str) -> Plan:
-    """A model that the user asked for is loaded now, so that a bad one is refused before the slow work."""
+    """Return how the reranker will be chosen in this `rerank` mode.
+
+    A model that the user asked for is loaded now, so that a bad one is refused before the slow work.
+    """
     card = read_card(model) if model else None
     if rerank == "never":
         return Plan(lambda *_: None)

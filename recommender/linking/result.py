@@ -28,7 +28,10 @@ def side_by_side(records: pd.DataFrame, proposals: pd.DataFrame) -> pd.DataFrame
 
 
 def threshold_table(confidences: pd.Series, open_solutions: int) -> pd.DataFrame:
-    """A confidence is the probability that its link is right, so their mean is the precision to expect."""
+    """Return the counts, the expected precision and the coverage at each of `THRESHOLDS`.
+
+    A confidence is the probability that its link is right, so their mean is the precision to expect.
+    """
     rising = np.sort(confidences.to_numpy(float))
     linked = len(rising) - np.searchsorted(rising, THRESHOLDS)
     review = np.maximum((rising >= REVIEW_FROM).sum() - linked, 0)
@@ -105,22 +108,27 @@ class Linking:
         return self._conclusions.duplicates.table(self._log.records)
 
     def weakest(self, count: int = 10) -> pd.DataFrame:
-        """The rows of the inferred links that are least sure."""
+        """Return the rows of `frame` with the `count` inferred links that are least sure."""
         linked = self._links[self._links["link_status"] == "linked"]
         return self.frame.iloc[linked["confidence"].nsmallest(count).index]
 
     def with_threshold(self, threshold: float) -> Self:
-        """The same linking at another threshold. Nothing is scored again."""
+        """Return the same linking at another threshold. Nothing is scored again."""
         check_threshold(threshold)
         return replace(self, threshold=threshold)
 
     def write(self, path: str | os.PathLike[str], *, only_changes: bool = False, overwrite: bool = False) -> None:
-        """Write CSV, Excel or Parquet, by the extension. Only `overwrite` replaces an input or another kind of file."""
+        """Write the linked log as CSV, Excel or Parquet, by the extension.
+
+        Args:
+            only_changes: Write `changes` in place of `frame`.
+            overwrite: Whether an input, or a file of another kind, may be replaced.
+        """
         check_output(path, Output.LINKS if only_changes else Output.LOG, self._inputs, overwrite)
         write_table(self.changes if only_changes else self.frame, path, self._log)
 
     def write_duplicates(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write `duplicates`, in the same formats."""
+        """Write `duplicates` as CSV, Excel or Parquet. `overwrite` is as for `write`."""
         check_output(path, Output.DUPLICATES, self._inputs, overwrite)
         write_table(self.duplicates, path, self._log)
 

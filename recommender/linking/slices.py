@@ -25,7 +25,7 @@ REACH = 2
 
 
 def contexts(records: pd.DataFrame, kind: Context) -> pd.Series:
-    """For each record, the texts before and after it. "simple" takes any entries, "advanced" only information."""
+    """Return for each record the texts before and after it. "simple" takes any entries, "advanced" only information."""
     around: list[tuple[tuple[str, ...], tuple[str, ...]]] = [((), ())] * len(records)
     if kind == "none":
         return pd.Series(around)
@@ -42,7 +42,7 @@ def contexts(records: pd.DataFrame, kind: Context) -> pd.Series:
 
 
 def filled_shift_ids(entries: pd.DataFrame) -> pd.Series:
-    """Shift ids as Ebner (2022, section 3.4.1) completes them, for entries that are sorted by time.
+    """Return shift ids as Ebner (2022, section 3.4.1) completes them, for entries that are sorted by time.
 
     A problem or solution takes the id of an entry of its tenant and day: the last before it, or else the next. On a
     day without any, all entries form one shift from the full hour of the first problem or solution.
@@ -97,7 +97,7 @@ def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray
 
 
 MIDNIGHT_EXCESS, HABIT = 3, 5
-"""Midnight stands for a date without a time, unless another time of day is a habit, with this many records or more,
+"""Midnight stands for a date without a time, unless another time of day is usual, with this many records or more,
 and midnight is not three times as frequent."""
 COINCIDENCES = 400
 """Pairs of differing times that are assumed, so that a few round times do not make a clock coarse."""
@@ -106,7 +106,7 @@ COINCIDENCES = 400
 def make_slices(
     records: pd.DataFrame, labels: Labels, encoder: Encoder | None, context: Context, progress: Progress
 ) -> list[Slice]:
-    """A slice for each tenant that has both problems and solutions. Row order has no effect on them.
+    """Return a slice for each tenant that has both problems and solutions. Row order has no effect on them.
 
     Without an encoder their vectors have no columns, and are fetched block by block later on.
     """
@@ -132,7 +132,7 @@ def make_slices(
 
 
 def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """Each time in hours, and how coarse it is.
+    """Return each time in hours since 1970, and its resolution in hours.
 
     A clock that only ever shows k times of day, such as the start of each shift, ticks every 24 / k hours. The
     time of records that were saved in bulk tells no more than their day.
@@ -151,7 +151,7 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
-    """Entries with a `context` column and a vector each, sorted by time."""
+    """Return entries as `Records`, sorted by time. They need a `context` column and a row of `vectors` each."""
     hours, ticks = clock(entries["datetime"])
     texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
     rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
@@ -162,7 +162,7 @@ def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
 
 
 def _not_ahead(pairs: Pairs, solutions: Records, problems: Records) -> Pairs:
-    """Nobody cites an id that is given out days later."""
+    """Drop pairs whose problem is over a day after the solution. Nobody cites an id that is given out days later."""
     return pairs[problems.hours[pairs.problems] <= solutions.hours[pairs.solutions] + DAY_HOURS]
 
 
@@ -172,7 +172,7 @@ def _known(solutions: Records, problems: Records, labels: Labels) -> Pairs:
 
 
 def _rejected(solutions: Records, problems: Records, labels: Labels) -> Pairs:
-    """A rejection keeps the solution's whole group out of the problem's whole chain."""
+    """Return the ruled-out pairs. A rejection keeps the solution's whole group out of the problem's whole chain."""
     refused = labels.rejected[labels.rejected["problem"] != NONE]
     apart = pd.DataFrame({"ours": labels.groups[refused["solution"]], "theirs": labels.groups[refused["problem"]]})
     pairs = apart.merge(pd.DataFrame({"ours": labels.groups[solutions.rows]}).reset_index(names="solution")).merge(

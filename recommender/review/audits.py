@@ -27,7 +27,7 @@ LEANING = 2
 def stratified(
     tenants: np.ndarray, confidences: np.ndarray, size: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The positions of the drawn links, each one's band within its tenant, and the number of links in that band.
+    """Draw links, and return their positions, each one's band within its tenant, and the number of links in that band.
 
     Bands hold equally many links and get equally many draws. Favouring doubtful links would narrow the interval only
     if the confidences are right, which is what an audit is there to check.
@@ -44,7 +44,10 @@ def stratified(
 
 
 def estimate(populations: np.ndarray, judged: np.ndarray, right: np.ndarray) -> tuple[float | None, float, float]:
-    """A share and its interval, from each stratum's counts. One without a judged link may be all right or all wrong."""
+    """Return the share of right links and the ends of its interval, from each stratum's counts.
+
+    A stratum without an answered link may be all right or all wrong.
+    """
     seen = judged > 0
     if not seen.any():
         return None, 0.0, 1.0
@@ -54,7 +57,7 @@ def estimate(populations: np.ndarray, judged: np.ndarray, right: np.ndarray) -> 
 
 
 def _korn_graubard(populations: np.ndarray, judged: np.ndarray, right: np.ndarray) -> tuple[float, float, float]:
-    """Clopper and Pearson's interval for the simple random sample that would have the same variance."""
+    """Return the share, and Clopper and Pearson's interval for a simple random sample of the same variance."""
     weights = populations / populations.sum()
     share = float((populations * right / judged).sum() / populations.sum())
     leverage = weights**2 * (1 - judged / populations) / judged
@@ -71,7 +74,7 @@ def _korn_graubard(populations: np.ndarray, judged: np.ndarray, right: np.ndarra
 
 
 def _quotas(counts: np.ndarray, size: int) -> np.ndarray:
-    """In proportion to `counts`, above a floor. Each further draw goes where it stands for the most links."""
+    """Split `size` draws in proportion to `counts`, above a floor. Each next goes where it stands for most links."""
     quotas = np.minimum(counts, min(MIN_PER_TENANT, size // len(counts)))
     for _ in range(min(size, counts.sum()) - quotas.sum()):
         quotas[np.where(quotas < counts, counts / (quotas + 0.5), 0).argmax()] += 1
@@ -102,7 +105,7 @@ def draw(change: Transaction, history: pd.DataFrame, size: int, seed: int | None
 
 
 def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -> pd.DataFrame:
-    """The rows of these tenants in an audit, or in the latest that has any."""
+    """Return the rows of these tenants in an audit, or in the latest that has any."""
     rows = tables.read("audits", audit_id=None if audit_id is None else [audit_id], tenant_id=tenants)
     if rows.empty and audit_id is not None:
         raise NotFoundError(f"There is no audit {audit_id!r}. Check that it was drawn from this store.")
@@ -112,7 +115,10 @@ def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -
 def answer(
     change: Transaction, audit_id: str, answers: Mapping[str, Finding | None], tenants: frozenset[str] | None, by: str
 ) -> None:
-    """An answer that the audit has already is not stored again, so an old file cannot overrule a later decision."""
+    """Store an audit's changed answers, and the decisions that follow from them.
+
+    An answer that the audit has already is not stored again, so an old file cannot overrule a later decision.
+    """
     tables = Tables(change.folder, change.manifest)
     visible = set(read(tables, audit_id, tenants)["item_id"])
     for item_id in sorted(answers.keys() - visible):
@@ -148,7 +154,10 @@ def describe(tables: Tables, rows: pd.DataFrame) -> Audit:
 
 
 def _precision(rows: pd.DataFrame) -> Precision:
-    """No stratum spans two tenants, so any tenants' rows are a whole sample of those tenants' links."""
+    """Estimate the precision from an audit's rows.
+
+    No stratum spans two tenants, so any tenants' rows are a whole sample of those tenants' links.
+    """
     kinds = {kind or "unanswered": rows["answer"] == kind for kind in (RIGHT, WRONG, UNSURE, "")}
     strata = pd.DataFrame(kinds).groupby([rows["tenant_id"], rows["band"], rows["population"]]).sum()
     populations, right = strata.index.get_level_values("population").to_numpy(), strata[RIGHT].to_numpy()

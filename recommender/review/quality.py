@@ -35,7 +35,10 @@ NEARLY_AS_MANY = 0.8
 
 
 def held_out(tables: Tables, tenants: Collection[str] | None, progress: Progress) -> HeldOut | None:
-    """Decisions count once a run has learnt from them, so a score need not be made again after each."""
+    """Hide the logbook's latest links and score how well they are found again. Return `None` if there are too few.
+
+    Decisions count once a run has learnt from them, so a score need not be made again after each.
+    """
     settings, decisions = tables.manifest.settings, tables.read("decisions", tenant_id=tenants)
     decisions = decisions[~tables.manifest.unseen(decisions)]
     records = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=[PROBLEM, SOLUTION])
@@ -65,14 +68,14 @@ def held_out(tables: Tables, tenants: Collection[str] | None, progress: Progress
 
 
 def _fair(records: pd.DataFrame, truth: Labels) -> pd.Series:
-    """The logbook's own links, but for those written as one entry. What people review is no fair sample."""
+    """Return which links are the logbook's own and not written as one entry. What people review is no fair sample."""
     times = records["datetime"]
     one_entry = (times == times.to_numpy()[truth.known]) & (times != times.dt.normalize())
     return (records["type"] == SOLUTION) & (truth.known != NONE) & ~truth.accepted & ~one_entry
 
 
 def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
-    """Of each tenant with `fair` links, an unbroken run of solutions with their problems, and which are `hidden`."""
+    """Return per tenant with `fair` links an unbroken run of solutions with their problems, and which are `hidden`."""
     chosen, hidden = np.zeros((2, len(records)), bool)
     for _, own in records[records.groupby("tenant_id")["fair"].transform("any")].groupby("tenant_id"):
         length = int(np.ceil(MAX_SOLUTIONS * own["fair"].sum() / records["fair"].sum()))
@@ -97,7 +100,7 @@ def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progr
 
 
 def learnt(tables: Tables) -> dict[str, LearntPriors]:
-    """Of the tenants that the fit has seen. The others borrow from all, which is not theirs to see."""
+    """Return the priors of each tenant that the fit has seen. Others borrow from all, which is not theirs to see."""
     linker = stored_linker(tables)
     records = tables.read("records", ["tenant_id", "type", "funcloc_path"], type=[PROBLEM, SOLUTION])
     placed = records[records["funcloc_path"] != ""].groupby("tenant_id")["type"].nunique() == 2

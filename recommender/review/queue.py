@@ -33,7 +33,7 @@ def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
 
 
 def stored_linker(tables: Tables) -> Linker:
-    """A refit removes the file of the one before, and then the read has to start again."""
+    """Load the store's fitted linker. A refit removes the previous one's file, and then the read must start again."""
     try:
         return storage.load(tables.folder / tables.manifest.evidence)
     except ModelError as error:
@@ -106,7 +106,10 @@ class Queue:
         return self.records["chain"].to_numpy()[rows[rows != NONE]]
 
     def _probabilities(self, taken: np.ndarray) -> pd.Series:
-        """One step of the decoding that the next run will do in full: a problem with its fix is a worse candidate."""
+        """Return each pair's probability once the chains in `taken` have a fix, which makes them worse candidates.
+
+        This is one step of the decoding that the next run will do in full.
+        """
         solutions, before = self.pairs["solution"].to_numpy(), self.pairs["probability"]
         after = before.mask(self.pairs["chain"].isin(taken), self.pairs["if_taken"])
         return after / np.maximum(1 - np.bincount(solutions, before - after), LEAST_REST)[solutions]
@@ -127,10 +130,10 @@ class Queue:
 
 
 def expected_gain(anything: pd.Series, best: pd.Series, threshold: float) -> pd.Series:
-    """What an answer adds to link F1, up to a factor, given how likely any shown candidate is, and the best one.
+    """Return what an answer adds to link F1, up to a factor, given how likely any shown candidate is, and the best.
 
     A threshold says that a right link is worth 1 - threshold, and that a wrong one costs the threshold. An answer
-    leaves a right link or none, in place of the guess.
+    leaves a right link or none, in place of the inferred one.
     """
     return anything * (1 - threshold) - (best - threshold).clip(lower=0)
 
@@ -143,7 +146,10 @@ def _shown_evidence(stored: pd.DataFrame) -> pd.DataFrame:
 
 
 def _best(pairs: pd.DataFrame) -> pd.DataFrame:
-    """A decision is about a problem's whole chain, so its likeliest problem stands for it."""
+    """Return each solution's `SHOWN` likeliest candidates, with the probabilities of one chain summed.
+
+    A decision is about a problem's whole chain, so its likeliest problem stands for it.
+    """
     pairs = _descending(pairs, "probability").astype({"probability": float})
     alike = pairs.groupby(["solution", "chain"], sort=False)
     pooled = pairs.assign(**alike[["probability", "if_taken"]].transform("sum"))[alike.cumcount() == 0]

@@ -67,7 +67,7 @@ def write_sheet(audit: Audit, path: PathLike, language: Language, overwrite: boo
 
 
 def read_sheet(path: PathLike) -> tuple[str, pd.DataFrame]:
-    """The audit's id, and the `item` and `answer` of each answered row, by the row's number."""
+    """Return the audit's id, and the `item` and `answer` of each answered row, by the row's number."""
     rows = _table(Path(path))
     rows = rows[(rows[["item", "answer"]] != "").any(axis=1)]
     meanings = {word: finding for finding, words in SPELLINGS.items() for word in words}
@@ -86,7 +86,7 @@ def read_sheet(path: PathLike) -> tuple[str, pd.DataFrame]:
 
 
 def refuse(path: PathLike, cells: pd.Series, complaint: str) -> None:
-    """Name all bad cells at once, if there are any."""
+    """Raise an error that names all bad cells at once, if there are any."""
     if len(cells):
         listed = ", ".join(f"row {row} ({cell[:40]!r})" for row, cell in cells.head(LISTED_ROWS).items())
         more = f" and {len(cells) - LISTED_ROWS} more" * (len(cells) > LISTED_ROWS)
@@ -126,7 +126,7 @@ def _cells(item: AuditItem) -> list[str]:
 
 
 def _table(path: Path) -> pd.DataFrame:
-    """The columns that matter, wherever they have been moved."""
+    """Read the columns `answer`, `item` and `audit`, wherever they have been moved."""
     names = {title.lower(): english for english, german, _ in COLUMNS for title in (english, german)}
     needed = ["answer", "item", "audit"]
     for grid in read_grids(path, Profile()):

@@ -59,7 +59,7 @@ class AnswerBuilder:
         )
 
     def _fix(self, group: Group, complete: bool) -> Fix:
-        """What came of a fix is told for the equipment that was asked about, if it was used there."""
+        """Build a group's `Fix`. Its outcome is that on the equipment that was asked about, if it was used there."""
         stats, cases, uses = self.grouper.stats, self.grouper.cases, group.uses
         corpus, solutions = stats.corpus, uses.solutions
         problems = np.where(cases.leading[solutions], solutions, cases.problems[solutions])

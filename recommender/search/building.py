@@ -148,7 +148,7 @@ class Builder:
         return MarkCounts(np.append(helped, np.int32(0))[marked], np.append(discouraged, False)[marked])
 
     def _rows(self, column: str) -> np.ndarray:
-        """The row of the record that a column names, or -1."""
+        """Return for each record the row of the record that `column` names, or -1."""
         rows, named = np.full(len(self._history), -1), self._history[column].fillna("") != ""
         rows[named] = self._keys.get_indexer(_keys(self._history["tenant_id"][named], self._history[column][named]))
         return rows
@@ -162,7 +162,7 @@ class Builder:
         return fixes
 
     def _unchanged(self, old: Corpus) -> np.ndarray:
-        """Each record's row in the old corpus, or -1 if it is new or has changed."""
+        """Return each record's row in the old corpus, or -1 if it is new or has changed."""
         before = _keys_of(old).get_indexer(self._keys)
         same = np.append(old.revisions, -1)[before] == self._history["revision"].to_numpy()
         # A store that was restored from a backup gives out its revisions a second time.

@@ -48,7 +48,7 @@ MAX_ENTRIES = 10_000
 
 
 def read_glossary(source: Mapping[str, str] | str | os.PathLike[str]) -> dict[str, str]:
-    """A file has the abbreviations in its first column, and what they stand for in its second."""
+    """Return a glossary from a mapping, or from a file with abbreviations in column 1 and meanings in column 2."""
     entries = dict(source) if isinstance(source, Mapping) else _read_file(Path(source))
     if len(entries) > MAX_ENTRIES:
         raise InputError(f"The glossary has {len(entries):,} entries, and the limit is {MAX_ENTRIES:,}. Shorten it.")

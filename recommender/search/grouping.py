@@ -100,7 +100,10 @@ class Grouper:
         return sorted(groups, key=lambda group: self.stats.corpus.time(group.uses.solutions[0]), reverse=True)[:k]
 
     def discouraged(self, solutions: np.ndarray) -> np.ndarray:
-        """A mark holds for every solution of its tenant that is like the marked one, also if that was not found."""
+        """Return which of these solutions are discouraged.
+
+        A mark holds for every solution of its tenant that is like the marked one, also if that was not found.
+        """
         return self._warnings(solutions)[1].sum(axis=1) > 0
 
     def marked_like(self, solutions: np.ndarray) -> np.ndarray:
@@ -139,14 +142,14 @@ class Grouper:
         return uses[np.argsort(-merits.round(5), kind="stable")]
 
     def _overlaps(self, rows: np.ndarray) -> np.ndarray:
-        """Return how much of their terms, and here of their codes too, each two of some records share."""
+        """Return the idf-weighted share of terms and codes that each two records have in common, as (rows, rows)."""
         held, words = self.stats.corpus.words.matrix[rows], self.stats.words
         return (
             2 * (_weighted(held, words.idf) @ held.T).toarray() / np.add.outer(words.masses[rows], words.masses[rows])
         )
 
     def _gathered(self, uses: Hits, discouraged: bool, k: int) -> list[Group]:
-        """Return the first use with all that are like it, then the first of the rest, and so on.
+        """Return up to `k` groups: the first use with all that are like it, then the first of the rest, and so on.
 
         The last places go to the cases with a rare word of the query, if they would be left out.
         """
@@ -182,7 +185,7 @@ class Texts:
         return cls(stats, rows, words, words @ stats.wording)
 
     def similarity_to(self, position: int) -> np.ndarray:
-        """Return each one's similarity to one of them, from 0 to 1."""
+        """Return each record's similarity to the one at `position`, from 0 to 1."""
         weights, held = np.zeros_like(self.stats.wording), self.stats.corpus.words.of_text(self.rows[position])
         weights[held] = self.stats.wording[held]
         overlap = 2 * (self.words @ weights) / (self.masses + self.masses[position]).clip(min=1e-6)
@@ -193,7 +196,10 @@ class Texts:
         return self.stats.corpus.scan.vectors(self.rows)
 
     def like(self, others: Self, needed: float) -> np.ndarray:
-        """Return which are like which others. Most share too few words for their meaning to matter."""
+        """Return which records reach the similarity `needed` to which others, as (records, others).
+
+        Most share too few words for their meaning to matter.
+        """
         shared = (_weighted(others.words, self.stats.wording) @ self.words.T).toarray().T
         overlap = 2 * shared / np.add.outer(self.masses, others.masses).clip(min=1e-6)
         ours, theirs = (np.flatnonzero((overlap >= 2 * needed - 1).any(axis=axis)) for axis in (1, 0))
@@ -203,7 +209,10 @@ class Texts:
 
 
 def _blend(overlap: np.ndarray, meaning: np.ndarray) -> np.ndarray:
-    """The same words make two texts alike whatever the encoder says. Like meaning makes up for some that differ."""
+    """Combine word overlap and embedding cosine into one similarity.
+
+    The same words make two texts alike whatever the encoder says. Like meaning makes up for some that differ.
+    """
     return np.maximum(overlap, (overlap + meaning) / 2)
 
 

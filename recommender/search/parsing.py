@@ -92,7 +92,7 @@ class ParsedQuery:
 
     @property
     def vectors(self) -> np.ndarray:
-        """Of the query, and of a short one also without the words that the log lacks.
+        """The embeddings, one per row, of the query, and of a short one also without the words that the log lacks.
 
         They are encoded on another core, so whatever needs only the words should be done first.
         """
@@ -202,7 +202,10 @@ def _keywords(text: str, corrections: Mapping[str, str], stats: CorpusStats, glo
 
 
 def _tells(keyword: Keyword, glossary: Glossary) -> bool:
-    """A letter or a function word counts only as part of a known phrase, as in "u/s" and "springt nicht an"."""
+    """Return whether a keyword is worth searching for.
+
+    A letter or a function word counts only as part of a known phrase, as in "u/s" and "springt nicht an".
+    """
     minor = len(keyword.term) < 2 or keyword.term in FUNCTION_WORDS
     return not minor or (len(keyword.readings) > 1 and (keyword.term.isalpha() or keyword.term in glossary))
 
@@ -233,7 +236,7 @@ def _best_of(*some: Matches) -> Matches:
 
 
 def _corrections(typed: list[str], stats: CorpusStats, glossary: Glossary) -> dict[str, str]:
-    """For each word that nobody knows, return the most frequent one that a slip of a finger turns into it."""
+    """Return for each unknown word the most frequent known one that a single typo turns into it."""
     asked = [word for word in dict.fromkeys(typed) if word.isalpha() and len(word) in TYPO_LETTERS]
     unknown = [word for word in asked if not (stats.frequency(word) or word in glossary or thesaurus().meanings(word))]
     corrections = {}

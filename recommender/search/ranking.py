@@ -72,7 +72,7 @@ class Hits:
         return expit(self.evidence @ list(FIT_WEIGHTS.values()))
 
     def best_first(self) -> Self:
-        """Of equals, the later comes first."""
+        """Return the hits by falling merit. Of equals, the later comes first."""
         return self[np.lexsort((self.leads, self.merits.round(5)))[::-1]]
 
 

@@ -42,7 +42,7 @@ VERSION = f"5-{edition()}"
 
 
 def kept(kind: type[T], root: Path, stamp: str, make: Callable[[], T]) -> T:
-    """The dataclass of arrays for a stamp: from its folder, or else made, and saved in place of all others."""
+    """Return the dataclass of arrays for a stamp: from its folder, or else made, and saved in place of all others."""
     folder = _shelf(kind, root) / f"{VERSION}-{hashlib.sha256(stamp.encode()).hexdigest()[:32]}"
     if (found := _load(kind, folder)) is not None:
         return found
@@ -55,7 +55,7 @@ def kept(kind: type[T], root: Path, stamp: str, make: Callable[[], T]) -> T:
 
 
 def outdated(kind: type[T], root: Path) -> T | None:
-    """Whatever was saved last, for the parts of it that still hold."""
+    """Load the arrays that were saved last, whatever their stamp, for the parts of them that still hold."""
     folder = next(_shelf(kind, root).glob(f"{VERSION}-*"), None)
     return None if folder is None else _load(kind, folder)
 
@@ -121,7 +121,7 @@ class Ranking(NamedTuple):
 
 
 class Searcher:
-    """It never changes, so threads may share it. For a later state, make another from it with `of`."""
+    """Searches one state of a store. It never changes, so threads may share it. `of` makes one for a later state."""
 
     def __init__(self, snapshot: "Snapshot", corpus: Corpus, cases: Cases, marks: MarkCounts) -> None:
         self._snapshot, self._corpus, self.cases, self._marks = snapshot, corpus, cases, marks
@@ -159,7 +159,7 @@ class Searcher:
         return (snapshot.stamps, snapshot.glossary) == (self._snapshot.stamps, self._snapshot.glossary)
 
     def search(self, query: Query, tenants: Tenants = None) -> Answer:
-        """The answer is the same as if the store held no records but those of `tenants`."""
+        """Answer a query as if the store held no records but those of `tenants`."""
         history = self._history(query, tenants) if _is_tag(query.text, letters=4) else None
         if history:
             return history

@@ -58,7 +58,7 @@ class Access:
         return snapshot
 
     def visible(self, rows: "pd.DataFrame", tenant: str | None = None) -> "pd.DataFrame":
-        """The rows of this view's tenants, or of the one that is asked for."""
+        """Return the rows of this view's tenants, or of the one that is asked for."""
         if self.tenants is not None:
             rows = rows[rows["tenant_id"].isin(self.tenants)]
         return rows if tenant is None else rows[rows["tenant_id"] == tenant]
@@ -85,7 +85,7 @@ class Access:
         return [name for name in snapshot.manifest.tenants if self.tenants is None or name in self.tenants]
 
     def spelt(self, snapshot: Snapshot, tenant: str) -> str:
-        """As the store spells it, or else as it is given."""
+        """Return a tenant's name as the store spells it, or else as it is given."""
         if tenant in (known := self.known(snapshot)):
             return tenant
         from recommender.logs.ids import spelling
@@ -93,7 +93,7 @@ class Access:
         return next((name for name in known if spelling(name) == spelling(tenant)), tenant)
 
     def tenant(self, snapshot: Snapshot, asked: str | None) -> str | None:
-        """A tenant that has records. One that is hidden is answered like one that does not exist."""
+        """Return a tenant's stored name, or raise if it has no records. A hidden one is treated as nonexistent."""
         known, tenant = self.known(snapshot), None if asked is None else self.spelt(snapshot, asked)
         if tenant is None or tenant in known:
             return tenant
@@ -102,7 +102,7 @@ class Access:
         raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")
 
     def chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
-        """The one tenant that is asked for, or else all of this view."""
+        """Return the tenant that is asked for as a set, or else all of this view. `None` stands for every tenant."""
         spelt = self.tenant(snapshot, tenant)
         return self.tenants if spelt is None else frozenset([spelt])
 
@@ -123,7 +123,7 @@ class Access:
             raise ForbiddenError("This access is for reading only. Ask for a credential that may write.")
 
     def may_manage(self, what: str) -> None:
-        """For the changes that reach every tenant."""
+        """Raise unless this access may write and sees all tenants, as a change that reaches every tenant needs."""
         self.may_write()
         self.may_see_all(what)
 

@@ -48,9 +48,10 @@ _OMISSIBLE_FIELDS = {"funcloc": ["funcloc", "funcloc_path"]} | {
 
 
 def arriving(log: Log, omitted: Collection[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The readable records without our guesses, and the `row`, `problem_id` and `verdict` of what is said of links.
+    """Return an export's readable records without our inferred links, and what it says of links.
 
-    The verdict `linked` marks a guess. `replaces` is the decided role or state that the row was exported with.
+    The latter has a `row`, a `problem_id` and a `verdict`, which is `linked` for an inferred link. `replaces` is the
+    decided role or state that the row was exported with.
     """
     records, named = log.records, named_problems(log.records)
     solution = records["type"].isin([SOLUTION, ""])
@@ -95,13 +96,13 @@ def other_titles(log: Log) -> list[str]:
 
 
 def check_omissions(log: Log, titles: Collection[str]) -> None:
-    """A mistyped title would let through what was meant to stay out."""
+    """Raise if a title to omit is no column. A mistyped one would let through what was meant to stay out."""
     if unknown := [title for title in titles if not any(_is_among(own, [title]) for own in log.table.columns)]:
         raise InputError(f"There is no column {unknown[0]!r} to omit. Choose from {', '.join(log.table.columns)}.")
 
 
 def _is_among(title: str, omitted: Collection[str]) -> bool:
-    """Reading puts a prefix before a user's title that an output has too."""
+    """Return whether a title is omitted, also without the prefix that reading adds to one that an output has too."""
     return bool({fold(title), fold(title.removeprefix("input_").removeprefix(STAND_IN))} & set(map(fold, omitted)))
 
 
@@ -137,9 +138,10 @@ class ImportedDecisions(NamedTuple):
 def import_decisions(
     said: pd.DataFrame, records: pd.DataFrame, returning: pd.DataFrame, snapshot: Snapshot, moves: pd.DataFrame
 ) -> ImportedDecisions:
-    """A decision is imported once, so an old file cannot overrule a later decision.
+    """Return the decisions and inferred links of an export that are new to the store.
 
-    `returning` are guesses too, and `moves` the stored records that are about to gain a tenant.
+    A decision is imported once, so an old file cannot overrule a later decision. `returning` are inferred links too,
+    and `moves` the stored records that are about to gain a tenant.
     """
     tenants = [*records["tenant_id"].unique(), *[""] * bool(len(moves))]
     decided, handed_out = (
@@ -181,7 +183,7 @@ _MADE_CHAIN = r"(?:chain-|entry-|$)"
 
 
 def completed(new: pd.DataFrame, stored: pd.DataFrame, missing: list[str], titles: list[str]) -> pd.DataFrame:
-    """With what the store has and the export has no column for. `titles` are the other columns that it does have."""
+    """Return `new` with what the store has and the export has no column for. `titles` are its other columns."""
     old = stored_as(new, stored)
     kept = ["source_record_id", *(set(missing) - {"chain_id"}), *["funcloc_path"] * ("funcloc" in missing)]
     untyped = (new["type"] == "") & (new["text"] == old["text"])
@@ -202,7 +204,7 @@ def completed(new: pd.DataFrame, stored: pd.DataFrame, missing: list[str], title
 
 
 def chained(records: pd.DataFrame, stored: pd.DataFrame, offered: pd.DataFrame) -> pd.Series:
-    """The chain of every record, old and new, by key.
+    """Return the chain of every record, old and new, by key.
 
     `offered` are the links that we have ever handed out. One that returns from the logbook is no more known for that.
     """
@@ -223,7 +225,7 @@ def chained(records: pd.DataFrame, stored: pd.DataFrame, offered: pd.DataFrame) 
 
 
 def _referred(records: pd.DataFrame) -> pd.Series:
-    """The problem of each solution, where one of them names the other and they came in different exports."""
+    """Return the problem of each solution, where one of them names the other and they came in different exports."""
     naming = records[records["reference"] != ""]
     if naming.empty:
         return pd.Series([], dtype="str")

@@ -37,7 +37,10 @@ _LOCK_FILE = ".work.lock"
 
 
 def copy_store(folder: Path, target: Path, ledger: Ledger) -> None:
-    """Copying a backup restores it, so then `ledger` gains the entries of the store that it was made from."""
+    """Copy a store's last commit into the new folder `target`.
+
+    Copying a backup restores it, so then `ledger` gains the entries of the store that it was made from.
+    """
     if target.exists():
         raise InputError(f"{target} exists, and a backup replaces nothing. Give the name of a new folder.")
     manifest, draft = read_manifest(folder), target.with_name(target.name + UNFINISHED)
@@ -66,7 +69,7 @@ def side_files(folder: Path) -> list[Path]:
 
 
 def _check_models(folder: Path, manifest: Manifest, draft: Path) -> None:
-    """Read each copy as the store would."""
+    """Raise if a copied model or JSON file is damaged, by reading each as the store would."""
     readers = {manifest.evidence: storage.load, manifest.model: read_card}
     readers |= {
         path.name: lambda path: json.loads(path.read_bytes()) for path in side_files(draft) if path.suffix == ".json"
@@ -80,7 +83,7 @@ def _check_models(folder: Path, manifest: Manifest, draft: Path) -> None:
 
 
 def _clear(draft: Path) -> None:
-    """Of what a killed backup has left."""
+    """Empty the draft folder of what a killed backup has left."""
     for path in set(draft.iterdir()) - {draft / _LOCK_FILE}:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -113,7 +116,10 @@ def _copy_tables(tables: Tables, draft: Path) -> None:
 
 
 def restore(backup: Path, folder: Path) -> Path | None:
-    """Return where the store that was there has gone. Its credentials stay in use, since they are the newer."""
+    """Put a copy of a backup in a store's place, and return where the store that was there has gone.
+
+    That store's credentials stay in use, since they are the newer.
+    """
     read_manifest(backup)
     if backup.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"The backup {backup} lies in the store that it would replace. Give one from elsewhere.")
@@ -157,7 +163,7 @@ def catch_up(folder: Path) -> None:
 
 
 def _forget_as_in(replaced: Path, draft: Path) -> None:
-    """The store that is replaced may know more than the ledger, if it can still be read."""
+    """Forget in `draft` what the replaced store has forgotten, if it can be read. It may know more than the ledger."""
     forgotten = None
     with suppress(InputError):
         tables = Snapshot.of(replaced).tables

@@ -12,7 +12,7 @@ _PAIR = ["key", "problem_id"]
 
 
 def between(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
-    """What leads from the links that earlier runs handed out to those that `records` have now."""
+    """Return the additions and withdrawals from the links that earlier runs handed out to those of `records` now."""
     ours = (records["link_status"] == "linked") | (records["reason"] == ACCEPTED_REASON)
     present = records[ours].rename(columns={"linked_to": "problem_id"})
     past = _net(tables.read("changes", key=records["key"]), since=0)
@@ -23,7 +23,10 @@ def between(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
 
 
 def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
-    """By the ids that the logbook knows, withdrawals first. A link that came and went again is not listed."""
+    """Return the links added and withdrawn after a run, by the ids that the logbook knows, withdrawals first.
+
+    A link that came and went again is not listed.
+    """
     events = _net(tables.read("changes", tenant_id=history["tenant_id"].unique()), run)
     events = events.sort_values(["change", "key"], ascending=[False, True], ignore_index=True)
     records = history.assign(number=source_ids(history)).set_index("key")[["number", "chain_id", "text"]]
@@ -36,7 +39,7 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
 
 
 def _net(events: pd.DataFrame, since: int) -> pd.DataFrame:
-    """A pair's events alternate, so an odd number of them leaves the last."""
+    """Return each pair's net change after run `since`. Its events alternate, so an odd number leaves the last."""
     events = events[events["run"] > since].sort_values("run")
     odd = events.groupby(_PAIR)["run"].transform("size") % 2 == 1
     return events[odd].drop_duplicates(_PAIR, keep="last")

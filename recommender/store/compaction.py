@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def long_work(folder: Path, *, migrate: bool = True) -> Iterator[None]:
-    """Be the store's one writer. Work that fails is swept up at once, or it would keep a full disk full."""
+    """Hold the lock of the store's one writer. Failed work is swept up at once, or it would keep a full disk full."""
     with transaction.working(folder):
         if migrate:
             transaction.migrate(folder)
@@ -31,7 +31,7 @@ def long_work(folder: Path, *, migrate: bool = True) -> Iterator[None]:
 
 
 def compact(folder: Path) -> None:
-    """If it is due. The work before it is committed, so a failure here is none of the command's."""
+    """Compact the tables if it is due. The work before it is committed, so a failure here is none of the command's."""
     manifest = read_manifest(folder)
     if manifest.revision - manifest.compacted >= transaction.COMPACT_EVERY:
         try:

@@ -1,4 +1,4 @@
-"""What people say of links and of fixes. Linking reads it and never writes it."""
+"""People's decisions on links and marks on fixes. Linking reads them and never writes them."""
 
 import uuid
 
@@ -30,7 +30,10 @@ def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "", on
 
 
 def undo(change: Transaction, decision_id: str, tenants: frozenset[str] | None) -> None:
-    """The rows stay, so that the next run sees what changed and an old file does not bring them back."""
+    """Mark a decision or a mark as undone.
+
+    The rows stay, so that the next run sees what changed and an old file does not bring them back.
+    """
     tables = Tables(change.folder, change.manifest)
     for table in ("decisions", "marks"):
         if len(said := tables.read(table, decision_id=[decision_id], tenant_id=tenants)):
@@ -41,7 +44,7 @@ def undo(change: Transaction, decision_id: str, tenants: frozenset[str] | None) 
 
 
 def standing(decisions: pd.DataFrame) -> pd.DataFrame:
-    """Return the last word on each pair, on where each record belongs, and on its role or state.
+    """Return the latest decision on each pair, on where each record belongs, and on its role or state.
 
     A decision about a record alone has a blank `problem_id`. "Routine" says both where it belongs and what it does.
     """

@@ -1,7 +1,7 @@
 """Removes records for good, by writing every table anew, and keeps hashes of them as tombstones.
 
-A record's hash keeps an overlapping export from bringing it back. A link's hash keeps our guess a guess if it does come
-back, since the logbook cannot tell that link from one that a person made.
+A record's hash keeps an overlapping export from bringing it back. A link's hash keeps an inferred link inferred if it
+does come back, since the logbook cannot tell that link from one that a person made.
 """
 
 import hashlib
@@ -34,7 +34,7 @@ DIGITS = 32
 
 
 def of_records(records: pd.DataFrame, *, dated: bool = False) -> pd.DataFrame:
-    """Return their rows of the table `forgotten`.
+    """Return the tombstones of these records, as rows of the table `forgotten`.
 
     Args:
         dated: Whether they go for their age, so that a later record with the same number and text may come.
@@ -57,13 +57,13 @@ def without_tenant(forgotten: pd.DataFrame, tenant: str) -> pd.DataFrame:
 
 
 def barred(records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.Series:
-    """Which of these records were forgotten, also if that was before their tenant was named."""
+    """Return which of these records were forgotten, also if that was before their tenant was named."""
     digests = (_digests(some, dated) for some in (records, records.assign(tenant_id="")) for dated in (False, True))
     return pd.Series(np.any([among(each, forgotten["digest"]) for each in digests], axis=0), records.index)
 
 
 def were_split(entries: pd.DataFrame, forgotten: pd.DataFrame) -> np.ndarray:
-    """Which of these entries were forgotten in their parts, and so are recognised only when they are split."""
+    """Return which of these entries were forgotten in their parts, and so are recognised only when they are split."""
     return among(_split_digests(entries), forgotten["digest"])
 
 
@@ -83,7 +83,7 @@ def fingerprints(records: pd.DataFrame, present: pd.Series) -> list[str]:
 
 
 def erased(records: pd.DataFrame, erasures: list[str]) -> np.ndarray:
-    """Which of these records have one of the fingerprints."""
+    """Return which of these records have one of the fingerprints."""
     return np.logical_or.reduce([among(some, erasures) for some in _fingerprints(records)])
 
 
@@ -92,7 +92,7 @@ def _fingerprints(records: pd.DataFrame) -> list[pd.Series]:
 
 
 def returning_links(added: pd.Series, records: pd.DataFrame, forgotten: pd.DataFrame) -> pd.DataFrame:
-    """The forgotten links that have both their `records` again, now that those with the keys `added` have come."""
+    """Return the forgotten links that have both their `records` again, now that the keys `added` have come."""
     links = forgotten["digest"][forgotten["digest"].str.len() > DIGITS]
     ends = links.str[:DIGITS], links.str[DIGITS:]
     arrived = hashed(added if len(links) else added[:0])
@@ -105,7 +105,7 @@ def returning_links(added: pd.Series, records: pd.DataFrame, forgotten: pd.DataF
 
 
 def _digests(records: pd.DataFrame, dated: bool) -> pd.Series:
-    """The text is part of it, so a record may return once the logbook has corrected it."""
+    """Return each record's tombstone hash. It covers the text, so a record may return once the logbook corrects it."""
     given, times = numbers(records), _times(records)
     names = (given + " " + times if dated else given).mask(given == "", times)
     return hashed(keys(records["tenant_id"], names) + "\n" + records["text"])
@@ -129,7 +129,7 @@ def hashed(texts: pd.Series) -> pd.Series:
 
 
 def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
-    """The records of these ids, with the other half of each row that was read or split as a problem and its fix."""
+    """Return the records of these ids, with the other half of each row that was read or split as a problem and fix."""
     entries = entry_ids(records)
     asked = entries.where(among(entries, record_ids), records["record_id"])
     chosen = among(asked, record_ids)
@@ -142,7 +142,7 @@ def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
 
 
 def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None, *, by_age: bool = False) -> None:
-    """Their tombstones keep them out of later exports, unless a whole tenant goes."""
+    """Remove the `doomed` records. Their tombstones keep them out of later exports, unless a whole tenant goes."""
     if doomed.empty:
         return
     barring = of_records(doomed if whole_tenant is None else doomed[:0], dated=by_age)
@@ -198,7 +198,10 @@ def check_swept(folder: Path, before: Manifest) -> None:
 
 
 def _model_has_seen(snapshot: Snapshot, doomed: pd.DataFrame) -> bool:
-    """Where the store cannot tell, it has. A record that was edited since the training was there before."""
+    """Return whether the store's model was trained on any of these records, and true where the store cannot tell.
+
+    A record that was edited since the training was there before.
+    """
     manifest = snapshot.manifest
     if not manifest.model:
         return False

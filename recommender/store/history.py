@@ -67,7 +67,7 @@ def _overtaken(conclusions: Conclusions, decisions: pd.DataFrame) -> np.ndarray:
 
 
 def _roles(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
-    """A record that has changed since is judged by its text until the next run."""
+    """Return the stored role probabilities by row. A changed record is left out: its text counts until the next run."""
     stored = tables.read("roles")
     rows = rows_of(records, stored["key"], SOLUTION)
     current = (rows != NONE) & ~np.r_[tables.manifest.unseen(records), False][rows]
@@ -84,14 +84,14 @@ def _suspects(tables: Tables, records: pd.DataFrame) -> Suspects:
 
 
 def unseen_records(manifest: Manifest, records: pd.DataFrame, decisions: pd.DataFrame) -> pd.Series:
-    """Which records have come, changed or been decided on since the last run."""
+    """Return which records have come, changed or been decided on since the last run."""
     return manifest.unseen(records) | among(records["key"], decisions["key"][manifest.unseen(decisions)])
 
 
 def labelled(
     records: pd.DataFrame, decisions: pd.DataFrame, orphans: Collection[str] = ()
 ) -> tuple[pd.DataFrame, Labels]:
-    """Stored records as those of a `Log`, with what the logbook and people say of their links."""
+    """Return stored records as those of a `Log`, and their labels: what the logbook and people say of their links."""
     records = records.reset_index(drop=True)
     said = standing(decisions)
     said = said.assign(
@@ -116,7 +116,7 @@ def labelled(
 
 
 def proposed(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:
-    """Return stored links as proposals. One counts unless a later export or decision has overtaken it."""
+    """Return stored links in the form of `propose`. One counts unless a later export or decision has overtaken it."""
     solutions, problems = rows_of(records, links["key"], SOLUTION), rows_of(records, problem_keys(links), PROBLEM)
     proposals = links[["confidence", "reason"]].assign(problem=problems).set_axis(solutions)
     proposals = proposals[(solutions != NONE) & (problems != NONE)]
@@ -131,7 +131,7 @@ def proposed(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.D
 
 
 def rows_of(records: pd.DataFrame, keys: pd.Series, kind: str) -> np.ndarray:
-    """The position of each key's record, or `NONE` if there is none of this type."""
+    """Return the position of each key's record, or `NONE` if there is none of this type."""
     if keys.empty or records.empty:
         return np.full(len(keys), NONE)
     rows = positions(keys, records["key"])
@@ -151,12 +151,15 @@ _HISTORY = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "sh
 
 
 def as_history(records: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that a caller gets."""
+    """Return the records with only the columns that `Store.history` gives."""
     return records[_HISTORY].reset_index(drop=True)
 
 
 def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
-    """Ingesting it changes nothing, and a new store learns from it all that people have said of links."""
+    """Return the table that `Store.export` gives.
+
+    Ingesting it changes nothing, and a new store learns from it all that people have said of links.
+    """
     records = history.reset_index(drop=True).assign(skipped="")
     cells = snapshot.tables.read("records", ["key", "others"], tenant_id=records["tenant_id"].unique())
     others = pd.DataFrame(list(map(json.loads, cells.set_index("key")["others"][records["key"]])), dtype="str").fillna(
@@ -173,7 +176,7 @@ def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
 
 
 def _not_shown(records: pd.DataFrame, others: pd.DataFrame) -> list[str]:
-    """The columns of `author` and `craft` keep their titles. Return the fields that those would not give again."""
+    """Return which of `author` and `craft` cannot be read back from `others`, where their columns keep their titles."""
     columns = {field: title for field in PEOPLE_FIELDS if (title := title_of(field, others.columns))}
     return [field for field in PEOPLE_FIELDS if (read_field(others, columns, field, Profile()) != records[field]).any()]
 

@@ -23,7 +23,10 @@ _PART = r"-(?:action|problem|solution)$"
 
 
 def stored_spelling(tenants: pd.Series, known: Collection[str]) -> pd.Series:
-    """As the reader unifies them within an export: `North` is `north`, and `0010` is `10` unless both are there."""
+    """Return the tenants' names as the store spells them.
+
+    They are unified as the reader does within an export: `North` is `north`, and `0010` is `10` unless both occur.
+    """
     names = pd.Series(sorted({*known, *tenants}), dtype="str")
     seen = pd.DataFrame({"name": names, "plain": names.map(spelling), "known": names.isin(list(known))})
     seen = seen.assign(padless=unpadded(seen["plain"]), arriving=names.isin(tenants.unique()))
@@ -35,7 +38,7 @@ def stored_spelling(tenants: pd.Series, known: Collection[str]) -> pd.Series:
 
 
 def identified(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
-    """With the `record_id`, `key` and `chain_id` that each has in the store. A taken id is made longer."""
+    """Return `new` with the `record_id`, `key` and `chain_id` that each has in the store. A taken id is made longer."""
     new = new.assign(key=keys(new["tenant_id"], new["record_id"]))
     old = stored_as(new, stored)
     of_other_list = _of_other_list(new, old)
@@ -54,26 +57,27 @@ def identified(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
 
 
 def entry_ids(records: pd.DataFrame) -> pd.Series:
-    """The id of the row that each record came from. A row that held a problem and its fix gave two."""
+    """Return the id of the row that each record came from. A row that held a problem and its fix gave two."""
     entries = records["record_id"].str.replace(_PART, "", regex=True)
     return entries.where(records["source_record_id"] != "", records["record_id"])
 
 
 def numbers(records: pd.DataFrame) -> pd.Series:
-    """The logbook's number for each record, whatever we call it. It is blank if the logbook has none."""
+    """Return the logbook's number for each record, whatever we call it. It is blank if the logbook has none."""
     given = own_numbers(records)
     return given.mask(given.str.match(_DERIVED_ID) | given.str.match(ROUNDED_ID), "")
 
 
 def stored_as(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
-    """The stored row of each new one, empty where there is none."""
+    """Return the stored row of each new one, empty where there is none."""
     return stored[among(stored["key"], new["key"])].set_index("key").reindex(new["key"]).set_axis(new.index)
 
 
 def _of_other_list(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
-    """Lists that count on their own may arrive apart, and then one's 4711 must not replace another's.
+    """Return which new records have the id of a stored record from another list.
 
-    At one time of day, another type and text are a correction, unless a whole list has them.
+    Lists that count on their own may arrive apart, and then one's 4711 must not replace another's. At one time of day,
+    another type and text are a correction, unless a whole list has them.
     """
     differing = (old["type_source"] == "given") & (new["type"] != "") & (old["type"] != new["type"])
     differing &= old["text"] != new["text"]
@@ -85,7 +89,7 @@ def _of_other_list(new: pd.DataFrame, old: pd.DataFrame) -> pd.Series:
 
 
 def _namesakes(new: pd.DataFrame, old: pd.DataFrame, stored: pd.DataFrame) -> pd.Series:
-    """Which have the id of another record, as when each year's workbook counts from 1.
+    """Return which new records have the id of another record, as when each year's workbook counts from 1.
 
     An edit keeps a row's time or its text. Where half of the rows with another time are namesakes, a stock phrase is
     too. So is a row whose number and time another stored record has.
@@ -115,7 +119,10 @@ def _dated(new: pd.DataFrame, ids: pd.Series, chosen: pd.Series, stored: pd.Data
 
 
 def _chains_apart(new: pd.DataFrame, namesakes: pd.Series, stored: pd.DataFrame) -> pd.Series:
-    """Chain ids start again where numbers do. A namesake's chain is not that of a problem that the export lacks."""
+    """Return the chain ids, with a date added where a namesake's is taken.
+
+    Chain ids start again where numbers do. A namesake's chain is not that of a problem that the export lacks.
+    """
     if not namesakes.any():
         return new["chain_id"]
     chains, ours = new["chain_id"], keys(new["tenant_id"], new["chain_id"])
@@ -126,7 +133,7 @@ def _chains_apart(new: pd.DataFrame, namesakes: pd.Series, stored: pd.DataFrame)
 
 
 def _twins(new: pd.DataFrame, stored: pd.DataFrame, matched: pd.DataFrame) -> pd.DataFrame:
-    """The stored rows that are the same records under another id, on the index of `new`.
+    """Return the stored rows that are the same records under another id, on the index of `new`.
 
     The reader names a record by its content or by the lists that it sees together, and a spreadsheet drops leading
     zeros. `stored` are those that the export's `matched` records are not.

@@ -17,7 +17,7 @@ from rerank.records import DAY_HOURS, Pairs, Slice
 
 
 def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFrame, window: float) -> pd.DataFrame:
-    """Return the records that matter, in three widening circles.
+    """Return the records that a run needs, in three widening sets.
 
     A `fresh` record has changed, or has other candidates now. The link of an `affected` one may move because of that.
     The rest are their rivals and candidates, and the solutions that people have decided on.
@@ -74,7 +74,7 @@ def _beside(records: pd.DataFrame, centres: pd.Series, count: int) -> pd.Series:
 
 
 def _near(records: pd.DataFrame, centres: pd.Series, before: float, after: float) -> pd.Series:
-    """Which records lie from `before` hours before to `after` hours after one of the `centres` of their tenant."""
+    """Return which records lie from `before` hours before to `after` hours after one of their tenant's `centres`."""
     return _within(records, records["datetime"].to_numpy().view(np.int64) / 3600, centres, before, after)
 
 
@@ -87,7 +87,7 @@ def _within(records: pd.DataFrame, places: np.ndarray, centres: pd.Series, befor
 
 
 def _citations(records: pd.DataFrame, solutions: pd.Series, problems: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of solutions and of the problems that they cite, which may lie at any distance."""
+    """Return the rows of solutions and of the problems that they cite, which may lie at any distance."""
     found = [np.zeros((2, 0), int)]
     for tenant, own in records[solutions].groupby("tenant_id"):
         theirs = records[problems & (records["tenant_id"] == tenant)]
@@ -106,7 +106,7 @@ _OTHERS = EVIDENCE[len(TIMES) :]
 
 
 def read(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
-    """Return those that need no weighing again, with the `row` of their solution and that of their `problem`."""
+    """Return the stored candidates that need no scoring again, with the `row` of their solution and `problem`'s row."""
     stored = tables.read("candidates", key=records["key"][~records["fresh"] & (records["type"] == SOLUTION)])
     solutions, problems = rows_of(records, stored["key"], SOLUTION), rows_of(records, problem_keys(stored), PROBLEM)
     return stored.assign(row=solutions, problem=problems)[problems != NONE]

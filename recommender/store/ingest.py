@@ -71,7 +71,7 @@ def ingest(
     old = stored.set_index("key", drop=False).rename_axis(None).reindex(records.index)
     changed, edited = _changed(records, old)
     outdated = edited[:0] if options.revert else versions.outdated(changed.loc[edited], old.loc[edited], snapshot)
-    if len(outdated):  # They stay as stored, unless that would make a guess of ours a known link.
+    if len(outdated):  # They stay as stored, unless that would make an inferred link a known one.
         records = pd.concat([records.drop(outdated), old.loc[outdated]]).loc[records.index].astype(records.dtypes)
         changed, edited = _changed(records.assign(chain_id=arrivals.chained(records, stored, offered)), old)
         outdated = outdated.difference(edited)
@@ -114,7 +114,7 @@ def _changed(records: pd.DataFrame, old: pd.DataFrame) -> tuple[pd.DataFrame, pd
 
 
 def _start_undo(change: Transaction, moves: pd.DataFrame, moved: pd.DataFrame) -> None:
-    """Let go of what would take the ingest before back, and give the records that gain a tenant their new keys."""
+    """Drop the undo data of the ingest before, and give the records that gain a tenant their new keys."""
     for table in ("replaced", "moved"):
         change.drop(table)
     move_records(change, moves)
@@ -126,7 +126,10 @@ def _start_undo(change: Transaction, moves: pd.DataFrame, moved: pd.DataFrame) -
 def _split(
     log: Log, snapshot: Snapshot, allowed: frozenset[str] | None, forgotten: pd.DataFrame, *, every: bool
 ) -> Log:
-    """An entry that was stored or forgotten in two parts is always split, and one that was forgotten whole never."""
+    """Return the log with each entry that was stored in two parts split again, or with `every` entry split.
+
+    An entry that was stored or forgotten in two parts is always split, and one that was forgotten whole never.
+    """
     records, ids = log.records, log.records["record_id"]
     chosen = np.full(len(ids), every)
     if not every:
@@ -159,12 +162,12 @@ def _guessed_elsewhere(log: Log, new: pd.DataFrame, arrived: pd.Series) -> pd.Da
 
 
 def _embed(snapshot: Snapshot, texts: list[str], progress: Progress) -> list[np.ndarray]:
-    """The model is loaded only here, so an export without a new text needs none."""
+    """Return the texts' vectors as one block. Only this loads the model, so an export without a new text needs none."""
     return [snapshot.encoder().encode(texts, progress)]
 
 
 def _allowed_tenants(tenants: pd.Series, known: list[str], allowed: frozenset[str] | None) -> pd.Series:
-    """As the store spells them. An access to one tenant need not name it."""
+    """Return the tenants as stored, and raise if one is not allowed. An access to one tenant need not name it."""
     if allowed is None:
         return identity.stored_spelling(tenants, known)
     tenants = identity.stored_spelling(tenants.replace("", min(allowed)) if len(allowed) == 1 else tenants, allowed)

@@ -62,17 +62,17 @@ class Ledger:
         return os.access(self.folder / (_REVOKED + digest), os.F_OK)
 
     def take_over(self, other: Self) -> None:
-        """Add the entries of the place that a backup was made from."""
+        """Add the entries of `other`, the ledger of the store that a backup was made from."""
         paths = (path for path in other.folder.glob("[!.]*") if not (self.folder / path.name).exists())
         if entries := {path.name: path.read_text(encoding="utf-8") for path in paths}:
             self._write(entries)
 
     def start(self) -> None:
-        """From the first backup on, runs are entered too."""
+        """Make the ledger's folder. From then on, which is the first backup, runs are entered too."""
         self._write({})
 
     def _write(self, files: dict[str, str]) -> None:
-        """The store has committed already, so a failure here is none of the command's."""
+        """Write files into the ledger. The store has committed already, so a failure here is only a warning."""
         try:
             self.folder.mkdir(exist_ok=True)
             for name, content in files.items():

@@ -50,7 +50,10 @@ class _Rewrite:
 def link(
     snapshot: Snapshot, settings: Settings, refit: bool, visible: frozenset[str] | None, progress: Progress
 ) -> Run:
-    """A caller who sees only some tenants links those alone. The linker is still fitted to all."""
+    """Link what is new or changed since the last run, and commit the result.
+
+    A caller who sees only some tenants links those alone. The linker is still fitted to all.
+    """
     manifest, tables = snapshot.manifest, snapshot.tables
     own = set(manifest.tenants) if visible is None else visible & set(manifest.tenants)
     decisions = tables.read("decisions")
@@ -113,13 +116,19 @@ def link(
 
 
 def _plan(snapshot: Snapshot, settings: Settings) -> rerankers.Plan:
-    """A shift has too few links to try the pretrained cross-encoder on, so only "always" uses that one."""
+    """Return how this run chooses its reranker.
+
+    A shift has too few links to try the pretrained cross-encoder on, so only "always" uses that one.
+    """
     rerank = "never" if settings.rerank == "auto" and not settings.model else settings.rerank
     return rerankers.plan(rerank, snapshot.folder / settings.model if settings.model else None, options.CROSS_ENCODER)
 
 
 def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context: str) -> pd.DataFrame:
-    """Information is read for a model that takes it as context, and where it is new: it may have been a solution."""
+    """Read the tenants' problems and solutions, all marked `fresh` and `affected`.
+
+    Information is read for a model that takes it as context, and where it is new: it may have been a solution.
+    """
     types = (PROBLEM, SOLUTION) if context == "none" else TYPES
     usual = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=types)
     changed = tables.read(
@@ -129,13 +138,13 @@ def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context:
 
 
 def _with_arrivals(part: Slice, whole: pd.DataFrame) -> Slice:
-    """Solutions arrive at the rate of the whole tenant, which a part of it does not show."""
+    """Return the slice with the times of all its tenant's solutions, whose rate a part of them does not show."""
     times = whole["datetime"][(whole["tenant_id"] == part.tenant) & (whole["type"] == SOLUTION)]
     return replace(part, arrivals=np.sort(clock(times)[0]))
 
 
 def _linker(snapshot: Snapshot, slices: list[Slice], window: float, refit: bool, progress: Progress) -> Linker | None:
-    """There is none until some tenant has both problems and solutions."""
+    """Load the stored linker, or with `refit` fit one. There is none until a tenant has both problems and solutions."""
     if not refit:
         return storage.load(snapshot.folder / snapshot.manifest.evidence)
     return Linker.fit(slices, window, progress) if slices else None

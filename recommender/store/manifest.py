@@ -121,7 +121,10 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def _from_format_1(manifest: Manifest) -> Manifest:
-    """Leave out what the next run makes again. It keeps its version until `migration` has rewritten the records."""
+    """Convert a manifest of format 1, leaving out what the next run makes again.
+
+    It keeps its version until a transaction has rewritten the records.
+    """
     settings, tables = manifest.settings, {name: pin for name, pin in manifest.tables.items() if name != "candidates"}
     window = Settings().window if settings.window == _FORMAT_1_WINDOW_HOURS else settings.window
     return replace(manifest, tables=tables, evidence="", settings=replace(settings, window=window))

@@ -23,7 +23,7 @@ from recommender.store.transaction import migrate, training, transaction
 
 @contextmanager
 def next_model(folder: Path) -> Iterator[tuple[pd.DataFrame, Path]]:
-    """The log to train on and the folder to write. That is the store's model once the block has ended well."""
+    """Yield the log to train on and the folder to write. That is the store's model once the block has ended well."""
     with training(folder):
         migrate(folder)
         snapshot, log = _read(folder)
@@ -45,7 +45,10 @@ def _read(folder: Path) -> tuple[Snapshot, pd.DataFrame]:
 
 
 def reembed(snapshot: Snapshot, name: str, progress: Progress) -> None:
-    """The slow part comes before the transaction, so that people can decide meanwhile."""
+    """Embed every record with the encoder `name`, and make that the store's.
+
+    The slow part comes before the transaction, so that people can decide meanwhile.
+    """
     vector, tables = probe(name), snapshot.tables
     parts = list(_embedded(tables, fastest_encoder(name), progress)) if "records" in tables.manifest.tables else []
     with transaction(snapshot.folder) as change:

@@ -39,7 +39,7 @@ class Run:
     refitted: bool = False
     """Whether the evidence was learnt afresh."""
     weighed: int = 0
-    """The solutions whose candidates were retrieved and weighed."""
+    """The solutions whose candidates were retrieved and scored."""
     added: int = 0
     withdrawn: int = 0
 

@@ -1,4 +1,4 @@
-"""A store's tables, and the migration from format 1. The logbook's word, inferences and decisions are kept apart."""
+"""A store's tables, and the migration from format 1. The logbook's data, inferences and decisions are kept apart."""
 
 import json
 from collections.abc import Collection
@@ -28,7 +28,7 @@ PAIR = ["key", "tenant_id", "record_id", "problem_id"]
 
 
 def _about_records(**columns: pa.DataType) -> pa.Schema:
-    """Every row of such a table is about one record, and goes when that record or its `problem_id` is forgotten."""
+    """Return the schema of a table whose rows are each about a record, and go when it or `problem_id` is forgotten."""
     return pa.schema({"key": _TEXT, "tenant_id": _TEXT, "record_id": _TEXT, **columns, "revision": _COUNT})
 
 
@@ -68,7 +68,7 @@ def problem_keys(rows: pd.DataFrame) -> pd.Series:
 
 
 def positions(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
-    """Where each wanted text first stands among `texts`, or -1. Unlike pandas, this makes no Python strings."""
+    """Return where each wanted text first stands among `texts`, or -1. Unlike pandas, this makes no Python strings."""
     return pc.index_in(_arrow(wanted), _arrow(texts)).fill_null(-1).to_numpy().astype(int)
 
 
@@ -77,7 +77,7 @@ def among(wanted: Collection[str], texts: Collection[str]) -> np.ndarray:
 
 
 def now() -> pd.Timestamp:
-    """In UTC."""
+    """Return the present time in UTC, to the second and without a time zone."""
     return pd.Timestamp.now("UTC").tz_localize(None).floor("s")
 
 

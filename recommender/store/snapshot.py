@@ -27,7 +27,7 @@ SAME_MODEL = 0.97
 
 
 def encoder_name(model: str | os.PathLike[str]) -> str:
-    """A folder is remembered so that it is found from any working directory."""
+    """Return an encoder's name for storing. A folder's is absolute, so that it is found from any working directory."""
     return str(Path(model).resolve()) if Path(model).is_dir() else os.fspath(model)
 
 
@@ -46,7 +46,7 @@ def probe(name: str) -> list[float]:
 
 
 def checked_encoder(name: str, manifest: Manifest) -> Encoder:
-    """The model of this name, if it is the one that made the store's vectors."""
+    """Return the encoder of this name, or raise if it is not the one that made the store's vectors."""
     encoder, vector = _loaded(name)
     stored = np.array(manifest.encoder_probe)
     if len(stored) and (len(stored) != len(vector) or stored @ vector < SAME_MODEL):
@@ -77,7 +77,7 @@ DERIVED_FOLDER = "derived"
 
 @dataclass(frozen=True)
 class Stamps:
-    """Each changes when that content may have."""
+    """A stamp for each kind of content, which changes when that content may have."""
 
     records: str
     chains: str
@@ -86,7 +86,7 @@ class Stamps:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Making one reads the manifest alone, so a search that has its derived files never opens LanceDB."""
+    """One commit of a store. Making it reads only the manifest, so a search that has its index never opens LanceDB."""
 
     folder: Path
     manifest: Manifest
@@ -129,7 +129,7 @@ class Snapshot:
         return checked_encoder(self.encoder_name, self.manifest)
 
     def history(self) -> "pd.DataFrame":
-        """Every record by tenant and time, with the chain that the logbook, people and linking have given it."""
+        """Return every record by tenant and time, with the chain that the logbook, people and linking have given it."""
         from recommender.store.history import read_history
 
         if (history := self._histories.get(self.stamps.chains)) is None:
@@ -139,11 +139,11 @@ class Snapshot:
         return history.copy(deep=False)
 
     def vectors(self, after: int = 0) -> "tuple[pd.DataFrame, np.ndarray]":
-        """The ids and vectors of the records of a later revision."""
+        """Return the ids and the vectors, as (records, dimensions), of the records of a revision above `after`."""
         return self.tables.vectors(after=after)
 
     def marks(self) -> "pd.DataFrame":
-        """For each marked solution, how often it `helped` and whether it is `discouraged`."""
+        """Return for each marked solution how often it `helped` and whether it is `discouraged`."""
         from recommender.store.decisions import standing_marks
 
         return standing_marks(self.tables.read("marks"))

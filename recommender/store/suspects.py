@@ -12,7 +12,7 @@ from recommender.store.transaction import Transaction
 
 
 def update_suspects(change: Transaction, changed: pd.DataFrame | None = None) -> None:
-    """Weigh the problems of the blocks that hold one of the `changed` records, or else all."""
+    """Score and store the suspected duplicates of the blocks that hold one of the `changed` records, or else of all."""
     tables, tenants = Tables(change.folder, change.manifest), None if changed is None else changed["tenant_id"].unique()
     records = tables.read("records", RECORD_COLUMNS, tenant_id=tenants, type=[PROBLEM]).assign(skipped="")
     new = np.ones(len(records), bool) if changed is None else records["key"].isin(changed["key"]).to_numpy()

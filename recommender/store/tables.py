@@ -49,7 +49,7 @@ class Where:
         return reduce(and_, short, col("revision") > self.after)
 
     def narrowed(self, rows: pa.Table) -> pa.Table:
-        """By the lists that are too long for the expression."""
+        """Filter rows by the lists that are too long for `expression`."""
         for name, values in self._lists():
             if len(values) > LONGEST_LIST:
                 rows = rows.filter(among(rows[name].to_pandas(), list(values) if isinstance(values, Set) else values))
@@ -70,7 +70,7 @@ def connect(folder: Path) -> Any:
 
 
 def open_latest(folder: Path, pin: Pin) -> Any:
-    """A table at its latest version, which may be that of a write that was never committed.
+    """Open a table at its latest version, which may be that of a write that was never committed.
 
     A power cut can leave the file of such a version unfinished. LanceDB then opens no version at all, until it is gone.
     """
@@ -92,11 +92,11 @@ class Tables:
     def read(
         self, table: str, columns: Sequence[str] = (), *, after: int = 0, **among: Collection[Any] | None
     ) -> pd.DataFrame:
-        """The rows of a revision above `after` whose columns have one of the given values."""
+        """Return the rows of a revision above `after` whose columns have one of the given values."""
         return self.arrow(table, list(columns or SCHEMAS[table].names), Where(among, after)).to_pandas()
 
     def vectors(self, *, after: int = 0, **among: Collection[Any] | None) -> tuple[pd.DataFrame, np.ndarray]:
-        """Some records' ids, and their vectors."""
+        """Return the ids and the vectors, as (records, dimensions), of the records that `read` would select."""
         ids = ["key", "tenant_id", "record_id"]
         rows = self.arrow("records", [*ids, "vector"], Where(among, after))
         vectors = np.zeros((0, len(self.manifest.encoder_probe)), np.float32)
@@ -121,7 +121,7 @@ class Tables:
             return where.narrowed(query.limit(None).to_arrow()).select(columns)
 
     def parts(self, table: str) -> Iterator[pa.Table]:
-        """Every row and column, without holding them all."""
+        """Yield every row and column of a table in parts, without holding them all."""
         for part in self._parts(table):
             yield with_new_columns(part, [*SCHEMAS[table].names, "vector"]) if self._lacks_columns(table) else part
 

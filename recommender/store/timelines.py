@@ -34,12 +34,12 @@ class Timelines:
     access: Access
 
     def tenant_names(self) -> list[str]:
-        """Those that this view sees. Unlike `info`, it reads no records."""
+        """Return the tenants that this view sees. Unlike `Store.info`, it reads no records."""
         return self.access.known(self.access.snapshot())
 
     @reading
     def funclocs(self, *, tenant: str | None = None) -> pd.Series:
-        """How many problems each funcloc has, the busiest first."""
+        """Return how many problems each funcloc has, the busiest first."""
         snapshot = self.access.snapshot()
         history = self.access.history(snapshot, tenant)
         return history["funcloc"][(history["type"] == "problem") & (history["funcloc"] != "")].value_counts()
@@ -53,7 +53,7 @@ class Timelines:
         since: options.Moment | None = None,
         until: options.Moment | None = None,
     ) -> Timeline:
-        """The problems of a period with their solutions, at a funcloc and below it or everywhere."""
+        """Return the problems of a period with their solutions, at a funcloc and below it or everywhere."""
         snapshot, (first, last) = self.access.snapshot(), options.period(since, until)
         history = self.access.history(snapshot, tenant)
         history = history[[*_SHOWN, *_LINK, "key", "type", "chain_id", "state", "funcloc_path"]]
@@ -70,7 +70,10 @@ class Timelines:
 
 
 def _at(history: pd.DataFrame, funcloc: str) -> pd.DataFrame:
-    """Records tell a funcloc's path, which may come from a table of parents. Failing that, its code does."""
+    """Return the records at a funcloc or below it.
+
+    Records tell a funcloc's path, which may come from a table of parents. Failing that, its code does.
+    """
     told = history["funcloc_path"][history["funcloc"].str.upper() == funcloc.strip().upper()]
     paths = told if len(told) else funcloc_paths(pd.Series([funcloc]), pd.Series([""]), Profile())
     return history[(history["funcloc_path"] + LEVEL).str.startswith(tuple(paths.unique() + LEVEL))]

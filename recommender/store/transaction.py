@@ -77,7 +77,10 @@ _NO_COMPACTION = {"target_rows_per_fragment": 1, "materialize_deletions": False}
 
 
 def create_store(folder: Path) -> None:
-    """Hidden files do not count, since a killed attempt leaves some. Nor does what a new disk comes with."""
+    """Make an empty store in a folder that is missing or empty.
+
+    Hidden files do not count, since a killed attempt leaves some. Nor does what a new disk comes with.
+    """
     names = {path.name for path in folder.glob("[!.]*")} - {"lost+found"}
     if folder.is_file() or (names and MANIFEST_FILE not in names):
         raise InputError(f"{folder} exists and is no store. Give a new or empty folder.")
@@ -87,7 +90,7 @@ def create_store(folder: Path) -> None:
 
 
 def _to_its_end(write: Callable[P, None]) -> Callable[P, None]:
-    """Ctrl-C waits for the write. LanceDB would go on with it anyway, after the lock has passed to another writer."""
+    """Make Ctrl-C wait for a write. LanceDB would go on with it anyway, after the lock has passed to another writer."""
 
     @wraps(write)
     def awaited(*arguments: P.args, **keywords: P.kwargs) -> None:
@@ -136,7 +139,10 @@ class Transaction:
             self._pin(table, opened)
 
     def drop(self, table: str) -> None:
-        """What is added afterwards starts a new table, and `sweep` removes the old one with all its versions."""
+        """Take a table out of the manifest.
+
+        What is added afterwards starts a new table, and `sweep` removes the old one with all its versions.
+        """
         self.set(tables={name: pin for name, pin in self.manifest.tables.items() if name != table})
 
     def rewrite(self, table: str, parts: Iterator[pa.Table]) -> None:
@@ -147,9 +153,9 @@ class Transaction:
 
     @_to_its_end
     def compact(self) -> None:
-        """Versions that an earlier commit replaced are removed, and the pinned one never is.
+        """Merge each table's small files, and remove the versions that earlier commits replaced, never the pinned one.
 
-        So are the files of failed writes, which LanceDB would keep for a week in case their writer is still at work.
+        The files of failed writes go too, which LanceDB would keep for a week in case their writer is still at work.
         """
         for table, pin in self.manifest.tables.items():
             opened = self._open(table)
@@ -175,7 +181,7 @@ class Transaction:
         self._pin(table, opened)
 
     def _open(self, table: str) -> Any:
-        """At its pinned content, whatever a killed writer has left on top of that."""
+        """Open a table at its pinned content, whatever a killed writer has left on top of that."""
         pin = self.manifest.tables[table]
         opened = open_latest(self.folder, pin)
         if opened.version != pin.version:
@@ -195,7 +201,7 @@ class Transaction:
 
 @contextmanager
 def transaction(folder: Path) -> Iterator[Transaction]:
-    """Commits when the block ends without an error. LanceDB flushes nothing to the disk, so that is done here."""
+    """Yield a transaction, and commit it unless the block fails. LanceDB flushes nothing to disk, so this does."""
     with _writing(folder):
         started, change = time.time() - 2, Transaction(folder)  # Some file systems round times by two seconds.
         if change.manifest.format_version < FORMAT_VERSION:
@@ -210,7 +216,7 @@ def transaction(folder: Path) -> Iterator[Transaction]:
 
 
 def migrate(folder: Path) -> None:
-    """For work that reads before it writes. Any transaction brings a store into the present format."""
+    """Bring a store into the present format, as any transaction does. This is for work that reads before it writes."""
     if read_manifest(folder).format_version < FORMAT_VERSION:
         with transaction(folder):
             pass

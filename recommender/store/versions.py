@@ -32,7 +32,10 @@ def outdated(new: pd.DataFrame, old: pd.DataFrame, snapshot: Snapshot) -> pd.Ind
 
 
 def keep_replaced(change: Transaction, new: pd.DataFrame, old: pd.DataFrame) -> None:
-    """Each edited record gets a row of `versions`, if only a blank one, which tells that it was there before."""
+    """Store the old rows of edited records, and hashes of their replaced values.
+
+    Each edited record gets a row of `versions`, if only a blank one, which tells that it was there before.
+    """
     digests = _differing(old, new).rename("digest")
     change.append("versions", old[_NAMES].join(digests).fillna(""))
     change.append("replaced", old)
@@ -67,7 +70,7 @@ def _differing(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
     texts = []
     for name in (name for name in CONTENT if name not in _DERIVED):
         changed = rows[name] != others[name]
-        if name == "type":  # An inferred type is nobody's word.
+        if name == "type":  # An inferred type is no value of the logbook's.
             changed &= rows["type_source"] == "given"
         texts.append(name + "\n" + rows[name][changed].astype("str"))
     for key in rows.index[rows["others"] != others["others"]]:
