@@ -49,9 +49,8 @@ class Store:
     Any number of threads and processes may read it while one writes. Each call sees the last commit. A method imports
     what needs pandas or LanceDB when it runs, so that a search starts without either.
 
-    Args:
-        tenant: In every method that takes it, the one tenant (a plant or site, by its `tenant_id`) to work on. Without
-            it, all of this view's are meant; beside a record's id it is needed only if several tenants have that id.
+    A method's `tenant` names the one plant or site to work on, by its `tenant_id`. Without it, all tenants of this view
+    are meant. Beside a record's id, it is needed only if several tenants have that id.
     """
 
     def __init__(self, access: Access) -> None:
