@@ -162,7 +162,7 @@ STORE = {
         lambda count: store().set_glossary({f"A{n}": "Pumpe" for n in range(count)}), 10**4, 10**4 + 1, "10,000"
     ),
     "store: request bytes": Limit(
-        lambda size: post("/search", '{"text": "Leck"}'.ljust(size)), 2**24, 2**24 + 1, "16 MiB"
+        lambda size: post("/search", '{"text": "Leck"}'.ljust(size)), 2**20, 2**20 + 1, "1 MiB"
     ),
     "store: request records": Limit(lambda count: post("/records", records(count)), 5000, 5001, "5000"),
 }

@@ -59,7 +59,7 @@ def exported(model: str, kind: str, export: Export) -> Path:
     if damage := checksums.damage(folder):
         source = locate(model)
         try:
-            with _turn(folder.parent):
+            with _locked(folder.parent):
                 if checksums.damage(folder):
                     _convert(model, source, folder, export)
         except OSError as error:
@@ -102,7 +102,7 @@ def nearest_folder(path: Path) -> Path:
 
 
 @contextmanager
-def _turn(root: Path) -> Iterator[None]:
+def _locked(root: Path) -> Iterator[None]:
     """Hold the cache's write lock, waiting for it if need be. The system frees the lock of a killed process."""
     root.mkdir(parents=True, exist_ok=True)
     lock = FileLock(root / _LOCK_FILE)

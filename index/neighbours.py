@@ -62,7 +62,7 @@ Found = tuple[np.ndarray, np.ndarray]
 MAX_FOREIGN = 48
 """The most neighbours that a query finds only to discard them. On a GPU, FAISS finds at most 2,048 in all."""
 
-_GPU_SCRATCH = 2**27
+_GPU_SCRATCH_BYTES = 2**27
 """Bytes. FAISS would reserve ten times as many, which the models need more."""
 _gpu_turn = threading.Lock()
 
@@ -102,7 +102,7 @@ def _gpu_resources() -> Any:
 
     if hasattr(faiss, "StandardGpuResources") and faiss.get_num_gpus():
         resources = faiss.StandardGpuResources()
-        resources.setTempMemory(_GPU_SCRATCH)
+        resources.setTempMemory(_GPU_SCRATCH_BYTES)
         return resources
     logger.info(
         "Retrieval stays on the processor: the installed FAISS cannot use the GPU. faiss-cpu and faiss-gpu overwrite "

@@ -229,7 +229,7 @@ class Spelling:
         return sparse.csr_array((ones, self.words[positions], starts), (len(first), len(self.sizes)))
 
 
-def slips(word: str) -> set[str]:
+def typos(word: str) -> set[str]:
     """Return the words one typo away: a letter too many, too few or wrong, or two that changed places."""
     cuts = [(word[:place], word[place:]) for place in range(len(word) + 1)]
     typed = {head + letter + rest for head, tail in cuts for rest in (tail, tail[1:]) for letter in ascii_lowercase}

@@ -343,16 +343,16 @@ class Store:
         with nullcontext(self._access.snapshot()) if dry_run else self._access.working() as snapshot:
             tenant = self._access.tenant(snapshot, tenant)
             records = self._access.visible(snapshot.history(), tenant)
-            doomed = records if record_ids is None else forgetting.named(records, list(record_ids))
-            doomed = doomed if before is None else doomed[doomed["datetime"] < options.moment(before)]
+            to_erase = records if record_ids is None else forgetting.named(records, list(record_ids))
+            to_erase = to_erase if before is None else to_erase[to_erase["datetime"] < options.moment(before)]
             if dry_run:
-                return len(doomed)
+                return len(to_erase)
             self._access.shared.kept.clear()
             whole_tenant = tenant if record_ids is None and before is None else None
-            forgetting.forget(snapshot, doomed, whole_tenant, by_age=record_ids is None)
+            forgetting.forget(snapshot, to_erase, whole_tenant, by_age=record_ids is None)
         forgetting.check_swept(self.folder, snapshot.manifest)
         self._refresh()
-        return len(doomed)
+        return len(to_erase)
 
     def set_glossary(self, glossary: Mapping[str, str] | str | os.PathLike[str]) -> None:
         """Replace the abbreviations that search knows, from a mapping or a file of two columns."""

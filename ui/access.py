@@ -122,7 +122,7 @@ class Authenticator:
 
     def __init__(self, store: "Store", *, record_names: bool = False) -> None:
         self.store, self.record_names = store, record_names
-        self._closed = False
+        self._required = False
         self._logins: dict[str, str] = {}
         """The app knows a session by its name alone, so this has the hash that each name logged in with."""
         self._credentials()
@@ -130,14 +130,14 @@ class Authenticator:
     @property
     def required(self) -> bool:
         """Whether callers need a credential. Once true it stays so, even if the file is deleted."""
-        if not self._closed:
+        if not self._required:
             self._credentials()
-        return self._closed
+        return self._required
 
     def admit(self, name: str | None, secret: str | None) -> Caller | None:
         """Return the caller of one request, or `None` if it is not let in. A secret needs no name."""
         credentials = self._credentials()
-        if not self._closed:
+        if not self._required:
             return Caller(self.store, "")
         for credential in credentials.values():
             if secret and credential.fits(secret) and name in (None, credential.name):
@@ -156,7 +156,7 @@ class Authenticator:
     def view(self, name: str | None) -> "Store":
         """Return the store as the user who logged in by this name may see it now."""
         credential = self._credentials().get(name or "")
-        if not self._closed:
+        if not self._required:
             return self.store
         if credential is None or self._logins.setdefault(credential.name, credential.sha256) != credential.sha256:
             raise ForbiddenError("This login is not valid any more. Log in again, or ask for a new credential.")
@@ -178,7 +178,7 @@ class Authenticator:
     def _credentials(self) -> dict[str, Credential]:
         credentials = read_credentials(self.store.folder)
         if credentials is not None:
-            self._closed = True
+            self._required = True
         return credentials or {}
 
     def _limited(self, credential: Credential) -> "Store":

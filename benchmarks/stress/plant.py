@@ -15,9 +15,9 @@ from benchmarks.stress.children import Ended
 
 RECORDS, SHIFT = 500, 30
 LONG_CHUNK, LONG_BLOCK = 150, 200
-"""With these the small log is linked as a long one is, through the journal."""
+"""With these the small log is linked as a long one is, with a checkpoint."""
 
-_LINK = "link {inputs}/log.csv -o out.csv --rerank never --encoder {inputs}/encoder"
+_LINK = "link {inputs}/log.csv -o out.csv --overwrite --rerank never --encoder {inputs}/encoder"
 COMMANDS = {
     "link": _LINK,
     "long-link": _LINK,
@@ -26,7 +26,7 @@ COMMANDS = {
     "train": "train {inputs}/log.csv -o model --base {inputs}/encoder --encoder {inputs}/encoder",
     "train-store": "train --store plant --base {inputs}/encoder",
     "forget": "forget --store plant --before 2012-01-20",
-    "export": "export --store plant -o out.xlsx",
+    "export": "export --store plant -o out.xlsx --overwrite",
     "backup": "backup --store plant -o copy",
 }
 

@@ -27,7 +27,7 @@ WEIGHTS = {
 }
 """They give the log-odds that two cases are one fault, and are fitted to the bundled model-written books."""
 MIN_LOG_ODDS = -0.9
-MIN_LIKENESS = 0.03
+MIN_SIMILARITY = 0.03
 """Cases that share less of their terms are not compared any further."""
 AGAIN = ("again", "recurring", "wieder", "erneut", "schon", "same")
 
@@ -119,15 +119,15 @@ class Comparison:
     def compared(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return the pairs that may be one fault, and their features."""
         pairs = self._candidates()
-        likeness = _products(self._wholes, pairs)
-        pairs, likeness = pairs[:, likeness >= MIN_LIKENESS], likeness[likeness >= MIN_LIKENESS]
+        similarity = _products(self._wholes, pairs)
+        pairs, similarity = pairs[:, similarity >= MIN_SIMILARITY], similarity[similarity >= MIN_SIMILARITY]
         names, places, texts = self._names, self.places[pairs], self._texts
         stems, numbered = self._numbered_things
         earlier, later = self.rows[pairs]
         soon = self.corpus.times[later] - self.corpus.times[earlier] < SAME_SPELL
         meaning = [np.einsum("ij,ij->i", *self._meanings[batch]) for batch in _batches(pairs)]
         return pairs, {
-            "cases": np.sqrt(likeness),
+            "cases": np.sqrt(similarity),
             "fixes": _products(self._unit(self._fixes.sqrt()), pairs),
             "meaning": np.concatenate(meaning),
             "same symptom": _products(texts[:, np.strings.startswith(names, SYMPTOM)], pairs) > 0,
@@ -136,7 +136,7 @@ class Comparison:
             "again": texts[:, np.isin(names, AGAIN)].sum(axis=1)[pairs[1]] > 0,
             "soon, unrepaired": soon & (self.repaired[pairs[0]] > later),
             "crowd": np.log(np.bincount(self.places)[places].min(axis=0, initial=2**31)),
-            "bias": np.ones(len(likeness)),
+            "bias": np.ones(len(similarity)),
         }
 
     def _candidates(self) -> np.ndarray:

@@ -171,8 +171,8 @@ def _days_between(table: pd.DataFrame, count: str) -> pd.Series:
     return (days / (table[count] - 1).where(table[count] > 1)).round(1)
 
 
-def _weeks(problems: pd.DataFrame, as_of: datetime) -> pd.DataFrame:
-    monday = np.datetime64(as_of.date() - timedelta(days=as_of.weekday()), "s")
+def _weeks(problems: pd.DataFrame, until: datetime) -> pd.DataFrame:
+    monday = np.datetime64(until.date() - timedelta(days=until.weekday()), "s")
     edges = monday + np.arange(1 - WEEKS, 2) * np.timedelta64(7, "D")
     counts = {
         name: np.diff(np.searchsorted(np.sort(problems[column].dropna().to_numpy("datetime64[s]")), edges))

@@ -64,14 +64,17 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
     )
     probabilities, asked = _given(entries, power), entries["text"][is_open]
     if len(examples) < MIN_TEXTS:
-        probabilities[is_open] = softmax(_first(asked, power), axis=1)
+        probabilities[is_open] = softmax(_classifier_log_probabilities(asked, power), axis=1)
         return probabilities
 
     featurizer, untyped = (
         TextFeaturizer.fit(examples["text"].tolist(), 0, encoder),
         (examples["label"] == UNTYPED).to_numpy(),
     )
-    views, first = featurizer.transform(examples["text"].tolist()), _first(examples["text"][untyped], power)
+    views, first = (
+        featurizer.transform(examples["text"].tolist()),
+        _classifier_log_probabilities(examples["text"][untyped], power),
+    )
     topic, manner = _kernel(views.topic), _kernel(views.manner)
     own, learnt = (
         1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3),
@@ -99,7 +102,7 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
     weights, rest = views.both.T @ coefficients, sorted(set(asked) - set(examples["text"][untyped]))
     for some in (rest[start : start + _CHUNK] for start in range(0, len(rest), _CHUNK)):
         scores = featurizer.transform(some).both @ weights + coefficients.sum(axis=0)
-        log_odds = np.r_[log_odds, (1 - own) * _first(some, power) + scores + offset]
+        log_odds = np.r_[log_odds, (1 - own) * _classifier_log_probabilities(some, power) + scores + offset]
     rows = pd.Index([*examples["text"][untyped], *rest]).get_indexer(pd.Index(asked))
     probabilities[is_open] = softmax(log_odds, axis=1)[rows]
     return probabilities
@@ -112,7 +115,7 @@ def with_routine(probabilities: np.ndarray, texts: Sequence[str]) -> np.ndarray:
     return probabilities + routine[:, None] * _FROM_INFORMATION_TO_SOLUTION
 
 
-def _first(texts: Collection[str], power: float) -> np.ndarray:
+def _classifier_log_probabilities(texts: Collection[str], power: float) -> np.ndarray:
     """Return (texts, `TYPES`): the classifier's log-probabilities, with clear routine work as information."""
     problem, information, *steps, routine = np.exp(shipped().log_probabilities(texts)).T
     clear = routine**power

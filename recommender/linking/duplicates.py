@@ -84,7 +84,7 @@ def blocks(problems: np.ndarray, tenants: np.ndarray) -> Iterator[ProblemBlock]:
             yield ProblemBlock(own[max(start - BLOCK, 0) : start + BLOCK], min(start, BLOCK))
 
 
-WINDOW = 3 * DAY_HOURS
+WINDOW_HOURS = 3 * DAY_HOURS
 """Hours. It covers a weekend."""
 USUAL_DELAY = 12.0
 """Hours. Most second reports come from the same shift or the next."""
@@ -132,8 +132,8 @@ def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Su
     A second report comes within days, from someone who did not know of the first. A reminder may come months later.
     """
     problems = as_records(records.take(block.rows).reset_index(drop=True).assign(context=None), vectors)
-    delays, likeness = problems.hours[:, None] - problems.hours, _likeness(problems)
-    near, own = np.abs(delays) <= WINDOW, problems.rows >= block.start
+    delays, likeness = problems.hours[:, None] - problems.hours, _similarity(problems)
+    near, own = np.abs(delays) <= WINDOW_HOURS, problems.rows >= block.start
     reminds = plain(problems.texts.tolist()).str.slice(stop=_REMINDS_WITHIN).str.contains(_REMINDS).to_numpy()
     reminder = reminds[:, None] & (delays <= REMINDER_HOURS) & (likeness >= REMINDER_LIKENESS)
     pairs = Pairs(*np.nonzero(np.tril(near & (likeness >= LEAST_LIKENESS) | reminder, -1) & own[:, None]))
@@ -158,7 +158,7 @@ def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Su
     return suspects[~_told_apart(problems, suspects)].renamed(block.rows[problems.rows])
 
 
-def _likeness(problems: Records) -> np.ndarray:
+def _similarity(problems: Records) -> np.ndarray:
     """Return the similarity of each two texts, as (problems, problems).
 
     The embeddings are compared without the mean that all of them share, and the spelling without the equipment's tag.
@@ -185,7 +185,7 @@ def _time(delays: np.ndarray, rivals: float) -> np.ndarray:
 
     `delays` are in hours, and `rivals` is how many problems a window usually holds.
     """
-    return -delays / USUAL_DELAY - np.log(USUAL_DELAY * (rivals + 1) / WINDOW)
+    return -delays / USUAL_DELAY - np.log(USUAL_DELAY * (rivals + 1) / WINDOW_HOURS)
 
 
 def _place(problems: Records, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
@@ -220,7 +220,9 @@ def _told_apart(problems: Records, suspects: Suspects) -> np.ndarray:
     for at, (one, other) in enumerate(zip(suspects.later, suspects.earlier, strict=True)):
         shared, both = set(stems[one]) & set(stems[other]), numbered[one].keys() & numbered[other].keys()
         names = {word[:4] for word in both}
-        if not names and (stems[one][:1] == stems[other][:1] or problems.hours[one] - problems.hours[other] <= WINDOW):
+        if not names and (
+            stems[one][:1] == stems[other][:1] or problems.hours[one] - problems.hours[other] <= WINDOW_HOURS
+        ):
             names = set(sorted(shared)[:1])
         two_faults = names and shared <= names and all(set(stems[row]) - names for row in (one, other))
         two_faults = two_faults and problems.vectors[one] @ problems.vectors[other] < SAME_MEANING
@@ -228,13 +230,13 @@ def _told_apart(problems: Records, suspects: Suspects) -> np.ndarray:
     return apart
 
 
-SURE, MIN_SURE = 1.0, 10
+SURE_LOG_ODDS, MIN_SURE = 1.0, 10
 """The log-odds from which a pair is taken as a true one to try a scorer on, and how many such pairs that takes."""
 SHARE = 0.5
 """The share of a scorer's fitted weight that is used. The pairs that it is tried on are the easy ones."""
 
 
-def second_opinion(
+def with_model_scores(
     suspects: Suspects, earlier: Records, later: Records, foils: Records, scorers: list[Scorer], progress: Progress
 ) -> Suspects:
     """Return the suspects with the scorers' evidence added to their log-odds.
@@ -243,7 +245,7 @@ def second_opinion(
     have a record per pair.
     """
     tried = suspects.foils >= 0
-    sure = suspects.log_odds[tried] >= SURE
+    sure = suspects.log_odds[tried] >= SURE_LOG_ODDS
     if sure.sum() < MIN_SURE:
         logger.info("The model has no say on duplicates: the log has too few sure ones to try it on.")
         return suspects

@@ -8,7 +8,7 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress
-from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, second_opinion, weigh
+from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh, with_model_scores
 from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, delay_in_words, shared_tag
 from recommender.linking.slices import as_records, clock, contexts
@@ -180,7 +180,7 @@ def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: En
 
     earlier, later = read(suspects.earlier), read(suspects.later)
     foils = read(np.where(suspects.foils < 0, suspects.later, suspects.foils))
-    return second_opinion(suspects, earlier, later, foils, load_scorers(model, card), progress)
+    return with_model_scores(suspects, earlier, later, foils, load_scorers(model, card), progress)
 
 
 def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def filled_shift_ids(entries: pd.DataFrame) -> pd.Series:
 
 UNLIKE, ALIKE = 0.25, 0.65
 """The cosines of spelling between which a decision goes from saying nothing of a text to counting in full."""
-OWN_SAY = 0.5
+OWN_VOTE = 0.5
 """The decisions on like texts that a text's own wording is worth."""
 NO_PROBLEM_LOG_ODDS = 16.0
 """What a text gains for having no problem, if many like it have none and none has one."""
@@ -90,8 +90,8 @@ def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray
             say[np.arange(len(rows))[some, None] == voters] = 0
             tallies = say @ votes[voters]
             of_roles, against, linked = tallies[:, :-2], tallies[:, -2], tallies[:, -1]
-            roles[some] = (OWN_SAY * roles[some] + of_roles) / (OWN_SAY + of_roles.sum(axis=1, keepdims=True))
-            no_problem[some] = NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_SAY)) ** 2
+            roles[some] = (OWN_VOTE * roles[some] + of_roles) / (OWN_VOTE + of_roles.sum(axis=1, keepdims=True))
+            no_problem[some] = NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_VOTE)) ** 2
     roles[decided != NONE] = given[decided != NONE]
     return roles, np.where(alone, np.inf, no_problem + REJECTED_LOG_ODDS * rejected)
 

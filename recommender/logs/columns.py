@@ -244,44 +244,44 @@ class Layout:
 
 def recognise(table: pd.DataFrame, profile: Profile, as_output: bool = False) -> Layout:
     """Detect a table's layout. In an earlier output the native columns outrank the profile, which made them."""
-    claims = ColumnMatcher(table, profile)
-    is_output = as_output or claims.has_links()
+    matcher = ColumnMatcher(table, profile)
+    is_output = as_output or matcher.has_links()
     if is_output:
-        claims.take_native(NATIVE + OUTPUT)
-    if is_output and "linked_to" in claims.found:
-        claims.take_native(("confidence", "reason"))
-    claims.take_given(skip=SHAPING if is_output else ())
-    claims.take_native((*NATIVE, "original_chain_id"))
+        matcher.take_native(NATIVE + OUTPUT)
+    if is_output and "linked_to" in matcher.found:
+        matcher.take_native(("confidence", "reason"))
+    matcher.take_given(skip=SHAPING if is_output else ())
+    matcher.take_native((*NATIVE, "original_chain_id"))
     if is_output or ("type_source" in table and as_text(table["type_source"]).isin(["given", "inferred", ""]).all()):
-        claims.take_native(TYPING_COLUMNS)
-    if is_output and all(words.find_title(claims.titles, name) for name in STATE_COLUMNS):
-        claims.take_native(STATE_COLUMNS)
-    native = {field for field, title in claims.found.items() if title in (field, STAND_IN + field)}
+        matcher.take_native(TYPING_COLUMNS)
+    if is_output and all(words.find_title(matcher.titles, name) for name in STATE_COLUMNS):
+        matcher.take_native(STATE_COLUMNS)
+    native = {field for field, title in matcher.found.items() if title in (field, STAND_IN + field)}
     for field in ("tenant_id", "chain_id", "funcloc", "shift_id", "author", "craft"):
-        claims.take(field, TITLES[field])
-    claims.take_type()
-    kind, counterpart = claims.take_id()
-    claims.take_times("datetime", "time")
-    claims.take_text()
+        matcher.take(field, TITLES[field])
+    matcher.take_type()
+    kind, counterpart = matcher.take_id()
+    matcher.take_times("datetime", "time")
+    matcher.take_text()
     if "text" not in native:
-        claims.take_long_text()
+        matcher.take_long_text()
     if not is_output:
-        _take_shape(claims, native)
-    columns = {field: title for field, title in claims.found.items() if title}
+        _take_shape(matcher, native)
+    columns = {field: title for field, title in matcher.found.items() if title}
     for field, companion in (("datetime", "time"), ("text", "long_text")):
         if is_output and field in native:
             columns.pop(companion, None)
     implied = _settle_lone_columns(columns)
-    return Layout(columns, is_output, implied, kind, counterpart, tuple(claims.doubts))
+    return Layout(columns, is_output, implied, kind, counterpart, tuple(matcher.doubts))
 
 
-def _take_shape(claims: ColumnMatcher, native: set[str]) -> None:
+def _take_shape(matcher: ColumnMatcher, native: set[str]) -> None:
     """Take the reference and action columns. In the native layout, `action` or `closed` is only a remark."""
-    claims.take("reference", TITLES["reference"])
+    matcher.take("reference", TITLES["reference"])
     if not {"type", "text"} <= native:
-        claims.take("action", TITLES["action"], claims.contents.are_words)
-    if "datetime" not in native or claims.found.get("action"):
-        claims.take_times("action_datetime", "action_time")
+        matcher.take("action", TITLES["action"], matcher.contents.are_words)
+    if "datetime" not in native or matcher.found.get("action"):
+        matcher.take_times("action_datetime", "action_time")
 
 
 def _settle_lone_columns(columns: dict[str, str]) -> str:

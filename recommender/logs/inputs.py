@@ -49,7 +49,7 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
         doubts += [f"{part.sheet.name}: {doubt}" for doubt in _doubts(part, chosen)]
     if not any(len(part.sheet.table) for part in chosen):
         raise NoRecordsError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
-    return [_make_room(part) for part in chosen], doubts
+    return [_rename_clashing(part) for part in chosen], doubts
 
 
 def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
@@ -181,7 +181,7 @@ def _has_tenant(part: Part) -> bool:
     return "tenant_id" in part.layout.columns or bool(part.profile.tenant)
 
 
-def _make_room(part: Part) -> Part:
+def _rename_clashing(part: Part) -> Part:
     """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
     table, columns = part.sheet.table, part.layout.columns
     names = {}

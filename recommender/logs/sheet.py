@@ -29,7 +29,7 @@ _REMARKS = (
 )
 
 
-def find_furniture(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Series:
+def find_boilerplate(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.Series:
     """Return which rows below the header are boilerplate, not records. `widths` counts each row's filled cells."""
     position = pd.Series(np.arange(len(text)), index=text.index)
     columns = widths.iloc[max(header, 0)]
@@ -127,14 +127,14 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     filled = pd.DataFrame({place: contains(column, _CONTENT) for place, column in text.items()})
     header = _header_row(text.head(HEADER_SEARCH_ROWS), filled, {fold(title) for title in expected})
     labels = text.iloc[header].tolist() if header >= 0 else [""] * text.shape[1]
-    furniture = find_furniture(text, filled.sum(axis="columns"), header)
-    keep = filled.any(axis="columns") & ~furniture & (np.arange(len(text)) > header)
+    boilerplate = find_boilerplate(text, filled.sum(axis="columns"), header)
+    keep = filled.any(axis="columns") & ~boilerplate & (np.arange(len(text)) > header)
     used = [place for place, label in enumerate(labels) if label.strip() or (text[place][keep].str.strip() != "").any()]
     table, titles = _titled(grid.cells.loc[keep, used].fillna(""), [labels[place] for place in used])
     beyond = grid.cells.iloc[header, used].isna() & (header >= 0)
     notes = [f"The header is in row {text.index[header]}."] if header > 0 else []
-    if furniture.any():
-        notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[furniture][:20]))}.")
+    if boilerplate.any():
+        notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[boilerplate][:20]))}.")
     doubts = []
     if misplaced := ", ".join(map(str, find_misplaced(text, header))):
         doubts.append(f"row {misplaced} was left out, since the header is below it. Put the header on top.")

@@ -71,15 +71,15 @@ def read_sheet(path: PathLike) -> tuple[str, pd.DataFrame]:
     rows = _table(Path(path))
     rows = rows[(rows[["item", "answer"]] != "").any(axis=1)]
     meanings = {word: finding for finding, words in SPELLINGS.items() for word in words}
-    diagnostics = rows["answer"].str.lower().map(meanings)
+    findings = rows["answer"].str.lower().map(meanings)
     choices = " or ".join(", ".join(words.values()) for words in CHOICES.values())
-    refuse(path, rows["answer"][(rows["answer"] != "") & diagnostics.isna()], f"no answer. Choose from {choices}")
+    refuse(path, rows["answer"][(rows["answer"] != "") & findings.isna()], f"no answer. Choose from {choices}")
     refuse(path, rows["answer"][rows["item"] == ""], "an answer without an item. Restore the row's item, or clear it")
 
     audit_ids = rows["audit"][rows["audit"] != ""].unique()
     if len(audit_ids) != 1:
         raise InputError(f"{path} names {len(audit_ids)} audits in its column audit. Give the file of one audit.")
-    rows = rows.assign(answer=diagnostics).dropna(subset="answer")
+    rows = rows.assign(answer=findings).dropna(subset="answer")
     torn = rows.groupby("item")["answer"].transform("nunique") > 1
     refuse(path, rows["item"][torn], "one item with different answers. Keep one row of each item")
     return audit_ids[0], rows[["item", "answer"]]

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, WORD, fold, words
-from index.postings import codes, slips, spans, without_zeros
+from index.postings import codes, spans, typos, without_zeros
 from index.thesaurus import FUNCTION_WORDS, SYMPTOM, thesaurus
 from recommender.cases.corpus import without
 from recommender.search.statistics import CorpusStats
@@ -243,7 +243,7 @@ def _corrections(typed: list[str], stats: CorpusStats, glossary: Glossary) -> di
     for word, like in _spelt_like(unknown, stats).items() if unknown else ():
         if any(word in term and stats.frequency(term) and word[:-1] != term[: len(word) - 1] for term in like):
             continue  # It ends a compound of the log.
-        near = sorted(other for other in slips(word) if other[0] == word[0])
+        near = sorted(other for other in typos(word) if other[0] == word[0])
         # "leaking" is a form of the log's "leak", and no slip for its "leasing".
         inflected = any(word.startswith(term) and len(term) < len(word) - 1 and stats.frequency(term) for term in like)
         meant = [other for other in near if stats.frequency(other) and (other in like or not inflected)]

@@ -152,14 +152,14 @@ def catch_up(folder: Path) -> None:
         if not (entries := ledger.after(snapshot.manifest.revision)):
             return
         history, erased = snapshot.history(), [digest for entry in entries for digest in entry.erased]
-        doomed = history[forgetting.erased(history, erased)]
+        to_erase = history[forgetting.erased(history, erased)]
         rows = [row for entry in entries for row in entry.tombstones]
         with transaction(folder) as change:
-            _repeat(change, snapshot, doomed, pd.DataFrame(rows, columns=["digest", "tenant_digest"], dtype="str"))
+            _repeat(change, snapshot, to_erase, pd.DataFrame(rows, columns=["digest", "tenant_digest"], dtype="str"))
             change.set(revision=max(change.revision, ledger.revision), run=max(snapshot.manifest.run, entries[-1].run))
     forgetting.check_swept(folder, snapshot.manifest)
-    if len(doomed):
-        logger.info("The store was restored. Records forgotten again: %s.", f"{len(doomed):,}")
+    if len(to_erase):
+        logger.info("The store was restored. Records forgotten again: %s.", f"{len(to_erase):,}")
 
 
 def _forget_as_in(replaced: Path, draft: Path) -> None:
@@ -177,11 +177,11 @@ def _forget_as_in(replaced: Path, draft: Path) -> None:
             change.set(revision=snapshot.manifest.revision)  # The ledger's entries are still to come.
 
 
-def _repeat(change: Transaction, snapshot: Snapshot, doomed: pd.DataFrame, forgotten: pd.DataFrame) -> None:
+def _repeat(change: Transaction, snapshot: Snapshot, to_erase: pd.DataFrame, forgotten: pd.DataFrame) -> None:
     history = snapshot.history()
-    left = history[~among(history["key"], doomed["key"])]
-    if len(doomed):
-        forgetting.erase(change, snapshot, doomed)
+    left = history[~among(history["key"], to_erase["key"])]
+    if len(to_erase):
+        forgetting.erase(change, snapshot, to_erase)
     change.append("forgotten", forgotten[~among(forgotten["digest"], snapshot.tables.read("forgotten")["digest"])])
     links = forgetting.returning_links(left["key"], left, forgotten)
     change.append("changes", links.assign(change="added", confidence=float("nan"), reason="", run=0))

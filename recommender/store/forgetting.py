@@ -141,45 +141,45 @@ def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
     return records[chosen]
 
 
-def forget(snapshot: Snapshot, doomed: pd.DataFrame, whole_tenant: str | None, *, by_age: bool = False) -> None:
-    """Remove the `doomed` records. Their tombstones keep them out of later exports, unless a whole tenant goes."""
-    if doomed.empty:
+def forget(snapshot: Snapshot, to_erase: pd.DataFrame, whole_tenant: str | None, *, by_age: bool = False) -> None:
+    """Remove the `to_erase` records. Their tombstones keep them out of later exports, unless a whole tenant goes."""
+    if to_erase.empty:
         return
-    barring = of_records(doomed if whole_tenant is None else doomed[:0], dated=by_age)
-    erasures = fingerprints(doomed, snapshot.history()["key"])
+    barring = of_records(to_erase if whole_tenant is None else to_erase[:0], dated=by_age)
+    erasures = fingerprints(to_erase, snapshot.history()["key"])
     with transaction(snapshot.folder) as change:
         if whole_tenant is not None:
             others = without_tenant(snapshot.tables.read("forgotten"), whole_tenant)
             change.drop("forgotten")
             change.append("forgotten", others)
-        left = pd.concat([barring, erase(change, snapshot, doomed)])
+        left = pd.concat([barring, erase(change, snapshot, to_erase)])
         change.append("forgotten", barring)
     entry = Entry(snapshot.manifest.run, erasures, left.to_numpy().tolist())
     Ledger.of(snapshot.folder).add(change.revision, entry)
 
 
-def erase(change: Transaction, snapshot: Snapshot, doomed: pd.DataFrame, *, orphans: bool = True) -> pd.DataFrame:
+def erase(change: Transaction, snapshot: Snapshot, to_erase: pd.DataFrame, *, orphans: bool = True) -> pd.DataFrame:
     """Take records out of every table and model. Return the tombstones of their links, which it stores too.
 
     Args:
         orphans: Whether a solution whose problem goes is to get no other.
     """
     history, tables = snapshot.history(), Tables(snapshot.folder, change.manifest)
-    left = history[~among(history["key"], doomed["key"])]
+    left = history[~among(history["key"], to_erase["key"])]
     shutil.rmtree(snapshot.folder / tables.manifest.next_model, ignore_errors=True)  # An unfinished training.
-    if _model_has_seen(snapshot, doomed):
+    if _model_has_seen(snapshot, to_erase):
         change.set(model="", dropped_model=tables.manifest.model)
         logger.warning(
             "The store's model was trained on these records, and is deleted. Linking goes on without it; "
             "`train --store` makes a new one."
         )
     handed_out = tables.read("changes", PAIR)
-    links = of_links(handed_out[_about(handed_out, doomed["key"])])
+    links = of_links(handed_out[_about(handed_out, to_erase["key"])])
     for table in tables.manifest.tables.keys() - {"forgotten"}:
-        change.rewrite(table, _spared(tables, table, doomed["key"]))
+        change.rewrite(table, _spared(tables, table, to_erase["key"]))
     change.append("forgotten", links)
     if orphans:
-        change.append("orphans", left[among(keys(left["tenant_id"], left["linked_to"]), doomed["key"])])
+        change.append("orphans", left[among(keys(left["tenant_id"], left["linked_to"]), to_erase["key"])])
     change.set(tenants=sorted(left["tenant_id"].unique()), evidence="")  # That model holds a sample of records.
     return links
 
@@ -197,7 +197,7 @@ def check_swept(folder: Path, before: Manifest) -> None:
         )
 
 
-def _model_has_seen(snapshot: Snapshot, doomed: pd.DataFrame) -> bool:
+def _model_has_seen(snapshot: Snapshot, to_erase: pd.DataFrame) -> bool:
     """Return whether the store's model was trained on any of these records, and true where the store cannot tell.
 
     A record that was edited since the training was there before.
@@ -209,16 +209,16 @@ def _model_has_seen(snapshot: Snapshot, doomed: pd.DataFrame) -> bool:
         reads_information = read_card(snapshot.folder / manifest.model).context != "none"
     except ModelError:
         return True
-    edited = among(doomed["key"], snapshot.tables.read("versions", ["key"], after=manifest.trained)["key"])
-    unchanged = doomed["revision"] <= (manifest.trained or manifest.revision)
-    return bool((edited | (unchanged & (reads_information | (doomed["type"] != INFORMATION)))).any())
+    edited = among(to_erase["key"], snapshot.tables.read("versions", ["key"], after=manifest.trained)["key"])
+    unchanged = to_erase["revision"] <= (manifest.trained or manifest.revision)
+    return bool((edited | (unchanged & (reads_information | (to_erase["type"] != INFORMATION)))).any())
 
 
-def _spared(tables: Tables, table: str, doomed: pd.Series) -> Iterator[pa.Table]:
+def _spared(tables: Tables, table: str, to_erase: pd.Series) -> Iterator[pa.Table]:
     for part in tables.parts(table):
         rows = part.select([name for name in ("key", "tenant_id", "problem_id") if name in part.column_names])
-        yield part.filter(~_about(rows.to_pandas(), doomed))
+        yield part.filter(~_about(rows.to_pandas(), to_erase))
 
 
-def _about(rows: pd.DataFrame, doomed: pd.Series) -> np.ndarray:
-    return among(rows["key"], doomed) | (among(problem_keys(rows), doomed) if "problem_id" in rows else False)
+def _about(rows: pd.DataFrame, to_erase: pd.Series) -> np.ndarray:
+    return among(rows["key"], to_erase) | (among(problem_keys(rows), to_erase) if "problem_id" in rows else False)

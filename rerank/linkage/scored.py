@@ -27,7 +27,9 @@ class Candidates:
 
     @classmethod
     def without_evidence(cls, pairs: Pairs) -> Self:
-        evidence = MatchWeights(np.zeros((len(pairs), len(STATES))), *np.zeros((6, len(pairs))))
+        evidence = MatchWeights(
+            np.zeros((len(pairs), len(STATES))), *np.zeros((len(fields(MatchWeights)) - 1, len(pairs)))
+        )
         return cls(pairs, np.full(len(pairs), Relation.UNKNOWN), evidence)
 
     @classmethod

@@ -105,7 +105,7 @@ class Reranker:
         """Score the shortlist and decode again. Solutions outside the mask `fresh` keep their earlier scores."""
         at = shortlist(scored)
         at = at if fresh is None else at[fresh[scored.pairs.solutions[at]]]
-        return blended(scored, at, read(self.scorers, scored, at, progress), self.blend)
+        return blended(scored, at, score_pairs(self.scorers, scored, at, progress), self.blend)
 
 
 def shortlist(scored: ScoredPairs) -> np.ndarray:
@@ -115,7 +115,9 @@ def shortlist(scored: ScoredPairs) -> np.ndarray:
     return np.flatnonzero(~settled & (probabilities >= MIN_PROBABILITY) & (scored.ranks < SHORTLIST))
 
 
-def read(scorers: tuple[Scorer, ...], scored: ScoredPairs, at: np.ndarray, progress: Progress = silent) -> np.ndarray:
+def score_pairs(
+    scorers: tuple[Scorer, ...], scored: ScoredPairs, at: np.ndarray, progress: Progress = silent
+) -> np.ndarray:
     """Return (pairs, scorers): the scores of the pairs at the sorted positions `at`."""
     scores = np.zeros((len(at), len(scorers)))
     for column, scorer in enumerate(scorers if len(at) else ()):
@@ -164,5 +166,7 @@ def score_probes(
         at = np.sort(some, axis=None)
         solutions, _ = scored.part.rows(scored.pairs[at])
         text = scored.evidence.text[at]
-        choices.append(Choices(solutions, np.isin(at, some[:, 0]), text, text, read(scorers, scored, at, progress)))
+        choices.append(
+            Choices(solutions, np.isin(at, some[:, 0]), text, text, score_pairs(scorers, scored, at, progress))
+        )
     return Choices.join(choices)

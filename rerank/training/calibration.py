@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from rerank.linkage.scored import ScoredPairs
 from rerank.models import Scorer
-from rerank.models.reranker import Blend, Choices, blended, draw_probes, fit_blend, read, score_probes, shortlist
+from rerank.models.reranker import Blend, Choices, blended, draw_probes, fit_blend, score_pairs, score_probes, shortlist
 from rerank.training.data import MAX_HELD_OUT, TenantSplit, TrainingData
 
 MIN_GAIN = 2.0
@@ -52,8 +52,8 @@ def _score_held_out(
     """Return the choices to fit the blend on, and for each tenant the positions and scores of the scored pairs."""
     readings, choices = [], []
     for tenant_split in training_data.tenant_splits:
-        scored, at = tenant_split.scored, _questions(tenant_split)
-        pairs, scores = scored.pairs[at], read(scorers, scored, at)
+        scored, at = tenant_split.scored, _held_out_shortlists(tenant_split)
+        pairs, scores = scored.pairs[at], score_pairs(scorers, scored, at)
         readings.append((at, scores))
         log_odds, text = np.log(scored.probabilities[at]), scored.evidence.text[at]
         choices.append(
@@ -66,7 +66,7 @@ def _score_held_out(
     return score_probes(scorers, predictions, draw_probes(predictions, links, MAX_HELD_OUT)), readings
 
 
-def _questions(tenant_split: TenantSplit) -> np.ndarray:
+def _held_out_shortlists(tenant_split: TenantSplit) -> np.ndarray:
     """Return the positions of the shortlisted pairs of the held-out solutions, and of the open ones right after."""
     at, held_out = shortlist(tenant_split.scored), tenant_split.held_out.solutions
     return at[np.isin(tenant_split.scored.pairs.solutions[at], np.r_[held_out, held_out + 1])]

@@ -52,7 +52,7 @@ def split_links(slices: list[Slice], window: float, progress: Progress) -> Train
     """Split the links into training and held-out ones. Training has the known links and the sure inferred ones."""
     testable = [_testable(part, window) for part in slices]
     if (known := sum(map(len, testable))) < MIN_KNOWN:
-        predictions, blinds = _judge(slices, window, progress)
+        predictions, blinds = _predict(slices, window, progress)
         inferred = [_sure(scored) for scored in predictions]
         if sum(map(len, inferred)) > known:
             return TrainingData(list(map(_tenant_split, predictions, blinds, _hold_out(inferred))), "inferred")
@@ -61,10 +61,10 @@ def split_links(slices: list[Slice], window: float, progress: Progress) -> Train
         replace(part, known=part.known[~np.isin(part.known.problems, pairs.problems)])
         for part, pairs in zip(slices, held_out, strict=True)
     ]
-    return TrainingData(list(map(_tenant_split, *_judge(hidden, window, progress), held_out)), "known")
+    return TrainingData(list(map(_tenant_split, *_predict(hidden, window, progress), held_out)), "known")
 
 
-def _judge(slices: list[Slice], window: float, progress: Progress) -> tuple[list[ScoredPairs], list[ScoredPairs]]:
+def _predict(slices: list[Slice], window: float, progress: Progress) -> tuple[list[ScoredPairs], list[ScoredPairs]]:
     linker = Linker.fit(slices, window, progress)
     return linker.predict(slices), linker.predict([replace(part, known=Pairs()) for part in slices])
 

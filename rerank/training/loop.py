@@ -20,7 +20,7 @@ COOLDOWN = 0.6
 """If time is short, the learning rate falls to zero over this last share of it."""
 PATIENCE = 2
 """Epochs without a better held-out score."""
-SAVE_EVERY = 60.0
+SAVE_EVERY_SECONDS = 60.0
 
 
 class Objective(Protocol):
@@ -96,7 +96,7 @@ def optimise(
                 state.best, best = score, _copy(weights)
         state.cut_short |= out_of_time
         state.done = out_of_time or state.step == steps or state.stale >= patience
-        if state.done or time.monotonic() - saved > SAVE_EVERY:
+        if state.done or time.monotonic() - saved > SAVE_EVERY_SECONDS:
             _save(checkpoint, state, weights, best, optimiser)
             saved = time.monotonic()
         progress(objective.name, round(100 * min(max(state.step / steps, state.seconds / seconds, state.done), 1)), 100)

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 ENCODER_SHARE = 0.8
 """Of the time for training. PR-CDLM has the rest, and whatever the encoder leaves."""
-RESERVE_SHARE, MIN_RESERVE = 0.1, 90.0
+RESERVE_SHARE, MIN_RESERVE_SECONDS = 0.1, 90.0
 """The share of the time, and the least seconds, kept for measuring, saving and converting the model."""
 MIN_SECONDS = 5.0
 
@@ -50,7 +50,7 @@ class Recipe:
     @property
     def seconds_left(self) -> float:
         """For training."""
-        deadline = self.started + self.seconds - max(RESERVE_SHARE * self.seconds, MIN_RESERVE)
+        deadline = self.started + self.seconds - max(RESERVE_SHARE * self.seconds, MIN_RESERVE_SECONDS)
         return max(deadline - time.monotonic(), MIN_SECONDS)
 
 
@@ -158,9 +158,8 @@ def _publish(card: Card, checkpoint_dir: Path, folder: Path) -> None:
     The card is deleted first and moved last, so that no mixture of two passes for a model.
     """
     (checkpoint_dir / layout.CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    for weights in checkpoint_dir.rglob(
-        "*.safetensors"
-    ):  # Written for their owner alone, which locks out a service account.
+    # Written for their owner alone, which locks out a service account.
+    for weights in checkpoint_dir.rglob("*.safetensors"):
         shutil.copymode(checkpoint_dir / layout.CARD_FILE, weights)
     (folder / layout.CARD_FILE).unlink(missing_ok=True)
     shutil.rmtree(folder / layout.ENCODER_FOLDER, ignore_errors=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from index.postings import Spelling, slips
+from index.postings import Spelling, typos
 
 VOCABULARY = ["bearing", "corrosion", "gleitringdichtung", "leak", "p101", "richtung", "ring"]
 
@@ -25,5 +25,5 @@ def test_a_word_is_like_its_compounds_and_inflections_but_not_like_its_rhymes(wo
 
 @pytest.mark.parametrize("typed", ["pumep", "pmpe", "pummpe", "punpe"])
 def test_one_slip_leads_back_to_the_word(typed):
-    assert "pumpe" in slips(typed)
-    assert typed not in slips(typed)
+    assert "pumpe" in typos(typed)
+    assert typed not in typos(typed)

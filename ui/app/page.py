@@ -138,11 +138,11 @@ class RouteAllowlist:
                 if BROWSER_COOKIE not in HTTPConnection(scope).cookies:
                     cookie = f"{BROWSER_COOKIE}={secrets.token_urlsafe()}; HttpOnly; SameSite=Lax"
                     headers.append("Set-Cookie", cookie)
-            if message["type"] == "http.response.start" and (door := path.strip("/")) in ("login", "logout"):
+            if message["type"] == "http.response.start" and (action := path.strip("/")) in ("login", "logout"):
                 # What the page kept for one login is not for the next, and nor are the uploads.
                 headers = MutableHeaders(scope=message)
                 headers.append("Set-Cookie", f"{LOGIN_COOKIE}={secrets.token_hex(8)}; SameSite=Lax")
-                if door == "logout":
+                if action == "logout":
                     headers.append("Set-Cookie", f"{BROWSER_COOKIE}=; Max-Age=0; HttpOnly; SameSite=Lax")
             await send(message)
 

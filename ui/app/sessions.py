@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 Progress = Callable[[str, int, int], None]
 
-TICK = 0.3
+TICK_SECONDS = 0.3
 """Seconds between two looks at a job."""
 
 _TURNS = {name: threading.Lock() for name in ("linking", "adding", "learning")}
@@ -68,7 +68,7 @@ class Job:
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
-            while not _TURNS[self.name].acquire(timeout=TICK):
+            while not _TURNS[self.name].acquire(timeout=TICK_SECONDS):
                 self._progress("waiting", 0, 0)
             try:
                 self._progress("read", 0, 0)
@@ -84,11 +84,11 @@ class Job:
             self.state = "failed"
 
 
-IDLE = 8 * 3600
+IDLE_SECONDS = 8 * 3600
 """Seconds for which an open page keeps its files without being touched: a shift."""
-GRACE = 60
+GRACE_SECONDS = 60
 """Seconds for which they outlive the last page, so that reloading it loses nothing."""
-SWEEP = 10
+SWEEP_SECONDS = 10
 
 
 @dataclass
@@ -132,7 +132,7 @@ class Session:
     def is_abandoned(self, now: float) -> bool:
         """Return whether the session has expired. It never does while one of its jobs writes to the store."""
         writing = any(job and job.running for job in (self.draft.adding, self.learning))
-        return not writing and now - self.touched > (IDLE if self.pages else GRACE)
+        return not writing and now - self.touched > (IDLE_SECONDS if self.pages else GRACE_SECONDS)
 
     def clear(self) -> None:
         self.draft.discard()
@@ -173,7 +173,7 @@ class Sessions:
 
         async def sweep_forever() -> None:
             while True:
-                await asyncio.sleep(SWEEP)
+                await asyncio.sleep(SWEEP_SECONDS)
                 await asyncio.to_thread(self.sweep, time.monotonic())
 
         sweeping = asyncio.create_task(sweep_forever())

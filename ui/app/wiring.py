@@ -16,7 +16,7 @@ from gradio.events import Dependency
 from recommender import InputError, ModelError
 from ui.access import Authenticator
 from ui.app.context import RequestContext, toast, words_for
-from ui.app.sessions import TICK, Job
+from ui.app.sessions import TICK_SECONDS, Job
 from ui.translation import LANGUAGES, translator_for
 
 logger = logging.getLogger(__name__)
@@ -157,7 +157,7 @@ class Wiring:
             job = find(context)
             while job and job.running:
                 yield {bar: context.render("progress", job=job)}
-                await asyncio.sleep(TICK)
+                await asyncio.sleep(TICK_SECONDS)
             yield {bar: ""} | ({ended: time.time()} if job and job.is_news_to(context.page) else {})
 
         def cancel(context: RequestContext, _: dict[str, str]) -> Updates:

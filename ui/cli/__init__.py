@@ -85,7 +85,7 @@ def main() -> None:
         logger.handlers, logger.propagate = [_Notices()], False
     gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `kill` too lets unfinished files be deleted.
-    sys.unraisablehook = _unless_told
+    sys.unraisablehook = _ignore_repeated_os_error
     try:
         app(prog_name="recommender")
     except (BusyError, StorageError, OSError) as error:
@@ -102,7 +102,7 @@ def main() -> None:
         gc.freeze()  # Spares the exit a last walk through them.
 
 
-def _unless_told(failure: "sys.UnraisableHookArgs") -> None:
+def _ignore_repeated_os_error(failure: "sys.UnraisableHookArgs") -> None:
     """Report an unraisable exception, unless it is an `OSError`.
 
     A file that could not be written fails once more when it is collected, after its error has been shown.

@@ -40,16 +40,16 @@ class RateLimit:
     """A token bucket for each caller. Only the server's event loop uses it."""
 
     def __init__(self) -> None:
-        self._empty_until: dict[str, float] = {}
+        self._full_at: dict[str, float] = {}
         """When each caller's bucket is full again."""
 
     def check(self, caller: str) -> None:
         now = time.monotonic()
-        full = max(self._empty_until.pop(caller, now), now)
+        full = max(self._full_at.pop(caller, now), now)
         wait = full - now - BURST / REQUESTS_PER_SECOND
-        self._empty_until[caller] = full + (wait < 0) / REQUESTS_PER_SECOND
-        if len(self._empty_until) > KEPT_CALLERS:
-            del self._empty_until[next(iter(self._empty_until))]
+        self._full_at[caller] = full + (wait < 0) / REQUESTS_PER_SECOND
+        if len(self._full_at) > KEPT_CALLERS:
+            del self._full_at[next(iter(self._full_at))]
         if wait >= 0:
             detail = f"There are more than {REQUESTS_PER_SECOND} requests a second from this caller. Send fewer."
             raise HTTPException(429, detail, {"Retry-After": str(math.floor(wait) + 1)})

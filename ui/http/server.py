@@ -102,10 +102,10 @@ def mount_app(api: FastAPI, authenticator: Authenticator, models: Sequence[Path]
 
     mount(api, authenticator, models)
     route = next(route for route in api.routes if isinstance(route, Mount))
-    route.app = _in_step(route.app, authenticator)
+    route.app = _with_current_logins(route.app, authenticator)
 
 
-def _in_step(app: Any, authenticator: Authenticator) -> ASGIApp:
+def _with_current_logins(app: Any, authenticator: Authenticator) -> ASGIApp:
     """Wrap the app so that every request is checked against the current credentials.
 
     Gradio asks for a credential once, at login, and only if it was started with one.
@@ -146,9 +146,8 @@ def run(
     """Serve until interrupted. Port 0 takes any free one. The app's back-fill offers the `models`."""
     _check_certificate(certificate, key)
     with _bound(authenticator, host, port, encrypted=certificate is not None) as listener:
-        authenticator.store.search(
-            "pump leaking"
-        )  # Loads the encoder and the index, so that the first caller need not.
+        # Load the encoder and the index, so that the first caller need not.
+        authenticator.store.search("pump leaking")
         authenticator.store.info()
         api = create_api(authenticator)
         if app:

@@ -51,7 +51,7 @@ class Evaluator:
     baseline: np.ndarray
     """The chains of test that the others are compared with."""
 
-    def mark(
+    def evaluate(
         self, name: str, title: str, run: EventRun, linkages: Sequence[Linkage], thresholds: Sequence[float]
     ) -> ResultRow:
         merges = {linkage: agglomerate(self.dev.graph(run.dev), linkage) for linkage in linkages}
@@ -98,10 +98,10 @@ def study_events(
     """
     train, dev, test = (_read(folder, name) for name in get_args(ecb.Part))
     lemma = EventRun(dev.same_lemma, test.same_lemma)
-    marker = Evaluator(dev, test, test.graph(lemma.test).cut(1))
+    evaluator = Evaluator(dev, test, test.graph(lemma.test).cut(1))
     rows = [
-        marker.mark("no-links", "No links", EventRun(0 * lemma.dev, 0 * lemma.test), ["single"], [1]),
-        marker.mark("same-lemma", "Same lemma", lemma, ["single"], [1]),
+        evaluator.evaluate("no-links", "No links", EventRun(0 * lemma.dev, 0 * lemma.test), ["single"], [1]),
+        evaluator.evaluate("same-lemma", "Same lemma", lemma, ["single"], [1]),
     ]
     with using(device):
         transformer, tokenizer = load_transformer(locate(settings.base))
@@ -112,7 +112,7 @@ def study_events(
         chosen = [(name, model) for name, model in MODELS.items() if name in settings.models]
         for number, (name, model) in enumerate(chosen, 1):
             logger.info("Run %d of %d: %s.", number, len(chosen), model.title)
-            rows.append(marker.mark(name, model.title, experiment.run(model), model.linkages, THRESHOLDS))
+            rows.append(evaluator.evaluate(name, model.title, experiment.run(model), model.linkages, THRESHOLDS))
     return rows
 
 

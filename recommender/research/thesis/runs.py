@@ -102,7 +102,7 @@ class Experiment:
         return [_in_window(part, self._open(part), self.settings.window) for part in self.corpus.slices()]
 
     def _ours(self, ablation: Ablation) -> ThesisRun:
-        predictions = self._predictions if ablation == "none" else self._judge(ablation)
+        predictions = self._predictions if ablation == "none" else self._predict(ablation)
         if reranker := rerankers.plan("auto", None, options.CROSS_ENCODER).choose(predictions, self.progress):
             predictions = [reranker.rerank(each, self.progress) for each in predictions]
         best = [self._asked(each) & (each.ranks == 0) for each in predictions]
@@ -140,9 +140,9 @@ class Experiment:
 
     @cached_property
     def _predictions(self) -> list[ScoredPairs]:
-        return self._judge("none")
+        return self._predict("none")
 
-    def _judge(self, ablation: Ablation) -> list[ScoredPairs]:
+    def _predict(self, ablation: Ablation) -> list[ScoredPairs]:
         """Fit our linker with only train's links known, and return each tenant's scored pairs."""
         slices = [
             replace(part, known=part.known[~self._open(part)[part.known.solutions]])

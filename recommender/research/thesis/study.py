@@ -61,7 +61,7 @@ class Predictions:
     def merges(self, linkage: Linkage | None) -> Graph:
         return agglomerate(with_siblings(self.graph), linkage) if linkage else best_antecedents(self.graph)
 
-    def mark(self, chains: np.ndarray) -> dict[str, float]:
+    def evaluate(self, chains: np.ndarray) -> dict[str, float]:
         """Return the link and coreference scores of `chains`, as `evaluate` would with this part alone as gold."""
         true = np.where(self.own, self.true, ABSENT)
         found = np.where(np.isin(chains, chains[self.own]), chains, ABSENT)
@@ -100,7 +100,7 @@ class Predictions:
         return dict(zip(names, counts, strict=True)) | {"reach": ratio(true.sum(), self._link_counts(chains)[1])}
 
 
-def mark_run(setup: Setup, run: ThesisRun, mentions: pd.DataFrame, linkages: Sequence[Linkage]) -> pd.DataFrame:
+def evaluate_run(setup: Setup, run: ThesisRun, mentions: pd.DataFrame, linkages: Sequence[Linkage]) -> pd.DataFrame:
     """Evaluate a run, and return a row for each linkage, threshold and part.
 
     `tuned` marks the threshold that gives a linkage its best link F1 on dev, and `chosen` the best of those. Our
@@ -113,7 +113,7 @@ def mark_run(setup: Setup, run: ThesisRun, mentions: pd.DataFrame, linkages: Seq
     for linkage in [None] if ours or ARCHITECTURES[setup.architecture].ranks else list(dict.fromkeys(linkages)):
         for part, predictions in readings.items():
             merges, key = predictions.merges(linkage), asdict(setup) | {"linkage": linkage or RANKING, "part": part}
-            rows += [key | {"threshold": each} | predictions.mark(merges.cut(each)) for each in thresholds]
+            rows += [key | {"threshold": each} | predictions.evaluate(merges.cut(each)) for each in thresholds]
     table = pd.DataFrame(rows)
     tried = table[(table["part"] == DEV) & ((table["threshold"] == options.THRESHOLD) | (not ours))]
     tuned = tried.loc[tried.groupby("linkage")["link_f1"].idxmax()]
@@ -157,10 +157,12 @@ def study_thesis(
         (grid, skipped), (corpora, missing) = _worthwhile(grid, whole.records), _variants(whole, grid)
         notes = missing + skipped
         with _claimed(folder):
-            benches = {
+            experiments = {
                 name: Experiment(corpus, settings, folder / RUNS_FOLDER, progress) for name, corpus in corpora.items()
             }
-            planned = [(experiment, setup) for variant, experiment in benches.items() for setup in grid.setups(variant)]
+            planned = [
+                (experiment, setup) for variant, experiment in experiments.items() for setup in grid.setups(variant)
+            ]
             table = pd.concat(_marked(planned, grid), ignore_index=True)
             write_table(table.round(4), folder / TABLE_FILE)
             names = [Path(file).name for file in input_files(source, None)]
@@ -174,7 +176,7 @@ def _marked(planned: list[tuple[Experiment, Setup]], grid: StudyGrid) -> Iterato
         kept, lacking = experiment.kept(setup), "" if setup.ablation == "none" else f", without {setup.ablation}"
         ending = ", kept from before" if kept else ""
         logger.info("Run %d of %d: %s%s (%s)%s.", number, len(planned), setup.title, lacking, setup.variant, ending)
-        yield mark_run(setup, kept or experiment.run(setup), experiment.corpus.mentions, grid.linkages)
+        yield evaluate_run(setup, kept or experiment.run(setup), experiment.corpus.mentions, grid.linkages)
 
 
 def _check_base(grid: StudyGrid, base: str) -> None:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import recommender
 from index.encoders import EmbeddingCache
-from recommender.linking.duplicates import Suspects, second_opinion
+from recommender.linking.duplicates import Suspects, with_model_scores
 from recommender.linking.events import gather
 from tests.builders import log_of, records_of
 from tests.commands import run_here
@@ -172,7 +172,7 @@ def test_a_scorer_has_a_say_only_if_it_knows_the_sure_duplicates(sign, heard):
     rows, log_odds = np.arange(22), np.r_[np.full(20, 3.0), 0, 0]
     later, earlier, foils = (records_of(rows, texts) for texts in (["a"] * 22, ["a"] * 21 + ["b"], ["c"] * 22))
     suspects = Suspects(rows, rows, log_odds, rows, rows)
-    *_, true, false = second_opinion(suspects, earlier, later, foils, [SameText(sign)], None).log_odds
+    *_, true, false = with_model_scores(suspects, earlier, later, foils, [SameText(sign)], None).log_odds
     assert (true > 0.5 and false < -0.5) if heard else (true, false) == (0, 0)
 
 

@@ -65,7 +65,7 @@ def test_an_interrupted_training_ends_as_one_that_ran_through(build, tmp_path, m
         if done >= 50:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "SAVE_EVERY", -1)
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", -1)
     with pytest.raises(KeyboardInterrupt):
         train("resumed", interrupt)
     assert torch.equal(train("resumed"), train("whole"))

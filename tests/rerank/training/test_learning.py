@@ -90,7 +90,7 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tiny_encoder, tmp_pa
 
     unbroken, broken, resumed = (objective(tiny_encoder, "text", epochs=2) for _ in range(3))
     optimise(unbroken, 600, 0, tmp_path / "unbroken", silent)
-    monkeypatch.setattr(loop, "SAVE_EVERY", 0)
+    monkeypatch.setattr(loop, "SAVE_EVERY_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         optimise(broken, 600, 0, tmp_path / "broken", interrupt)
     reported = []

@@ -1,7 +1,7 @@
 import time
 
 from tests.ui.app.driving import wait_until
-from ui.app.sessions import GRACE, IDLE, Job, Sessions
+from ui.app.sessions import GRACE_SECONDS, IDLE_SECONDS, Job, Sessions
 
 
 def endless(progress):
@@ -17,11 +17,11 @@ def test_files_and_work_end_soon_after_the_last_page_and_not_before():
     folder, draft.linking = draft.place(), Job("linking", endless)
 
     sessions.leave("first page")
-    sessions.sweep(time.monotonic() + GRACE + 1)
+    sessions.sweep(time.monotonic() + GRACE_SECONDS + 1)
     sessions.leave("second page")
     sessions.sweep(time.monotonic())
     assert folder.exists()
-    sessions.sweep(time.monotonic() + GRACE + 1)
+    sessions.sweep(time.monotonic() + GRACE_SECONDS + 1)
     assert not folder.exists()
     wait_until(lambda: draft.linking.state == "cancelled")
 
@@ -29,7 +29,7 @@ def test_files_and_work_end_soon_after_the_last_page_and_not_before():
 def test_a_page_that_is_left_open_keeps_its_files_for_a_shift():
     sessions = Sessions()
     folder = sessions.of(("", "browser"), "page").draft.place()
-    sessions.sweep(time.monotonic() + IDLE + 1)
+    sessions.sweep(time.monotonic() + IDLE_SECONDS + 1)
     assert not folder.exists()
 
 

@@ -49,8 +49,8 @@ def test_the_threshold_is_chosen_on_dev_and_chains_stay_within_their_document(re
     part = CorpusPart.of(read(["alone/ACT1"], LANDING, LANDING))
     assert len(set(part.chains)) == 5
     right = np.tile([1.0, 0, 0], 2)
-    marker = Evaluator(part, part, baseline=part.chains)
-    row = marker.mark("", "", EventRun(dev=0.1 + 0.2 * right, test=0.4 + 0.2 * right), ["single"], THRESHOLDS)
+    evaluator = Evaluator(part, part, baseline=part.chains)
+    row = evaluator.evaluate("", "", EventRun(dev=0.1 + 0.2 * right, test=0.4 + 0.2 * right), ["single"], THRESHOLDS)
     assert (row.threshold, row.dev_conll) == (pytest.approx(0.3), 1)
     assert (row.test.muc.precision, row.test.muc.recall) == (0.5, 1)
     assert row.gain_low < 0

@@ -5,7 +5,7 @@ import pytest
 import recommender
 from recommender.research.thesis.grid import Setup
 from recommender.research.thesis.runs import ThesisRun
-from recommender.research.thesis.study import Predictions, mark_run
+from recommender.research.thesis.study import Predictions, evaluate_run
 
 MENTIONS = pd.DataFrame(
     [
@@ -19,7 +19,7 @@ RUN = ThesisRun(np.array([2, 3, 5, 6, 7]), np.array([1, 1, 4, 4, 0]), np.array([
 
 
 def test_the_threshold_is_tuned_on_dev_though_test_would_like_another():
-    table = mark_run(Setup("nsp"), RUN, MENTIONS, ["complete"])
+    table = evaluate_run(Setup("nsp"), RUN, MENTIONS, ["complete"])
     dev, test = table[table["chosen"]].to_dict("records")
     assert 0.55 < dev["threshold"] == test["threshold"] <= 0.82
     assert (dev["link_f1"], test["link_f1"]) == (1, 0.5)
@@ -29,12 +29,12 @@ def test_the_threshold_is_tuned_on_dev_though_test_would_like_another():
 
 
 def test_our_default_is_not_tuned():
-    assert set(mark_run(Setup("default"), RUN, MENTIONS, ["single"]).query("chosen")["threshold"]) == {0.4}
+    assert set(evaluate_run(Setup("default"), RUN, MENTIONS, ["single"]).query("chosen")["threshold"]) == {0.4}
 
 
 def test_marks_are_those_of_evaluate():
     predictions = Predictions.of(RUN, MENTIONS, "test")
-    marks = predictions.mark(predictions.merges(None).cut(0.6))
+    marks = predictions.evaluate(predictions.merges(None).cut(0.6))
     log = pd.DataFrame({"record_id": list("abcdefgh"), "type": np.where(MENTIONS["problem"], "problem", "solution")})
     scores = recommender.evaluate(log[4:].assign(chain_id=list("xxxy")), log.assign(chain_id=list("abcdeega")))
     assert [marks[name] for name in ("link_f1", "conll_f1", "conll_f1_without_singletons")] == pytest.approx(
