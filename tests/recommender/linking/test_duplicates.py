@@ -14,6 +14,8 @@ from recommender.linking.events import gather
 from tests.builders import log_of, records_of
 from tests.commands import run_here
 
+pytestmark = pytest.mark.slow
+
 LEAK, AGAIN = "Pump P-101A is leaking at the shaft seal", "P101A shaft seal leaks, puddle under the pump"
 HERE = {"funcloc": "A-10"}
 REPORTS = [("first", 0, "problem", LEAK, HERE), ("second", 7, "problem", AGAIN, HERE)]

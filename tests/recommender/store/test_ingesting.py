@@ -10,6 +10,8 @@ from recommender import ForbiddenError, InputError, ModelError, Profile, Store
 from recommender.store.manifest import MANIFEST_FILE
 from tests.builders import log_of, planted_log
 
+pytestmark = pytest.mark.slow
+
 LOG = log_of(
     ("1", 0, "problem", "pump leaks", {"funcloc": "A-1", "Author": "shift A", "Cost": "12"}),
     ("2", 2, "solution", "seal replaced", {"funcloc": "A-1", "Author": "shift B"}),

@@ -18,6 +18,8 @@ from recommender.store.manifest import read_manifest
 from recommender.store.snapshot import Snapshot
 from rerank.linkage import storage
 
+pytestmark = pytest.mark.slow
+
 # Stops with its tables written and its manifest not, and stays there until it is killed or told to go on.
 HALTING_COMMAND = """
 import sys

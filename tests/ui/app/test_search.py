@@ -52,8 +52,8 @@ def test_a_search_shows_fixes_with_their_chains_and_keeps_the_marks(visit, serve
 def test_an_event_that_crosses_the_end_of_the_answers_is_answered_too(visit):
     page, held = visit(), []
     page.route("**/queue/data?*", lambda route: held.append(route), times=1)
-    search(page, "Reflux pump P-320 seal spraying")
-    wait_until(lambda: page.wait_for_timeout(1) or held)
+    # A search opens no stream while that of the page's loading is still open.
+    wait_until(lambda: search(page, "Reflux pump P-320 seal spraying") or page.wait_for_timeout(1000) or held)
     answers = held[0].fetch()
     assert "close_stream" in answers.text()
     with page.expect_response("**/queue/join*"):
