@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from index.thesaurus import FUNCTION_WORDS, PART, SYMPTOM
 from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
+from rerank.linkage.decoding import ranks
 
 WEIGHTS = {
     "cases": 6.6,
@@ -143,10 +144,8 @@ class Comparison:
         cases = np.arange(len(self.rows))
         held = self._wholes.tocoo()
         shared = np.bincount(held.col, minlength=held.shape[1])[held.col] > 1
-        order = np.lexsort((-held.data[shared], held.row[shared]))
-        holders, terms = held.row[shared][order], held.col[shared][order].astype(np.int64)
-        rare = np.arange(len(holders)) - np.searchsorted(holders, holders) < RARE_TERMS
-        holders, terms = holders[rare], terms[rare]
+        rare = np.flatnonzero(shared)[ranks(held.row[shared], held.data[shared]) < RARE_TERMS]
+        holders, terms = held.row[rare], held.col[rare].astype(np.int64)
         pairs = np.hstack(
             [
                 _next_in_group(self.places, cases, NEXT_CASES),
@@ -160,7 +159,7 @@ class Comparison:
         pairs = pairs[:, nested(self.corpus, *np.sort(self.places[pairs], axis=0))]
         # Where no equipment is told, the two must at least speak of the same part.
         kept = (self.places[pairs] != self.corpus.equipment.numbers.get("", -1)).all(axis=0)
-        parts = (self._texts + self._fixes)[:, np.strings.startswith(self._names, PART)]
+        parts = self._counts[:, np.strings.startswith(self._names, PART)]
         kept[~kept] = _products(parts, pairs[:, ~kept]) > 0
         return pairs[:, kept]
 
@@ -191,8 +190,13 @@ class Comparison:
         return self._gathering @ self._held[1][len(self.rows) :]
 
     @cached_property
+    def _counts(self) -> sparse.csr_array:
+        """How many of each case's records hold each term."""
+        return self._texts + self._fixes
+
+    @cached_property
     def _wholes(self) -> sparse.csr_array:
-        return self._unit((self._texts + self._fixes).sqrt())
+        return self._unit(self._counts.sqrt())
 
     @cached_property
     def _meanings(self) -> np.ndarray:
@@ -207,7 +211,7 @@ class Comparison:
     def _idf(self) -> np.ndarray:
         """The idf weight of each term. Codes get none: they tell the equipment, which is scored separately."""
         names = self._names
-        counts = np.bincount((self._texts + self._fixes).indices, minlength=len(names))
+        counts = np.bincount(self._counts.indices, minlength=len(names))
         is_word = np.strings.isalpha(names) & ~np.isin(names, list(FUNCTION_WORDS))
         weights = np.where(np.strings.isalnum(names), is_word, CONCEPT_WEIGHT)
         return (weights * np.log((len(self.rows) + SMOOTHING) / counts)).astype(np.float32)

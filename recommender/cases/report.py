@@ -11,6 +11,7 @@ from index.postings import Strings
 from recommender.cases.corpus import HELD_FROM_DAYS, INFERRED, PROBLEM, SOLUTION, Cases, Corpus
 from recommender.errors import NotFoundError
 from recommender.kinds import ROLES, STATES
+from recommender.logs.dates import DAY_SECONDS
 
 NEW_FOR = timedelta(days=1)
 WEEKS = 13
@@ -85,11 +86,9 @@ def _problems(corpus: Corpus, cases: Cases, rows: np.ndarray) -> pd.DataFrame:
     texts, inferred = as_column(corpus.texts), cases.links == INFERRED
     last = cases.members[cases.starts[cases.numbers[rows] + 1] - 1]
     last = np.where(corpus.kinds[last] == SOLUTION, last, -1)
-    fixes, placed, firsts = (
-        np.where(cases.unresolved[rows], -1, cases.fixes[rows]),
-        cases.placed_by[rows],
-        cases.events[rows],
-    )
+    fixes = np.where(cases.unresolved[rows], -1, cases.fixes[rows])
+    placed = cases.placed_by[rows]
+    firsts = cases.events[rows]
     table = pd.DataFrame(
         {
             "tenant_id": as_column(corpus.tenant_names).array.take(corpus.tenants[rows]),
@@ -167,7 +166,7 @@ def _equipment(problems: pd.DataFrame) -> pd.DataFrame:
 
 
 def _days_between(table: pd.DataFrame, count: str) -> pd.Series:
-    days = (table["last"] - table["first"]).dt.total_seconds() / 86_400
+    days = (table["last"] - table["first"]).dt.total_seconds() / DAY_SECONDS
     return (days / (table[count] - 1).where(table[count] > 1)).round(1)
 
 

@@ -67,19 +67,13 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
         probabilities[is_open] = softmax(_classifier_log_probabilities(asked, power), axis=1)
         return probabilities
 
-    featurizer, untyped = (
-        TextFeaturizer.fit(examples["text"].tolist(), 0, encoder),
-        (examples["label"] == UNTYPED).to_numpy(),
-    )
-    views, first = (
-        featurizer.transform(examples["text"].tolist()),
-        _classifier_log_probabilities(examples["text"][untyped], power),
-    )
+    featurizer = TextFeaturizer.fit(examples["text"].tolist(), 0, encoder)
+    untyped = (examples["label"] == UNTYPED).to_numpy()
+    views = featurizer.transform(examples["text"].tolist())
+    first = _classifier_log_probabilities(examples["text"][untyped], power)
     topic, manner = _kernel(views.topic), _kernel(views.manner)
-    own, learnt = (
-        1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3),
-        _given(examples, power),
-    )
+    own = 1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3)
+    learnt = _given(examples, power)
     typed = learnt[~untyped].sum(axis=0)
 
     def predict(model: _Ridge) -> tuple[np.ndarray, np.ndarray]:
@@ -123,10 +117,8 @@ def _classifier_log_probabilities(texts: Collection[str], power: float) -> np.nd
 
 
 def _given(entries: pd.DataFrame, power: float) -> np.ndarray:
-    probabilities, solutions = (
-        np.eye(len(TYPES))[entries["label"]],
-        (entries["label"] == TYPES.index(SOLUTION)).to_numpy(),
-    )
+    probabilities = np.eye(len(TYPES))[entries["label"]]
+    solutions = (entries["label"] == TYPES.index(SOLUTION)).to_numpy()
     probabilities[solutions] -= (
         shipped().roles(entries["text"][solutions])[:, -1:] ** power * _FROM_INFORMATION_TO_SOLUTION
     )

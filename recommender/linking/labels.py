@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, unpadded
+from recommender.logs.dates import DAY_SECONDS
 from recommender.logs.log import (
     GUESSED,
     INFORMATION,
@@ -157,9 +158,6 @@ def _have_status(records: pd.DataFrame, status: str) -> np.ndarray:
     return ((records["link_status"] == status) & (records["type"] == SOLUTION)).to_numpy()
 
 
-_DAY_SECONDS = 86_400
-
-
 @dataclass(frozen=True)
 class Labels:
     """A log without our earlier inferred links, with one value per record. A record is named by its row, or `NONE`."""
@@ -224,7 +222,7 @@ def latest_problems(records: pd.DataFrame, groups: np.ndarray, rows: ArrayLike, 
     seconds = records["datetime"].to_numpy().view(np.int64)
     everything = records[["record_id"]].assign(group=groups, time=seconds)
     problems = everything[records["type"] == PROBLEM].sort_values(["time", "record_id"]).reset_index(names="problem")
-    until = np.where(seconds % _DAY_SECONDS == 0, seconds + _DAY_SECONDS - 1, seconds)
+    until = np.where(seconds % DAY_SECONDS == 0, seconds + DAY_SECONDS - 1, seconds)
     asked = pd.DataFrame({"group": within, "time": until[np.asarray(rows)]}).sort_values("time")
     before = pd.merge_asof(asked, problems, on="time", by="group")["problem"]
     after = pd.merge_asof(asked, problems, on="time", by="group", direction="forward")["problem"]

@@ -16,6 +16,7 @@ from recommender.enrich.citations import find_citations
 from recommender.enrich.classifier import shipped
 from recommender.kinds import ROLES
 from recommender.linking.labels import NONE, Labels
+from recommender.logs.dates import DAY_SECONDS
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, source_ids
 from rerank.models.folder import Context
 from rerank.records import BULK, DAY_HOURS, Pairs, Records, Slice
@@ -138,10 +139,10 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     time of records that were saved in bulk tells no more than their day.
     """
     seconds = times.to_numpy("datetime64[s]").view(np.int64)
-    of_day, counts = np.unique(np.unique(seconds) % 86_400, return_counts=True)
+    of_day, counts = np.unique(np.unique(seconds) % DAY_SECONDS, return_counts=True)
     midnights, counts = counts[of_day == 0].sum(), counts[of_day != 0]
     usual = counts.max(initial=0)
-    dated = (seconds % 86_400 == 0) & ((usual < HABIT) | (midnights >= MIDNIGHT_EXCESS * usual))
+    dated = (seconds % DAY_SECONDS == 0) & ((usual < HABIT) | (midnights >= MIDNIGHT_EXCESS * usual))
     coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
     finest = 1 / 3600 if (seconds % 60).any() else 1 / 60
     in_bulk = times.map(times.value_counts()).to_numpy() > BULK

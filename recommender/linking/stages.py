@@ -23,7 +23,7 @@ from rerank.linkage.blocks import Block, bounded
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import Candidates, ScoredPairs
 from rerank.models import Scorer
-from rerank.models.reranker import Reranker, blended, shortlist
+from rerank.models.reranker import Reranker, blended, score_pairs, shortlist
 from rerank.records import Pairs, Slice
 
 Arrays = list[np.ndarray]
@@ -53,10 +53,8 @@ def embed(
     blocks = [texts[start : start + EMBEDDED_TEXTS] for start in range(0, len(texts), EMBEDDED_TEXTS)]
     names = [f"vectors-{digest(block)}.npy" for block in blocks]
     waiting = [(number, block) for number, block in enumerate(blocks) if not checkpoint.find(names[number])]
-    done, backend = (
-        len(texts) - sum(len(block) for _, block in waiting),
-        backend if len(waiting) > 1 else LocalBackend(),
-    )
+    done = len(texts) - sum(len(block) for _, block in waiting)
+    backend = backend if len(waiting) > 1 else LocalBackend()
     for number, vectors in backend.map(
         partial(_encode, encoder), waiting, lambda: partial(_encode, as_encoder(source))
     ):
@@ -157,7 +155,7 @@ def _encode(encoder: Encoder, texts: list[str]) -> np.ndarray:
 
 
 def _score(scorers: tuple[Scorer, ...], progress: Progress, job: tuple[Slice, Pairs]) -> Arrays:
-    return [np.array([scorer.score(*job, progress) for scorer in scorers]).reshape(-1, len(job[1])).T]
+    return [score_pairs(scorers, *job, progress)]
 
 
 def _name(kind: str, part: Slice, pairs: Pairs) -> str:

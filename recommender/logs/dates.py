@@ -170,11 +170,9 @@ def _clock(text: str) -> tuple[float, float]:
     """Return the seconds since midnight, where 24:00 is the next one, and the offset from UTC in seconds."""
     if not (found := _CLOCK.fullmatch(text.lower() or "0")):
         return math.nan, math.nan
-    hour, minute, second = (
-        int(found["hour"]),
-        int(found["minute"] or 0),
-        float((found["second"] or "0").replace(",", ".")),
-    )
+    hour = int(found["hour"])
+    minute = int(found["minute"] or 0)
+    second = float((found["second"] or "0").replace(",", "."))
     if found["half"]:
         hour = hour % 12 + 12 * (found["half"] == "p")
     seconds = hour * 3600 + minute * 60 + second
@@ -212,10 +210,8 @@ def read_times(
     )
     implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
     diagnostics.doubt(written[implausible], "the date {} is implausible. It is used as it is.")
-    zoned, unzoned = (
-        times["offset"].notna() & ~unreadable,
-        times["offset"].isna() & (times["seconds"] % DAY_SECONDS > 0),
-    )
+    zoned = times["offset"].notna() & ~unreadable
+    unzoned = times["offset"].isna() & (times["seconds"] % DAY_SECONDS > 0)
     if zoned.any() and unzoned.any() and not profile.timezone:
         diagnostics.doubt(written[unzoned], "{} names no time zone, but other times do. Settle it with --timezone.")
         times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]

@@ -18,7 +18,7 @@ from index.cache import drop_conversions
 from recommender.errors import InputError, ModelError, NotFoundError, StorageError
 from recommender.logs.log import INFORMATION, keys
 from recommender.store.compaction import leftovers
-from recommender.store.identity import entry_ids, numbers
+from recommender.store.identity import entry_ids, numbers, split_parts
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import Manifest, read_manifest
 from recommender.store.schema import PAIR, among, positions, problem_keys
@@ -39,7 +39,7 @@ def of_records(records: pd.DataFrame, *, dated: bool = False) -> pd.DataFrame:
     Args:
         dated: Whether they go for their age, so that a later record with the same number and text may come.
     """
-    parts = _split_parts(records)
+    parts = split_parts(records)
     digests = pd.concat([_digests(records, dated), _split_digests(parts)])
     tenants = hashed(pd.concat([records["tenant_id"], parts["tenant_id"]]))
     return pd.DataFrame({"digest": digests.array, "tenant_digest": tenants.array}).drop_duplicates()
@@ -75,7 +75,7 @@ def fingerprints(records: pd.DataFrame, present: pd.Series) -> list[str]:
     Args:
         present: The keys of all records in the store. What has one of them is a record in its own right.
     """
-    entries = (parts := _split_parts(records)).assign(record_id=entry_ids(parts))
+    entries = (parts := split_parts(records)).assign(record_id=entry_ids(parts))
     earlier = pd.concat([entries, *(some.assign(tenant_id="") for some in (records, entries))])
     earlier = earlier.assign(key=keys(earlier["tenant_id"], earlier["record_id"]))
     forms = pd.concat([records, earlier[~among(earlier["key"], present)]], ignore_index=True)
@@ -109,10 +109,6 @@ def _digests(records: pd.DataFrame, dated: bool) -> pd.Series:
     given, times = numbers(records), _times(records)
     names = (given + " " + times if dated else given).mask(given == "", times)
     return hashed(keys(records["tenant_id"], names) + "\n" + records["text"])
-
-
-def _split_parts(records: pd.DataFrame) -> pd.DataFrame:
-    return records[(entry_ids(records) != records["record_id"]) & ~records["record_id"].str.endswith("-action")]
 
 
 def _split_digests(records: pd.DataFrame) -> pd.Series:

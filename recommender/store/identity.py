@@ -62,6 +62,11 @@ def entry_ids(records: pd.DataFrame) -> pd.Series:
     return entries.where(records["source_record_id"] != "", records["record_id"])
 
 
+def split_parts(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the records that were split from one text. An action has a cell of its own, and is none of them."""
+    return records[(entry_ids(records) != records["record_id"]) & ~records["record_id"].str.endswith("-action")]
+
+
 def numbers(records: pd.DataFrame) -> pd.Series:
     """Return the logbook's number for each record, whatever we call it. It is blank if the logbook has none."""
     given = own_numbers(records)
@@ -157,8 +162,7 @@ def _twins(new: pd.DataFrame, stored: pd.DataFrame, matched: pd.DataFrame) -> pd
         alike(numbered, stored[stored["number"] == ""], "datetime", "text", "funcloc"),
     ]
     # An entry that was stored whole is its own half once it is split.
-    halves = new[entry_ids(new) != new["record_id"]].pipe(lambda some: some.assign(record_id=entry_ids(some)))
-    halves = halves[~halves.index.isin(new.index[new["record_id"].str.endswith("-action")])]
+    halves = split_parts(new).assign(record_id=entry_ids)
     found += [alike(halves, stored, "record_id", "datetime", "type")]
     found += [alike(halves[halves["type"] == PROBLEM], stored, "record_id", "datetime")]
     twins = pd.concat(found).drop_duplicates("row").drop_duplicates("key")
@@ -194,10 +198,8 @@ def match_tenants(new: pd.DataFrame, tables: Tables) -> tuple[pd.Series, pd.Data
         return tenants, moves
     stored = tables.read("records", ["key", "tenant_id", "record_id", "source_record_id", *_CONTENT])
     own = keys(tenants, new["record_id"])
-    strangers, absent = (
-        new[stored_as(new.assign(key=own), stored)["datetime"] != new["datetime"]],
-        stored[~among(stored["key"], own)],
-    )
+    strangers = new[stored_as(new.assign(key=own), stored)["datetime"] != new["datetime"]]
+    absent = stored[~among(stored["key"], own)]
     pairs = _same_records(strangers[strangers["tenant_id"] == ""], absent[absent["tenant_id"] != ""])
     tenants = tenants.mask(tenants.index.isin(pairs["row"]), pairs.set_index("row")["tenant_id"])
     if pairs["tenant_id"].nunique() == 1 and "" not in known:  # The rest of this export is that tenant's too.

@@ -8,7 +8,7 @@ from recommender.linking.labels import NONE
 from recommender.linking.slices import MAX_DECISIONS
 from recommender.logs.log import PROBLEM, SOLUTION, keys, source_ids
 from recommender.store.history import rows_of, unseen_records
-from recommender.store.schema import EVIDENCE, SCHEMAS, TIMES, among, problem_keys
+from recommender.store.schema import EVIDENCE, RECORD_NAMES, SCHEMAS, TIMES, among, problem_keys
 from recommender.store.tables import Tables
 from rerank.linkage.blocks import RECENT, UNRESOLVED
 from rerank.linkage.priors import MatchWeights
@@ -148,5 +148,5 @@ def moved(count: int, now: pd.DataFrame, stored: pd.DataFrame) -> np.ndarray:
 
 
 def as_rows(records: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
-    rows = pairs.join(records[["key", "tenant_id", "record_id"]], on="row")
+    rows = pairs.join(records[RECORD_NAMES], on="row")
     return rows.assign(problem_id=records["record_id"][pairs["problem"]].array)[SCHEMAS["candidates"].names[:-1]]

@@ -18,7 +18,7 @@ from recommender.store.arrivals import import_decisions
 from recommender.store.identity import as_moved, match_tenants, move_records
 from recommender.store.manifest import Manifest
 from recommender.store.results import Ingested
-from recommender.store.schema import CONTENT, PAIR, among, now
+from recommender.store.schema import CONTENT, PAIR, RECORD_NAMES, among, now
 from recommender.store.snapshot import Snapshot, probe, vectors_for
 from recommender.store.suspects import update_suspects
 from recommender.store.transaction import Transaction, transaction
@@ -136,10 +136,10 @@ def _split(
         wanted = pd.concat([ids + f"-{PROBLEM}", ids + f"-{SOLUTION}"])
         parts = snapshot.tables.read("records", ["record_id", "source_record_id"], record_id=wanted, tenant_id=allowed)
         chosen = among(ids, identity.entry_ids(parts))
-    if len(forgotten):
+    if len(forgotten) and (chosen := chosen | forgetting.were_split(records, forgotten)).any():
         tenants = _allowed_tenants(records["tenant_id"][records["skipped"] == ""], snapshot.manifest.tenants, allowed)
         whole = forgetting.barred(records.assign(tenant_id=tenants.reindex(ids.index, fill_value="")), forgotten)
-        chosen = (chosen | forgetting.were_split(records, forgotten)) & ~whole.to_numpy()
+        chosen &= ~whole.to_numpy()
     if not chosen.any():
         return log
     from recommender.enrich.splitting import split_entries
@@ -149,7 +149,7 @@ def _split(
 
 def _renamed(said: pd.DataFrame, readable: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     """Return what an export says of links, with each record called as the store calls it."""
-    said = said.join(new[PAIR[:3]], on="row", how="inner")
+    said = said.join(new[RECORD_NAMES], on="row", how="inner")
     ids = new["record_id"].set_axis(keys(new["tenant_id"], readable["record_id"][new.index]))
     return said.assign(problem_id=keys(said["tenant_id"], said["problem_id"]).map(ids).fillna(said["problem_id"]))
 

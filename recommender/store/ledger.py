@@ -35,7 +35,7 @@ class Ledger:
     @classmethod
     def of(cls, store: Path) -> Self:
         store = Path(os.path.normpath(store.absolute()))
-        return cls(store.with_name(f".{store.name or 'store'}.ledger") if store.name else store / ".store.ledger")
+        return cls(store.with_name(f".{store.name}.ledger") if store.name else store / ".store.ledger")
 
     @property
     def revision(self) -> int:

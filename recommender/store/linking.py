@@ -22,7 +22,7 @@ from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
 from recommender.store.results import Run
-from recommender.store.schema import among, now
+from recommender.store.schema import RECORD_NAMES, among, now
 from recommender.store.snapshot import Snapshot
 from recommender.store.suspects import update_suspects
 from recommender.store.tables import Tables
@@ -34,9 +34,6 @@ from rerank.records import Slice
 
 REFIT_AT = 0.1
 """The evidence is learnt afresh when this share of the solutions is new to it. So each record pays for that once."""
-
-
-_NAMES = ["key", "tenant_id", "record_id"]
 
 
 @dataclass(frozen=True)
@@ -169,11 +166,9 @@ def _predict(
     plan: rerankers.Plan,
     progress: Progress,
 ) -> dict[str, _Rewrite]:
-    fresh, affected, earlier = (
-        records["fresh"].to_numpy(),
-        records["affected"].to_numpy(),
-        incremental.read(tables, records),
-    )
+    fresh = records["fresh"].to_numpy()
+    affected = records["affected"].to_numpy()
+    earlier = incremental.read(tables, records)
     predictions: list[ScoredPairs] = []
     if linker and slices:
         new = [fresh[part.solutions.rows] for part in slices]
@@ -188,10 +183,10 @@ def _predict(
     moved = np.isin(labels.groups, labels.groups[(fresh | (affected & moved)) & (records["type"] == SOLUTION)]) | fresh
     lexicon = linker.featurizer.lexicon if linker else None
     proposals = propose(records, labels, predictions, lexicon, moved) if lexicon and predictions else no_proposals()
-    links = records[_NAMES].join(proposals, how="inner")
+    links = records[RECORD_NAMES].join(proposals, how="inner")
     rows = {
         "candidates": incremental.as_rows(records, pairs[moved[pairs["row"]]]),
         "links": links.assign(problem_id=records["record_id"][links["problem"]].array),
-        "roles": records[_NAMES][moved].join(roles, how="inner"),
+        "roles": records[RECORD_NAMES][moved].join(roles, how="inner"),
     }
     return {table: _Rewrite(records["key"][moved], some) for table, some in rows.items()}

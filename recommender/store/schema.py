@@ -23,7 +23,8 @@ EVIDENCE = (*TIMES, "place", "text", "chain", "solution", "citation", "reranker"
 CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "author", "craft",
            "chain_id", "source_record_id", "reference", "others")  # fmt: skip
 """What an export says of a record. `others` holds its remaining columns as JSON."""
-PAIR = ["key", "tenant_id", "record_id", "problem_id"]
+RECORD_NAMES = ["key", "tenant_id", "record_id"]
+PAIR = [*RECORD_NAMES, "problem_id"]
 """The columns that name a solution and a problem."""
 
 

@@ -15,10 +15,8 @@ from index.progress import Progress, silent
 from recommender.store.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
 
-    from index.encoders import Encoder
     from recommender.store.tables import Tables
 
 PROBE = "Pumpe P-101A undicht, mechanical seal replaced"

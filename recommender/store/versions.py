@@ -8,12 +8,11 @@ from recommender.errors import InputError
 from recommender.store import forgetting
 from recommender.store.identity import move_records
 from recommender.store.results import TakenBack
-from recommender.store.schema import CONTENT, among
+from recommender.store.schema import CONTENT, RECORD_NAMES, among
 from recommender.store.snapshot import Snapshot, vectors_for
 from recommender.store.suspects import update_suspects
 from recommender.store.transaction import Transaction, transaction
 
-_NAMES = ["key", "tenant_id", "record_id"]
 _DERIVED = ("type_source", "funcloc_path", "source_record_id", "others")
 """These follow from other fields, or are compared cell by cell."""
 
@@ -37,7 +36,7 @@ def keep_replaced(change: Transaction, new: pd.DataFrame, old: pd.DataFrame) -> 
     Each edited record gets a row of `versions`, if only a blank one, which tells that it was there before.
     """
     digests = _differing(old, new).rename("digest")
-    change.append("versions", old[_NAMES].join(digests).fillna(""))
+    change.append("versions", old[RECORD_NAMES].join(digests).fillna(""))
     change.append("replaced", old)
 
 

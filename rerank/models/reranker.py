@@ -13,6 +13,7 @@ from index.progress import Progress, silent
 from rerank.linkage.decoding import ranks
 from rerank.linkage.scored import ScoredPairs
 from rerank.models import Scorer
+from rerank.records import Pairs, Slice
 
 PULL = 4.0
 """The precision of the prior on each weight, in log-odds per standard deviation of a score."""
@@ -105,7 +106,7 @@ class Reranker:
         """Score the shortlist and decode again. Solutions outside the mask `fresh` keep their earlier scores."""
         at = shortlist(scored)
         at = at if fresh is None else at[fresh[scored.pairs.solutions[at]]]
-        return blended(scored, at, score_pairs(self.scorers, scored, at, progress), self.blend)
+        return blended(scored, at, score_pairs(self.scorers, scored.part, scored.pairs[at], progress), self.blend)
 
 
 def shortlist(scored: ScoredPairs) -> np.ndarray:
@@ -115,13 +116,11 @@ def shortlist(scored: ScoredPairs) -> np.ndarray:
     return np.flatnonzero(~settled & (probabilities >= MIN_PROBABILITY) & (scored.ranks < SHORTLIST))
 
 
-def score_pairs(
-    scorers: tuple[Scorer, ...], scored: ScoredPairs, at: np.ndarray, progress: Progress = silent
-) -> np.ndarray:
-    """Return (pairs, scorers): the scores of the pairs at the sorted positions `at`."""
-    scores = np.zeros((len(at), len(scorers)))
-    for column, scorer in enumerate(scorers if len(at) else ()):
-        scores[:, column] = scorer.score(scored.part, scored.pairs[at], progress)
+def score_pairs(scorers: tuple[Scorer, ...], part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
+    """Return the scores as (pairs, scorers)."""
+    scores = np.zeros((len(pairs), len(scorers)))
+    for column, scorer in enumerate(scorers if len(pairs) else ()):
+        scores[:, column] = scorer.score(part, pairs, progress)
     return scores
 
 
@@ -167,6 +166,12 @@ def score_probes(
         solutions, _ = scored.part.rows(scored.pairs[at])
         text = scored.evidence.text[at]
         choices.append(
-            Choices(solutions, np.isin(at, some[:, 0]), text, text, score_pairs(scorers, scored, at, progress))
+            Choices(
+                solutions,
+                np.isin(at, some[:, 0]),
+                text,
+                text,
+                score_pairs(scorers, scored.part, scored.pairs[at], progress),
+            )
         )
     return Choices.join(choices)

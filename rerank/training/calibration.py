@@ -53,7 +53,8 @@ def _score_held_out(
     readings, choices = [], []
     for tenant_split in training_data.tenant_splits:
         scored, at = tenant_split.scored, _held_out_shortlists(tenant_split)
-        pairs, scores = scored.pairs[at], score_pairs(scorers, scored, at)
+        pairs = scored.pairs[at]
+        scores = score_pairs(scorers, scored.part, pairs)
         readings.append((at, scores))
         log_odds, text = np.log(scored.probabilities[at]), scored.evidence.text[at]
         choices.append(

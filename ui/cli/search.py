@@ -140,8 +140,9 @@ def report(
         if as_json:
             raise InputError("--json does not go with --output. Leave out one of them.")
         check_output(output, overwrite)
-        found = recommender.Store.open(store).report(**asked, new_since=since)
-        if funcloc and found.equipment.empty and recommender.Store.open(store).report(funcloc=funcloc).equipment.empty:
+        opened = recommender.Store.open(store)
+        found = opened.report(**asked, new_since=since)
+        if funcloc and found.equipment.empty and opened.report(funcloc=funcloc).equipment.empty:
             raise InputError(f"No problem was ever logged at {funcloc!r}. Check the funcloc, or give one further up.")
         filters = list(filter(None, [tenant, funcloc, craft, until and f"≤ {until}"]))
         MorningReport(found, translator_for(language), filters, limit).write(output)

@@ -57,7 +57,7 @@ class MorningReport:
 
     def page(self) -> str:
         report = self.report
-        tables = {name: getattr(report, name) for name in _COLUMNS} | {"open": self._open}
+        tables = self._tables
         ages = pd.cut(report.open["age_days"], [*AGES_IN_DAYS, float("inf")], right=False).value_counts(sort=False)
         return _TEMPLATES.get_template("page.html").render(
             t=self.words,
@@ -76,7 +76,7 @@ class MorningReport:
 
     def sheets(self) -> dict[str, pd.DataFrame]:
         t, report, site = self.words, self.report, ["tenant_id"] * (len(self._tenants) > 1)
-        tables = {name: getattr(report, name) for name in _COLUMNS} | {"open": self._open}
+        tables = self._tables
         about = {"as_of": report.as_of, "new_since": report.new_since, "filters": ", ".join(self.filters)}
         about |= {name: len(tables[name]) for name in ("new", "fixed", "open", "recurring")}
         about["made_by"] = "solution-recommender report"
@@ -86,9 +86,10 @@ class MorningReport:
         }
 
     @property
-    def _open(self) -> pd.DataFrame:
-        """The unresolved problems: first those that nobody has acted on, and the newest of them at the top."""
-        return self.report.open.sort_values(["state", "datetime"], ascending=[True, False])
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """The tables to show. Of the unresolved problems, those that nobody has acted on come first, newest on top."""
+        unresolved = self.report.open.sort_values(["state", "datetime"], ascending=[True, False])
+        return {name: getattr(self.report, name) for name in _COLUMNS} | {"open": unresolved}
 
     @property
     def _tenants(self) -> set[str]:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from recommender.enrich.classifier import KINDS, shipped
 from recommender.kinds import ROLES
+from rerank import records
 
 UNSEEN = {
     "checked": [
@@ -54,3 +55,7 @@ def test_texts_get_their_kind_in_both_languages(kind):
 @settings(max_examples=8)
 def test_a_kind_depends_on_no_other_text(texts):
     assert kinds(texts) == [kinds([text])[0] for text in texts]
+
+
+def test_the_linker_reads_the_roles_in_the_classifiers_order():
+    assert records.ROLES == ROLES
