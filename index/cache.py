@@ -65,8 +65,12 @@ def exported(model: str, kind: str, export: Export) -> Path:
         except OSError as error:
             state = f"is damaged ({damage}) and " if folder in conversions() else ""
             raise ModelError(
-                f"The model cache {folder.parent} {state}cannot be written ({error.strerror or error}). "
-                f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free."
+                "The model cache {parent} {state}cannot be written ({cause}). Set {variable} to a writable folder "
+                "with 2 GB free.",
+                parent=folder.parent,
+                state=state,
+                cause=error.strerror or error,
+                variable=CACHE_VARIABLE,
             ) from error
     with suppress(OSError):  # The cache may be read-only.
         os.utime(folder)
@@ -114,7 +118,9 @@ def _locked(root: Path) -> Iterator[None]:
             lock.acquire(timeout=60 * WAIT_MINUTES)
         except Timeout:
             raise ModelError(
-                f"Another process has held {lock.lock_file} for {WAIT_MINUTES} minutes. End it, and run this again."
+                "Another process has held {lock_file} for {minutes} minutes. End it, and run this again.",
+                lock_file=lock.lock_file,
+                minutes=WAIT_MINUTES,
             ) from None
     try:
         yield
@@ -132,7 +138,7 @@ def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     _prune()
     if lack := lack_of_room(source):
-        raise ModelError(lack)
+        raise ModelError("{lack}", lack=lack)
     try:
         draft.mkdir()
         export(source, draft)
@@ -144,8 +150,12 @@ def _convert(model: str, source: Path, folder: Path, export: Export) -> None:
         raise
     except Exception as error:  # Neither PyTorch nor ONNX Runtime has a narrower base class.
         raise ModelError(
-            f"The model {model} cannot be converted ({first_line(error)}). See that the disks of {folder.parent} and "
-            f"{tempfile.gettempdir()} have room, and that it is a model of the BERT family."
+            "The model {model} cannot be converted ({cause}). See that the disks of {parent} and {scratch} have "
+            "room, and that it is a model of the BERT family.",
+            model=model,
+            cause=first_line(error),
+            parent=folder.parent,
+            scratch=tempfile.gettempdir(),
         ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -38,9 +38,13 @@ def prefer(device: Device) -> None:
 
 def _check(device: Device) -> None:
     if device not in get_args(Device):
-        raise ModelError(f"The device {device!r} is unknown. Choose from {', '.join(get_args(Device))}.")
+        raise ModelError(
+            "The device {device!r} is unknown. Choose from {choices}.", device=device, choices=list(get_args(Device))
+        )
     if device == "cuda" and (obstacle := gpu_obstacle()):
-        raise ModelError(f"The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.")
+        raise ModelError(
+            "The device cuda cannot be used: {obstacle}. Choose the device cpu or auto.", obstacle=obstacle
+        )
 
 
 def on_gpu() -> bool:

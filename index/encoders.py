@@ -144,8 +144,11 @@ def _sentence_transformer(folder: Path, device: str, **model_options: str) -> An
             return SentenceTransformer(str(folder), device=device, model_kwargs=model_options)
     except Exception as error:  # Each kind of bad folder fails in another library.
         raise ModelError(
-            f"{folder} holds no usable sentence encoder ({first_line(error)}). "
-            f"Give a sentence-transformers model, such as {ENCODER}."
+            "{folder} holds no usable sentence encoder ({cause}). Give a sentence-transformers model, such as "
+            "{encoder}.",
+            folder=folder,
+            cause=first_line(error),
+            encoder=ENCODER,
         ) from error
 
 

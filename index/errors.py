@@ -1,4 +1,7 @@
-class ModelError(Exception):
+from index.messages import MendableError
+
+
+class ModelError(MendableError):
     """A model cannot be found, loaded or used. The message gives the cause and the remedy."""
 
 

@@ -55,7 +55,11 @@ def fetch(name: str) -> Path:
     except Exception as error:  # The hub's client lets the errors of its HTTP library through.
         state = f"is damaged in {folder} ({', '.join(damaged)})" if damaged else "is no folder here"
         raise ModelError(
-            f"The model {name!r} {state} and could not be downloaded ({first_line(error)}). {_remedy(name, error)}"
+            "The model {name!r} {state} and could not be downloaded ({cause}). {remedy}",
+            name=name,
+            state=state,
+            cause=first_line(error),
+            remedy=_remedy(name, error),
         ) from error
 
 
@@ -187,7 +191,9 @@ def locate(model: str) -> Path:
     if Path(model).is_dir():
         return Path(model)
     if not NAME.fullmatch(model):
-        raise ModelError(f"The model folder {model!r} does not exist. Give a folder or a name on huggingface.co.")
+        raise ModelError(
+            "The model folder {model!r} does not exist. Give a folder or a name on huggingface.co.", model=model
+        )
     models = models_folder()
     return _carried(model, models) if models else fetch(model)
 
@@ -206,9 +212,22 @@ def identity(model: str) -> list[object]:
 def _carried(name: str, models: Path) -> Path:
     folder, remedy = place_in(models, name), how_to_carry(name)
     if not models.is_dir():
-        raise ModelError(f"{MODELS_VARIABLE} is set to {models}, which is no folder. {remedy}")
+        raise ModelError(
+            "{variable} is set to {models}, which is no folder. {remedy}",
+            variable=MODELS_VARIABLE,
+            models=models,
+            remedy=remedy,
+        )
     if not folder.is_dir():
-        raise ModelError(f"The model {name!r} is not in {models}, to which {MODELS_VARIABLE} is set. {remedy}")
+        raise ModelError(
+            "The model {name!r} is not in {models}, to which {variable} is set. {remedy}",
+            name=name,
+            models=models,
+            variable=MODELS_VARIABLE,
+            remedy=remedy,
+        )
     if damage := checksums.damage(folder):
-        raise ModelError(f"The model in {folder} is damaged: {damage}. {remedy}")
+        raise ModelError(
+            "The model in {folder} is damaged: {damage}. {remedy}", folder=folder, damage=damage, remedy=remedy
+        )
     return folder

@@ -63,7 +63,9 @@ class Network:
             return cls(session(folder / NETWORK_FILE), Tokens.load(folder))
         except Exception as error:  # Neither library has a narrower base class.
             raise ModelError(
-                f"The conversion in {folder} cannot be loaded ({first_line(error)}). Delete it, and it is made again."
+                "The conversion in {folder} cannot be loaded ({cause}). Delete it, and it is made again.",
+                folder=folder,
+                cause=first_line(error),
             ) from error
 
     def run(

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from index.devices import Device, using
+from index.messages import Message
 from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError, NoRecordsError
@@ -164,20 +165,23 @@ class Store:
         """Copy the last commit into a new folder, which is a store too. Readers and writers go on meanwhile."""
         from recommender.store.backup import copy_store
 
-        self._access.may_see_all("A backup")
+        self._access.may_see_all()
         copy_store(self.folder, Path(output), Ledger.of(Path(output)))
 
     @reading
     def changes(self, since: int | None = None, *, tenant: str | None = None) -> "pd.DataFrame":
         """Return the links added and withdrawn after run number `since`. By default, those of the last run."""
+        from recommender.reasons import in_words
         from recommender.store.changes import since_run
 
         snapshot = self._access.snapshot()
         last = snapshot.manifest.run
         if since is not None and not 0 <= since <= last:
-            raise InputError(f"There is no run {since}. Give a number up to {last}, or 0 for all links.")
+            raise InputError(
+                "There is no run {since}. Give a number up to {last}, or 0 for all links.", since=since, last=last
+            )
         history = self._access.history(snapshot, tenant)
-        return since_run(snapshot.tables, history, max(last - 1, 0) if since is None else since)
+        return in_words(since_run(snapshot.tables, history, max(last - 1, 0) if since is None else since))
 
     def ingest(
         self,
@@ -207,11 +211,11 @@ class Store:
 
         self._access.may_write()
         if omit or revive:
-            self._access.may_manage("Omitting columns or reviving records")
+            self._access.may_manage()
         try:
             log = read_log(source, profile, partial=True)
         except NoRecordsError as quiet_shift:
-            logger.warning("%s", quiet_shift)
+            logger.warning(quiet_shift.message)
             return Ingested(0, 0, 0, 0, 0, 0)
         asked = IngestOptions([omit] if isinstance(omit, str) else omit, split, revive, revert, dry_run)
         with using(device):
@@ -225,7 +229,7 @@ class Store:
         """Take back the latest ingest that changed anything. Decisions on its new records go with them."""
         from recommender.store import forgetting, versions
 
-        self._access.may_manage("Taking back an ingest")
+        self._access.may_manage()
         with self._access.working() as snapshot:
             taken_back = versions.take_back(snapshot)
         self._access.shared.kept.clear()
@@ -236,7 +240,7 @@ class Store:
         """Embed every record with another sentence encoder. The next `link` then links everything."""
         from recommender.store.models import reembed
 
-        self._access.may_manage("The encoder")
+        self._access.may_manage()
         with using(device), self._access.working() as snapshot:
             reembed(snapshot, encoder_name(encoder), progress)
         self._access.shared.encoder_name = ""
@@ -262,7 +266,7 @@ class Store:
 
         self._access.may_write()
         if (window, threshold, rerank) != (None, None, None):
-            self._access.may_manage("A setting")
+            self._access.may_manage()
         with using(device), self._access.working() as snapshot:
             before = snapshot.manifest.settings
             settings = replace(
@@ -297,10 +301,10 @@ class Store:
         from recommender.store.models import next_model
         from recommender.training import train
 
-        self._access.may_manage("Training")
+        self._access.may_manage()
         snapshot = self._access.snapshot()
         if not snapshot.manifest.tenants:
-            raise InputError(f"The store {self.folder} is empty. Ingest a log before training.")
+            raise InputError("The store {folder} is empty. Ingest a log before training.", folder=self.folder)
         with next_model(self.folder) as (log, output):
             return train(
                 log,
@@ -359,7 +363,7 @@ class Store:
         from recommender.search.files import read_glossary
         from recommender.store.transaction import transaction
 
-        self._access.may_manage("The glossary")
+        self._access.may_manage()
         entries = read_glossary(glossary)
         with transaction(self.folder) as change:
             change.set(glossary=entries)
@@ -410,7 +414,7 @@ class Store:
                 own_tenant = self._access.tenant(snapshot, row.tenant or tenant)
                 asked[row.id] = Query(row.text, own_tenant, row.funcloc or funcloc, *period, k)
             except InputError as error:
-                raise type(error)(f"Query {row.id!r}: {error}") from None
+                raise type(error)("Query {id!r}: {error}", id=row.id, error=error.message) from None
         searcher = self._searcher(snapshot)
         return {query_id: searcher.search(query, self.tenants) for query_id, query in asked.items()}
 
@@ -489,15 +493,19 @@ class Store:
         problem_ids = [problem_id] if isinstance(problem_id, str) else list(dict.fromkeys(problem_id))
         if verdict not in ("accepted", "rejected"):
             if problem_ids:
-                raise InputError(f"The verdict {verdict!r} is about one record. Leave out the problem.")
+                raise InputError("The verdict {verdict!r} is about one record. Leave out the problem.", verdict=verdict)
             kinds = ["solution"] * (verdict not in STATES or verdict in ROLES) + ["problem"] * (verdict in STATES)
             return self._record("decisions", solution_id, kinds, tenant, by, problem_id=[""], verdict=[verdict])
         if not problem_ids or (verdict == "accepted" and len(problem_ids) > 1) or "" in problem_ids:
             raise InputError(
-                f"{sum(map(bool, problem_ids))} problems are {verdict}. Accept one, or reject one or more."
+                "{count} problems are {verdict}. Accept one, or reject one or more.",
+                count=sum(map(bool, problem_ids)),
+                verdict=verdict,
             )
         if solution_id in problem_ids:
-            raise InputError(f"{solution_id!r} is named on both sides. Give the id of another problem.")
+            raise InputError(
+                "{solution_id!r} is named on both sides. Give the id of another problem.", solution_id=solution_id
+            )
         kinds = ["solution", "problem"]
         return self._record("decisions", solution_id, kinds, tenant, by, problem_id=problem_ids, verdict=[verdict])
 
@@ -569,7 +577,7 @@ class Store:
         from recommender.review.queue import TABLES, Queue
 
         if count < 0:
-            raise InputError(f"{count} questions cannot be asked. Give a number from 0.")
+            raise InputError("{count} questions cannot be asked. Give a number from 0.", count=count)
         snapshot = self._access.snapshot()
         tenants, pins = self._access.chosen(snapshot, tenant), snapshot.manifest.tables
         state = tuple(pins[table].stamp if table in pins else "" for table in TABLES)
@@ -587,9 +595,11 @@ class Store:
 
         self._access.may_write()
         if not 1 <= size <= MAX_AUDIT_SIZE:
-            raise InputError(f"An audit cannot have {size} links. Give a size from 1 to {MAX_AUDIT_SIZE:,}.")
+            raise InputError(
+                "An audit cannot have {size} links. Give a size from 1 to {limit:,}.", size=size, limit=MAX_AUDIT_SIZE
+            )
         if seed is not None and seed < 0:
-            raise InputError(f"The seed {seed} is negative. Give a number from 0.")
+            raise InputError("The seed {seed} is negative. Give a number from 0.", seed=seed)
         with transaction(self.folder) as change:
             snapshot = self._access.snapshot()
             history = self._access.history(snapshot, tenant)
@@ -631,7 +641,7 @@ class Store:
         self._access.may_write()
         audit_id, rows = read_sheet(path)
         unknown = ~rows["item"].isin([item.item_id for item in self._audit(audit_id).items])
-        refuse(path, rows["item"][unknown], "the audit has no such item, or it was forgotten. Delete the row")
+        refuse(path, rows["item"][unknown], Message("the audit has no such item, or it was forgotten. Delete the row"))
         return self.answer_audit(audit_id, dict(zip(rows["item"], rows["answer"], strict=True)), by=by)
 
     @reading

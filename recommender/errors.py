@@ -1,11 +1,35 @@
 """The errors that a caller can mend. Each message gives the cause and the remedy."""
 
+from collections.abc import Iterable
+
 from index.errors import ModelError
+from index.messages import MendableError, Message, Setting, Wording
 
-__all__ = ["BusyError", "ForbiddenError", "InputError", "ModelError", "NoRecordsError", "NotFoundError", "StorageError"]
+__all__ = [
+    "BusyError",
+    "ForbiddenError",
+    "InputError",
+    "Message",
+    "ModelError",
+    "NoRecordsError",
+    "NotFoundError",
+    "Setting",
+    "StorageError",
+    "Wording",
+]
 
 
-class InputError(ValueError):
+LISTED_CHOICES = 12
+
+
+def choose_from(names: Iterable[str]) -> Message:
+    """Return the remedy for a name that no record has."""
+    if named := list(filter(None, names))[:LISTED_CHOICES]:
+        return Message("Choose from {names!r}.", names=named)
+    return Message("Leave it out: the records name none.")
+
+
+class InputError(MendableError, ValueError):
     """A file, frame or option cannot be used as it is."""
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs import Profile, read_log
 from recommender.logs.fields import read_field
@@ -42,12 +43,20 @@ def read_chains(source: ChainSource, frame_name: str, profile: Profile) -> Chain
     if len(logs) > 1 or (logs and not tables):
         return Chains(name, _from_log(source, name, profile))
     if len(tables) > 1:
-        raise InputError(f"{name} has ids and chains on {len(tables)} sheets. Join them, or choose one with --sheet.")
+        raise InputError(
+            "{name} has ids and chains on {count} sheets. Join them, or choose one with {profile.sheets}.",
+            name=name,
+            count=len(tables),
+        )
     if not tables:
         missing = _missing(closest := min(parts, key=lambda part: len(_missing(part))))
         raise InputError(
-            f"{name} has no column {' or '.join(missing)}. Its columns are {list(closest.sheet.table.columns[:40])}. "
-            f"Add what is missing, or name it: --column {missing[0]}=TITLE"
+            "{name} has no column {choices:or}. Its columns are {titles!r}. Add what is missing, or name it: "
+            "{profile.columns:{missing}=TITLE}",
+            name=name,
+            choices=list(missing),
+            titles=list(closest.sheet.table.columns[:40]),
+            missing=missing[0],
         )
     return Chains(name, _from_table(replace(tables[0].sheet, file=name), tables[0].layout.columns, profile))
 
@@ -60,7 +69,9 @@ def _from_log(source: ChainSource, name: str, profile: Profile) -> pd.DataFrame:
     """Read the chains of a whole log. Ids or chains that have to be derived are derived as linking does it."""
     records = read_log(source, profile).records
     if (records["chain_id"] == "").all():
-        raise InputError(f"{name} holds no chains. Give a file with a chain_id column, such as the output of link.")
+        raise InputError(
+            "{name} holds no chains. Give a file with a chain_id column, such as the output of link.", name=name
+        )
     return records[list(_FIELDS)].assign(confidence=float("nan"))
 
 
@@ -72,7 +83,7 @@ def _from_table(sheet: Sheet, columns: dict[str, str], profile: Profile) -> pd.D
     }
     records = pd.DataFrame({field: read_field(table, columns, field, profile) for field in _FIELDS})
     if records.empty:
-        raise InputError(f"{sheet.name} has column titles but no records. Check the export's filter.")
+        raise InputError("{sheet} has column titles but no records. Check the export's filter.", sheet=sheet.name)
     written = read_field(table, columns, "confidence", profile)
     records["confidence"] = pd.to_numeric(written.str.replace(",", "."), errors="coerce")
 
@@ -80,7 +91,12 @@ def _from_table(sheet: Sheet, columns: dict[str, str], profile: Profile) -> pd.D
     unread = read_field(table, columns, "skip_reason", profile) != ""
     _refuse(sheet, ids[(ids == "") & ~unread], "a blank record_id", "Give each record its id, or remove the row.")
     _refuse(sheet, ids[records.duplicated(KEY) & ~unread], "a repeated record_id", "Remove it, or add a tenant_id.")
-    _refuse(sheet, types[~types.isin(["", *TYPES]) & ~unread], "an unknown type", "Explain it: --type-value WORD=TYPE.")
+    _refuse(
+        sheet,
+        types[~types.isin(["", *TYPES]) & ~unread],
+        "an unknown type",
+        Message("Explain it: {profile.type_values:WORD=TYPE}."),
+    )
     unusable = (written != "") & ~records["confidence"].between(0, 1)
     _refuse(sheet, written[unusable], "a confidence that is no probability", "Give a number from 0 to 1, or a blank.")
     return records.drop_duplicates(KEY).reset_index(drop=True)
@@ -89,7 +105,15 @@ def _from_table(sheet: Sheet, columns: dict[str, str], profile: Profile) -> pd.D
 def _refuse(sheet: Sheet, cells: pd.Series, fault: str, remedy: str) -> None:
     if len(cells):
         others = f" and {len(cells) - 1:,} more" if len(cells) > 1 else ""
-        raise InputError(f"{sheet.name}, row {cells.index[0]}{others}: {fault} ({cells.iloc[0]!r}). {remedy}")
+        raise InputError(
+            "{sheet}, row {row}{others}: {fault} ({cells!r}). {remedy}",
+            sheet=sheet.name,
+            row=cells.index[0],
+            others=others,
+            fault=fault,
+            cells=cells.iloc[0],
+            remedy=remedy,
+        )
 
 
 def compare(gold: Chains, predicted: Chains) -> pd.DataFrame:
@@ -127,8 +151,11 @@ def _with_tenants(chains: Chains, other: Chains) -> pd.DataFrame:
     repeated = shared["record_id"][shared["record_id"].duplicated()]
     if len(repeated):
         raise InputError(
-            f"{chains.name} names no tenants, but several tenants of {other.name} have a record {repeated.iloc[0]!r}. "
-            f"Add a tenant_id column to {chains.name}."
+            "{chains} names no tenants, but several tenants of {other} have a record {repeated!r}. Add a tenant_id "
+            "column to {chains}.",
+            chains=chains.name,
+            other=other.name,
+            repeated=repeated.iloc[0],
         )
     tenants = chains.records["record_id"].map(shared.set_index("record_id")["tenant_id"])
     # A record that the other file lacks belongs with the rest of its chain.
@@ -152,8 +179,12 @@ def _check_overlap(records: pd.DataFrame, gold: Chains, predicted: Chains) -> No
     missing = in_gold[in_gold["predicted"] == ABSENT]
     if len(missing) == len(in_gold):
         raise InputError(
-            f"{gold.name} and {predicted.name} have no record in common: the first of one is {_named(gold.records)}, "
-            f"of the other {_named(predicted.records)}. Give two files of one log, with the same ids and tenants."
+            "{gold} and {predicted} have no record in common: the first of one is {named}, of the other "
+            "{other_named}. Give two files of one log, with the same ids and tenants.",
+            gold=gold.name,
+            predicted=predicted.name,
+            named=_named(gold.records),
+            other_named=_named(predicted.records),
         )
     if len(missing):
         message = "%s lacks %d of the records in %s, such as %s. Their links count as missed."

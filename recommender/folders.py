@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 
 from index.errors import first_line
+from index.messages import Message
 from recommender.errors import BusyError, InputError, ModelError, StorageError
 
 TRAINING_LOCK = ".lock"
@@ -40,16 +41,25 @@ def held(folder: Path, lock_file: Path, job: str) -> Iterator[None]:
         check_writable(folder)
         lock.acquire(blocking=False)
     except Timeout:
-        raise BusyError(f"Another {job} is writing {folder}. Wait for it, or give another folder.") from None
+        raise BusyError(
+            "Another {job} is writing {folder}. Wait for it, or give another folder.", job=job, folder=folder
+        ) from None
     except OSError as error:
         kind = StorageError if is_full(error) else InputError
-        raise kind(f"Cannot write to {folder}: {error.strerror}. Choose another place.") from None
+        raise kind(
+            Message("Cannot write to {folder}: {cause}. Choose another place.", folder=folder, cause=error.strerror)
+        ) from None
     try:
         yield
     except Exception as error:
         if isinstance(error, InputError | ModelError) or not is_full(error):
             raise
-        raise StorageError(f"Cannot write to {folder}: {cause(error)}. Make room, and run the {job} again.") from error
+        raise StorageError(
+            "Cannot write to {folder}: {cause}. Make room, and run the {job} again.",
+            folder=folder,
+            cause=cause(error),
+            job=job,
+        ) from error
     finally:
         lock.release()
 
@@ -115,10 +125,15 @@ def write_text(path: Path, text: str) -> None:
 
 
 def unwritable(path: Path, error: OSError) -> InputError:
-    failure = f"Cannot write {path}: {error.strerror}."
     if is_full(error):
-        return StorageError(f"{failure} Make room there, or choose another place.")
-    return InputError(f"{failure} Close it if it is open in Excel, or choose another place.")
+        return StorageError(
+            "Cannot write {path}: {cause}. Make room there, or choose another place.", path=path, cause=error.strerror
+        )
+    return InputError(
+        "Cannot write {path}: {cause}. Close it if it is open in Excel, or choose another place.",
+        path=path,
+        cause=error.strerror,
+    )
 
 
 def flush(path: Path) -> None:

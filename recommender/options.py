@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Literal, get_args
 
 from index import devices, models
+from index.messages import Message
 from recommender.errors import InputError
 from rerank.models.architectures import ArchitectureName as ArchitectureName
 from rerank.models.architectures import Context as Context
@@ -37,9 +38,13 @@ def window_hours(window: str | timedelta) -> float:
     elif match := _DURATION.fullmatch(str(window)):
         hours = float(match[1]) * _HOURS[match[2].lower()]
     else:
-        raise InputError(f"The window {window!r} is no duration. Give hours, days or weeks: 72h, 14d, 4w.")
+        raise InputError(
+            "The window {window!r} is no duration. Give hours, days or weeks: 72h, 14d, 4w.", window=window
+        )
     if not 1 <= hours <= 24 * 3660:
-        raise InputError(f"The window {str(window)!r} is out of range. Give from an hour to ten years, such as 14d.")
+        raise InputError(
+            "The window {window!r} is out of range. Give from an hour to ten years, such as 14d.", window=str(window)
+        )
     return hours
 
 
@@ -51,7 +56,9 @@ def moment(given: Moment) -> datetime:
         time = datetime.fromisoformat(str(given).strip())
         return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
     except (ValueError, OverflowError):
-        raise InputError(f"{str(given)!r} is no time. Give a date such as 2024-05-03, or an age such as 90d.") from None
+        raise InputError(
+            "{given!r} is no time. Give a date such as 2024-05-03, or an age such as 90d.", given=str(given)
+        ) from None
 
 
 def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None, datetime | None]:
@@ -60,21 +67,33 @@ def period(since: Moment | None, until: Moment | None) -> tuple[datetime | None,
     if last is not None and str(until).strip() == last.date().isoformat():
         last = last.replace(hour=23, minute=59, second=59)
     if first and last and first > last:
-        raise InputError(f"The time since {first} and until {last} is empty. Swap the two.")
+        raise InputError("The time since {first} and until {last} is empty. Swap the two.", first=first, last=last)
     return first, last
 
 
 def check_threshold(threshold: float) -> None:
     if not isinstance(threshold, Real) or not 0 <= threshold <= 1:
-        raise InputError(f"The threshold {threshold!r} is no probability. Give a number from 0 to 1, such as 0.9.")
+        raise InputError(
+            "The threshold {threshold!r} is no probability. Give a number from 0 to 1, such as 0.9.",
+            threshold=threshold,
+        )
 
 
 def check_limits(max_minutes: float, seed: int) -> None:
     if not 0 < max_minutes < math.inf or not 0 <= seed < 2**32:
-        wrong = f"seed {seed}" if 0 < max_minutes < math.inf else f"time limit {max_minutes}"
-        raise InputError(f"The {wrong} is out of range. Give a positive number, such as 30.")
+        wrong = (
+            Message("seed {seed}", seed=seed)
+            if 0 < max_minutes < math.inf
+            else Message("time limit {minutes}", minutes=max_minutes)
+        )
+        raise InputError("The {wrong} is out of range. Give a positive number, such as 30.", wrong=wrong)
 
 
 def check_choice(name: str, value: str, choices: object) -> None:
     if value not in get_args(choices):
-        raise InputError(f"The {name} {value!r} is unknown. Choose from {', '.join(get_args(choices))}.")
+        raise InputError(
+            "The {name} {value!r} is unknown. Choose from {choices}.",
+            name=name,
+            value=value,
+            choices=list(get_args(choices)),
+        )

@@ -69,7 +69,12 @@ def train(
     options.check_choice("context", context, options.Context)
     options.check_limits(max_minutes, seed)
     if context not in (kind := ARCHITECTURES[architecture]).contexts:
-        raise InputError(f"{kind.title} cannot read the context {context!r}. Choose {' or '.join(kind.contexts)}.")
+        raise InputError(
+            "{title} cannot read the context {context!r}. Choose {choices:or}.",
+            title=kind.title,
+            context=context,
+            choices=list(kind.contexts),
+        )
 
     with using(device), _claimed(folder):
         log = read_log(source, profile)
@@ -93,14 +98,19 @@ def _check_size(training_data: TrainingData) -> None:
     training, held_out = training_data.sizes
     if training + held_out < MIN_LINKS:
         raise InputError(
-            f"Too few links to train on: the log has {training + held_out} that are known or sure, and {MIN_LINKS} "
-            "are needed. Give a longer log, or accept more links. `recommender link` works without a model."
+            "Too few links to train on: the log has {links} that are known or sure, and {least} are needed. Give "
+            "a longer log, or accept more links. `recommender link` works without a model.",
+            links=training + held_out,
+            least=MIN_LINKS,
         )
     if held_out < MIN_HELD_OUT:
         raise InputError(
-            f"Too few links to measure a model on: of {training + held_out}, {held_out} can be held out, and "
-            f"{MIN_HELD_OUT} are needed. Links whose problem and solution have the same time, or lie beyond --window, "
-            "cannot. Add records that were written apart, or name the action's time: --column action_datetime=TITLE."
+            "Too few links to measure a model on: of {links}, {held_out} can be held out, and {least} are needed. "
+            "Links whose problem and solution have the same time, or lie beyond {argument.window}, cannot. Add "
+            "records that were written apart, or name the action's time: {profile.columns:action_datetime=TITLE}.",
+            links=training + held_out,
+            held_out=held_out,
+            least=MIN_HELD_OUT,
         )
     if training_data.labels == "inferred":
         logger.info("The log has no or few known links, so training learns from the confident links of a cold run.")
@@ -112,5 +122,5 @@ def _claimed(folder: Path) -> AbstractContextManager[None]:
     if folder.is_file() or (
         not is_model_folder(folder) and any(path.name != TRAINING_LOCK for path in folder.glob("*"))
     ):
-        raise InputError(f"{folder} exists and holds no model. Give a new or empty folder.")
+        raise InputError("{folder} exists and holds no model. Give a new or empty folder.", folder=folder)
     return held_for_training(folder)

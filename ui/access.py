@@ -51,19 +51,27 @@ def read_credentials(folder: Path) -> dict[str, Credential] | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise CredentialsError(f"Cannot read {path}: {error.strerror}. Run as the user who owns it.") from None
+        raise CredentialsError(
+            "Cannot read {path}: {cause}. Run as the user who owns it.", path=path, cause=error.strerror
+        ) from None
     except (ValueError, KeyError, TypeError):
-        raise CredentialsError(f"{path} is damaged. Restore it, or delete it and add the credentials again.") from None
+        raise CredentialsError(
+            "{path} is damaged. Restore it, or delete it and add the credentials again.", path=path
+        ) from None
 
 
 def add_credential(folder: Path, name: str, tenants: Iterable[str] | None = None, *, read_only: bool = False) -> str:
     """Add a credential and return its secret, which cannot be looked up later."""
     if not _NAME.fullmatch(name):
-        raise InputError(f"{name!r} cannot name a credential. Use up to 64 letters, digits and . _ - @ in one word.")
+        raise InputError(
+            "{name!r} cannot name a credential. Use up to 64 letters, digits and . _ - @ in one word.", name=name
+        )
     secret, limit = secrets.token_hex(SECRET_BYTES), None if tenants is None else tuple(sorted(set(tenants)))
     with _changing(folder) as credentials:
         if name in credentials:
-            raise InputError(f"There is a credential {name!r} already. Remove it first, or choose another name.")
+            raise InputError(
+                "There is a credential {name!r} already. Remove it first, or choose another name.", name=name
+            )
         credentials[name] = Credential(name, _digest(secret), limit, read_only, date.today().isoformat())
     return secret
 
@@ -72,7 +80,9 @@ def remove_credential(folder: Path, name: str) -> int:
     """Remove a credential and return how many are left. A restored backup does not bring it back."""
     with _changing(folder) as credentials:
         if (removed := credentials.pop(name, None)) is None:
-            raise NotFoundError(f"There is no credential {name!r}. `recommender credentials list` shows the names.")
+            raise NotFoundError(
+                "There is no credential {name!r}. `recommender credentials list` shows the names.", name=name
+            )
         Ledger.of(folder).revoke(removed.sha256)
     return len(credentials)
 

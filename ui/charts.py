@@ -74,5 +74,5 @@ def _label(t: Translator, time: pd.Timestamp, days: float) -> str:
     if days >= 365:
         return str(time.year)
     if days >= 30:
-        return f"{t.month(time)} {time.year}"
-    return f"{time:%H:%M}" if time.hour else t("format.short_day", day=time.day, month=t.month(time))
+        return t.day(time, "yMMM")
+    return f"{time:%H:%M}" if time.hour else t.day(time, "MMMd")

@@ -1,50 +1,67 @@
-"""The languages of the app and the report: their phrases, and how each writes numbers and dates."""
+"""Puts pages, errors and reasons into English or German, from the catalogues in `locales` and with Babel's formats."""
 
 import math
-import re
-import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
 from datetime import date, datetime
 from functools import cache
+from gettext import GNUTranslations, NullTranslations
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-LANGUAGES = ("en", "de")
+from babel import Locale
+from babel.dates import format_skeleton
+from babel.lists import format_list
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po
+from babel.numbers import format_decimal, format_percent
+
+from recommender import reasons
+from recommender.errors import Setting, Wording
+
+LOCALES = {"en": "en_GB", "de": "de"}
+LANGUAGES = tuple(LOCALES)
+CATALOGUES = Path(__file__).with_name("locales")
 
 
-@dataclass(frozen=True)
-class Translator:
-    """Calling it gives a phrase as plain text. One with two forms takes its singular if `n` is 1."""
+class Translator(Wording):
+    """Calling it gives a page's phrase as plain text; `say` and `reason` word what the library reports.
 
-    language: str
-    phrases: dict[str, dict[str, Any]]
+    A message's remedy names the app's controls.
+    """
 
-    def __call__(self, key: str, **values: object) -> str:
-        section, name = key.split(".", 1)
-        phrase = self.phrases[section][name]
-        if isinstance(phrase, list):
-            phrase = phrase[values["n"] != 1]
+    def __init__(self, language: str) -> None:
+        self.language, self._locale = language, Locale.parse(LOCALES[language])
+        self._phrases = _catalogue(f"pages.{language}.po")
+        self._messages = NullTranslations() if language == "en" else _catalogue(f"messages.{language}.po")
+
+    def __call__(self, key: str, /, **values: Any) -> str:
+        """Return the phrase with this key. One with a plural takes it by the value `n`."""
+        if (phrase := self._phrases.ngettext(key, key, values.get("n") or 0)) == key:
+            phrase = self._phrases.gettext(key)
+        if phrase == key:
+            raise KeyError(key)
         return phrase.format(**{name: self._written(value) for name, value in values.items()})
 
     def get(self, key: str, default: str) -> str:
-        section, name = key.split(".", 1)
-        return self(key) if name in self.phrases[section] else default
+        return default if self._phrases.gettext(key) == key else self(key)
 
-    def number(self, value: float, digits: int = 0) -> str:
-        marks = str.maketrans({",": self("format.thousands"), ".": self("format.decimal")})
-        return f"{value:,.{digits}f}".translate(marks)
+    def reason(self, coded: str) -> str:
+        return reasons.say(coded, self)
+
+    def decimal(self, value: float, digits: int = 0) -> str:
+        return format_decimal(value, "#,##0" + _decimals(digits), self._locale)
 
     def percent(self, share: float | None, digits: int = 0) -> str:
         """Format a share as a percentage. Only what is certain is written as 100%."""
         if share is None or math.isnan(share):
             return "–"
-        return self("format.percent", value=self.number(min(100 * share, 100 - (share < 1) / 10**digits), digits))
+        pattern = self._locale.percent_formats[None].pattern.replace("0", "0" + _decimals(digits))
+        return format_percent(min(share, 1 - (share < 1) / 10 ** (digits + 2)), pattern, self._locale)
 
-    def month(self, moment: date) -> str:
-        return self("format.months").split()[moment.month - 1]
-
-    def day(self, moment: date) -> str:
-        return self("format.day", day=moment.day, month=self.month(moment), year=str(moment.year))
+    def day(self, moment: date, fields: str = "yMMMd") -> str:
+        """Format a date, or those of its fields that a CLDR skeleton such as `MMMd` names."""
+        return format_skeleton(fields, datetime(moment.year, moment.month, moment.day), locale=self._locale)
 
     def time(self, moment: datetime) -> str:
         """Format a date with its time. Midnight stands for a date without a time."""
@@ -61,22 +78,45 @@ class Translator:
             return self("format.at_once")
         return self("format.later" if hours > 0 else "format.earlier", time=self.duration(abs(hours)))
 
-    def reason(self, english: str) -> str:
-        """Translate a link's reason, which is stored in English as a list of set phrases."""
-        for pattern, own in self.phrases.get("reasons", {}).items():
-            english = re.sub(rf"(?:^|(?<=[;:] )){pattern}(?=$|[;:] )", own, english)
-        return english
+    def template(self, singular: str, plural: str, values: Mapping[str, Any]) -> str:
+        if plural:
+            return self._messages.ngettext(singular, plural, values["n"])
+        return singular and self._messages.gettext(singular)
+
+    def number(self, value: float, spec: str) -> str:
+        return format_decimal(format(value, spec.strip(",")), locale=self._locale, group_separator="," in spec)
+
+    def quoted(self, value: object) -> str:
+        return self("format.quoted", text=str(value))
+
+    def alternatives(self, items: list[str]) -> str:
+        return format_list(items, "or", self._locale)
+
+    def setting(self, setting: Setting, value: str) -> str:
+        if setting.name != "columns":
+            return self.quoted(self.get(f"setting.{setting.name}", setting.name))
+        field, _, title = value.partition("=")
+        control = self("setting.column", field=self(f"field.{field}"))
+        return control if title == "TITLE" else f"{control} → {self.quoted(title or self('backfill.no_column'))}"
 
     def _written(self, value: object) -> object:
         if isinstance(value, date):
             return self.day(value)
-        return self.number(value) if isinstance(value, int) else value
+        return self.decimal(value) if isinstance(value, int) else value
 
 
-@cache
-def translator_for(language: str) -> Translator:
-    text = (Path(__file__).with_name("locales") / f"{language}.toml").read_text(encoding="utf-8")
-    return Translator(language, tomllib.loads(text))
+def _decimals(digits: int) -> str:
+    return "." + "0" * digits if digits else ""
+
+
+def _catalogue(name: str) -> GNUTranslations:
+    compiled = BytesIO()
+    with (CATALOGUES / name).open("rb") as file:
+        write_mo(compiled, read_po(file))
+    return GNUTranslations(BytesIO(compiled.getvalue()))
+
+
+translator_for = cache(Translator)
 
 
 def preferred(chosen: str, accepted: str) -> Translator:

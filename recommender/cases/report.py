@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from index.postings import Strings
 from recommender.cases.corpus import HELD_FROM_DAYS, INFERRED, PROBLEM, SOLUTION, Cases, Corpus
-from recommender.errors import NotFoundError
+from recommender.errors import NotFoundError, choose_from
 from recommender.kinds import ROLES, STATES
 from recommender.logs.dates import DAY_SECONDS
 
@@ -76,9 +76,8 @@ def of_craft(corpus: Corpus, cases: Cases, visible: np.ndarray, craft: str) -> n
     crafts = as_column(corpus.crafts)
     theirs = visible & (crafts.str.casefold() == craft.strip().casefold()).to_numpy()
     if not theirs.any():
-        known = ", ".join(map(repr, crafts[visible & (crafts != "")].value_counts().index[:12]))
-        remedy = f"Choose from {known}." if known else "Leave it out: the records name none."
-        raise NotFoundError(f"There is no craft {craft!r}. {remedy}")
+        remedy = choose_from(crafts[visible].value_counts().index)
+        raise NotFoundError("There is no craft {craft!r}. {remedy}", craft=craft, remedy=remedy)
     return np.isin(cases.numbers, cases.numbers[theirs])
 
 

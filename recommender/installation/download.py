@@ -23,7 +23,7 @@ def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
     """Download the default models and those named, and return their folders. A complete one is left as it is."""
     for name in also:
         if not NAME.fullmatch(name):
-            raise InputError(f"{name!r} is no name on huggingface.co. A model's own folder is simply copied.")
+            raise InputError("{name!r} is no name on huggingface.co. A model's own folder is simply copied.", name=name)
     with held(models, models / _LOCK_FILE, "download"):
         return [_provide(name, place_in(models, name)) for name in dict.fromkeys([*MODELS, *also])]
 
@@ -33,7 +33,9 @@ def _provide(name: str, folder: Path) -> Path:
         return folder
     if any(folder.glob("*")) and not (folder / checksums.FILE).exists():
         raise InputError(
-            f"{folder} has no {checksums.FILE}, so it may be no download. Move it away, and run this again."
+            "{folder} has no {file}, so it may be no download. Move it away, and run this again.",
+            folder=folder,
+            file=checksums.FILE,
         )
     if folder.exists():
         logger.warning("%s is damaged (%s), and is replaced.", folder, damage)
@@ -48,7 +50,9 @@ def _provide(name: str, folder: Path) -> Path:
         return draft.rename(folder)
     except OSError as error:
         raise StorageError(
-            f"Cannot write to {folder.parent}: {error.strerror}. Make room there, or choose another place."
+            "Cannot write to {parent}: {cause}. Make room there, or choose another place.",
+            parent=folder.parent,
+            cause=error.strerror,
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)

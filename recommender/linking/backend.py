@@ -41,7 +41,7 @@ def choose_backend(name: EngineName, ray_address: str | None, device: Device) ->
     options.check_choice("engine", name, EngineName)
     if name == "local":
         if ray_address:
-            raise InputError("A Ray address needs the engine ray. Add --engine ray, or leave the address out.")
+            raise InputError("A Ray address needs the engine ray. Add {argument.engine:ray}, or leave the address out.")
         return nullcontext(LocalBackend())
     if not find_spec("ray"):
         raise InputError("The engine ray needs Ray, which is missing. In a clone, run: pip install '.[ray]'")

@@ -7,11 +7,12 @@ import pandas as pd
 
 from recommender.linking.labels import NONE, Labels
 from recommender.logs.log import ACCEPTED_REASON, NO_PROBLEM_REASON, PROBLEM, REJECTED_COLUMN, SOLUTION, own_chain_ids
+from recommender.reasons import clause
 
 REVIEW_FROM = 0.1
 """Below this, looking at a candidate costs a person more than it gives."""
 
-DUPLICATE_REASON = "a person says that it reports the same event"
+DUPLICATE_REASON = clause("a person says that it reports the same event")
 
 _ROWS_PER_HASH = 100_000
 
@@ -64,10 +65,10 @@ def _verdicts(records: pd.DataFrame, labels: Labels, proposals: pd.DataFrame, th
             own["skipped"].to_numpy(object),
             NO_PROBLEM_REASON,
             ACCEPTED_REASON,
-            "linked in the log",
+            clause("linked in the log"),
             proposed["reason"].to_numpy(object),
-            "no problem within the window fits",
-            "no problem within the window",
+            clause("no problem within the window fits"),
+            clause("no problem within the window"),
         ],
         "",
     )

@@ -49,8 +49,11 @@ class Checkpoint:
             draft.replace(self.folder / name)
         except (OSError, SafetensorError) as error:
             raise StorageError(
-                f"This run's work cannot be kept in {self.folder} ({cause(error)}). Make room there and "
-                f"run it again to go on, or set {CACHE_VARIABLE} to a larger disk."
+                "This run's work cannot be kept in {folder} ({cause}). Make room there and run it again to go on, or "
+                "set {variable} to a larger disk.",
+                folder=self.folder,
+                cause=cause(error),
+                variable=CACHE_VARIABLE,
             ) from error
 
 

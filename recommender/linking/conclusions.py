@@ -23,8 +23,9 @@ from recommender.logs.log import (
     ROLE_COLUMN,
     STATE_COLUMN,
 )
+from recommender.reasons import clause
 
-ROUTINE_REASON = "routine work"
+ROUTINE_REASON = clause("routine work")
 
 _WORK = [role for role in ROLES if role != "routine"]
 

@@ -10,9 +10,10 @@ from index.encoders import Encoder
 from index.progress import Progress
 from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh, with_model_scores
 from recommender.linking.labels import NONE, Labels
-from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, delay_in_words, shared_tag
+from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, both_mention, delay_clause, shared_tag
 from recommender.linking.slices import as_records, clock, contexts
 from recommender.logs.log import PROBLEM, SOLUTION
+from recommender.reasons import CLAUSE, clause, reason
 from rerank.models.folder import read_card
 from rerank.models.scorers import load_scorers
 from rerank.records import DAY_HOURS, Records
@@ -205,7 +206,8 @@ def _moves(records: pd.DataFrame, labels: Labels, events: Events, found: pd.Data
     again = np.isin(movers, found.index)
     told = found.loc[np.where(again, movers, hosted_by[movers]), ["confidence", "reason"]].set_axis(movers)
     # A first report that moves borrows its host's reason.
-    hosted = records["record_id"].take(hosted_by[movers]).set_axis(movers) + " was " + told["reason"]
+    hosted = clause("{id} was ", id="") + records["record_id"].take(hosted_by[movers]).set_axis(movers)
+    hosted += CLAUSE + told["reason"]
     return told.assign(reason=told["reason"].where(again, hosted), problem=hosted_by[movers])
 
 
@@ -215,10 +217,10 @@ def _reasons(records: pd.DataFrame, reports: Suspects, dated: list[bool]) -> lis
     hours = (later["datetime"].to_numpy() - earlier["datetime"].to_numpy()) / np.timedelta64(1, "h")
     tags = map(shared_tag, later["text"], earlier["text"])
     parts = zip(
-        ("reported again after " + earlier["record_id"]).tolist(),
+        (clause("reported again after {id}", id=each) for each in earlier["record_id"]),
         (PLACES.get(relation, "") for relation in reports.relations),
-        (delay_in_words(delay, dated=by_date) for delay, by_date in zip(hours, dated, strict=True)),
-        (f"both mention {tag}" if tag else "the texts are alike" for tag in tags),
+        (delay_clause(delay, dated=by_date) for delay, by_date in zip(hours, dated, strict=True)),
+        (both_mention(tag) if tag else clause("the texts are alike") for tag in tags),
         strict=True,
     )
-    return ["; ".join(filter(None, each)) for each in parts]
+    return list(map(reason, parts))

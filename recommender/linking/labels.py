@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs.cells import as_text, unpadded
 from recommender.logs.dates import DAY_SECONDS
@@ -79,10 +80,16 @@ def acceptances(records: pd.DataFrame, settled: np.ndarray) -> pd.DataFrame:
     rows = np.flatnonzero(said & ((named != "") | ~settled))
     found = _verdicts(records, list(zip(rows, named[rows], strict=True)))
     for row in found["solution"][found["problem"] == NONE]:
-        cause = f"{named[row]!r} is no problem of its tenant" if named[row] else "it names no problem"
+        cause = (
+            Message("{id!r} is no problem of its tenant", id=named[row])
+            if named[row]
+            else Message("it names no problem")
+        )
         raise InputError(
-            f"Record {records['record_id'][row]!r} is accepted, but {cause}. "
-            "Put the problem's record_id in linked_to, or clear link_status."
+            "Record {record_id!r} is accepted, but {cause}. Put the problem's record_id in linked_to, or clear "
+            "link_status.",
+            record_id=records["record_id"][row],
+            cause=cause,
         )
     return found
 
@@ -149,8 +156,10 @@ def _id_list(cell: str, record_id: str) -> list[str]:
         if isinstance(ids := json.loads(cell), list):
             return [str(one) for one in ids]
     raise InputError(
-        f"Record {record_id!r} has {cell!r} in {REJECTED_COLUMN}. "
-        'Write a list such as ["4711", "4712"], or clear the cell.'
+        'Record {record_id!r} has {cell!r} in {column}. Write a list such as ["4711", "4712"], or clear the cell.',
+        record_id=record_id,
+        cell=cell,
+        column=REJECTED_COLUMN,
     )
 
 

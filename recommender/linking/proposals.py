@@ -1,4 +1,4 @@
-"""Picks each open solution's best problem from the scored pairs, and says why in plain words."""
+"""Picks each open solution's best problem from the scored pairs, and gives the reason."""
 
 import math
 
@@ -8,6 +8,7 @@ import pandas as pd
 from index.lexical import Lexicon, long_numbers, tags, written_words
 from recommender.kinds import ROLES
 from recommender.linking.labels import Labels, latest_problems
+from recommender.reasons import CLAUSE, clause, reason
 from rerank.linkage.funclocs import Relation
 from rerank.linkage.scored import ScoredPairs
 from rerank.records import DAY_HOURS, ROUTINE
@@ -19,12 +20,12 @@ RARE = 3.0
 MIN_WORD, MIN_TAG = 4, 3
 
 PLACES = {
-    Relation.SAME: "same location",
-    Relation.ABOVE: "location contains the problem's",
-    Relation.BELOW: "location within the problem's",
-    Relation.SIBLING: "neighbouring location",
-    Relation.SAME_TOP: "same area",
-    Relation.APART: "different location",
+    Relation.SAME: clause("same location"),
+    Relation.ABOVE: clause("location contains the problem's"),
+    Relation.BELOW: clause("location within the problem's"),
+    Relation.SIBLING: clause("neighbouring location"),
+    Relation.SAME_TOP: clause("same area"),
+    Relation.APART: clause("different location"),
 }
 
 
@@ -33,37 +34,44 @@ def explain(scored: ScoredPairs, at: int, problem_id: str, lexicon: Lexicon) -> 
     part, evidence, pair = scored.part, scored.evidence, scored.pairs[slice(at, at + 1)]
     solution, problem = part.solutions.texts[pair.solutions[0]], part.problems.texts[pair.problems[0]]
     parts = [
-        f"cites {problem_id}" if evidence.citation[at] > 0 else "",
+        clause("cites {id}", id=problem_id) if evidence.citation[at] > 0 else "",
         PLACES.get(Relation(scored.candidates.relations[at]), ""),
-        delay_in_words(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY_HOURS),
+        delay_clause(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY_HOURS),
         _text(solution, problem, evidence.text[at], evidence.chain[at], lexicon),
         _reranker(evidence.reranker[at]) if scored.reranked else "",
     ]
-    return "; ".join(filter(None, parts))
+    return reason(parts)
 
 
-def delay_in_words(hours: float, *, dated: bool) -> str:
-    direction, hours = "later" if hours > 0 else "earlier", abs(hours)
+def delay_clause(hours: float, *, dated: bool) -> str:
+    later, hours = hours > 0, abs(hours)
     if dated or hours >= 2 * DAY_HOURS:
-        days = int(hours / DAY_HOURS + 0.499)
-        return f"{days} day{'s' * (days > 1)} {direction}" if days else "same day"
-    if (minutes := round(hours * 60)) < 60:
-        return f"{minutes} min {direction}" if minutes else "same time"
-    return f"{hours:.0f} h {direction}"
+        if (days := int(hours / DAY_HOURS + 0.499)) > 1:
+            return clause("{n:.0f} days later", n=days) if later else clause("{n:.0f} days earlier", n=days)
+        return clause("same day") if not days else clause("1 day later") if later else clause("1 day earlier")
+    if (minutes := round(hours * 60)) >= 60:
+        return clause("{n:.0f} h later", n=round(hours)) if later else clause("{n:.0f} h earlier", n=round(hours))
+    if not minutes:
+        return clause("same time")
+    return clause("{n:.0f} min later", n=minutes) if later else clause("{n:.0f} min earlier", n=minutes)
+
+
+def both_mention(word: str) -> str:
+    return clause("both mention {word}", word=word)
 
 
 def _text(solution: str, problem: str, log_ratio: float, chain: float, lexicon: Lexicon) -> str:
     if numbers := [number for number in long_numbers(problem) if number in long_numbers(solution)]:
-        return f"both mention {numbers[0]}"
+        return both_mention(numbers[0])
     if tag := shared_tag(solution, problem):
-        return f"both mention {tag}"
+        return both_mention(tag)
     if chain > NOTABLE and log_ratio + chain > NOTABLE:
-        return "it follows on from an earlier step"
+        return clause("it follows on from an earlier step")
     if log_ratio < -NOTABLE:
-        return "the texts have little in common"
+        return clause("the texts have little in common")
     if shared := _shared_rare_word(solution, problem, lexicon):
-        return f"both mention {shared}"
-    return "the texts fit together" if log_ratio > NOTABLE else ""
+        return both_mention(shared)
+    return clause("the texts fit together") if log_ratio > NOTABLE else ""
 
 
 def shared_tag(solution: str, problem: str) -> str:
@@ -86,9 +94,12 @@ def _shared_rare_word(solution: str, problem: str, lexicon: Lexicon) -> str:
 
 def _reranker(log_ratio: float) -> str:
     if round(log_ratio, 1) == 0:
-        return "reranker leaves the odds as they are"
+        return clause("reranker leaves the odds as they are")
     factor = math.exp(abs(log_ratio))
-    return f"reranker {'raises' if log_ratio > 0 else 'lowers'} the odds {factor:.{1 if factor < 10 else 0}f}-fold"
+    factor = round(factor, 1 if factor < 10 else 0)
+    if log_ratio > 0:
+        return clause("reranker raises the odds {factor:g}-fold", factor=factor)
+    return clause("reranker lowers the odds {factor:g}-fold", factor=factor)
 
 
 MAX_CONFIDENCE = 0.999
@@ -115,7 +126,9 @@ def propose(
     rows = np.concatenate([each.part.solutions.rows for each in predictions])
     chosen = pd.DataFrame({"row": rows, "group": labels.groups[rows]}).merge(leaders).set_index("row")
     leader_ids = records["record_id"].take(chosen["leader"].to_numpy()).set_axis(chosen.index)
-    following = ("in one chain with " + leader_ids + ": ").where(chosen["leader"] != chosen.index, "")
+    following = (clause("in one chain with {id}: ", id="") + leader_ids + CLAUSE).where(
+        chosen["leader"] != chosen.index, ""
+    )
     problems = latest_problems(records, labels.groups, chosen.index, chosen["chain"].to_numpy())
     return pd.DataFrame(
         {"problem": problems, "confidence": chosen["confidence"], "reason": following + chosen["reason"]}

@@ -60,8 +60,10 @@ def private() -> Iterator[None]:
     addresses where it runs. No option turns that off, and nothing here needs the server.
     """
     refusal = InputError(
-        f"Ray {ray.__version__} is not started here, since it may contact addresses outside this machine. Run: "
-        f"pip install 'ray[data]=={READ_RELEASE}.*'. Or start a cluster yourself, and give --ray-address."
+        "Ray {version} is not started here, since it may contact addresses outside this machine. Run: pip "
+        "install 'ray[data]=={read_release}.*'. Or start a cluster yourself, and give {argument.ray_address}.",
+        version=ray.__version__,
+        read_release=READ_RELEASE,
     )
     if not ray.__version__.startswith(f"{READ_RELEASE}."):
         raise refusal
@@ -86,8 +88,10 @@ def _join(address: str) -> None:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise InputError(
-            f"Cannot join a Ray cluster at {address!r} ({first_line(error)}). Run this on one of its nodes and give "
-            "the head's HOST:PORT or auto, or leave the address out to start Ray here."
+            "Cannot join a Ray cluster at {address!r} ({cause}). Run this on one of its nodes and give the head's "
+            "HOST:PORT or auto, or leave the address out to start Ray here.",
+            address=address,
+            cause=first_line(error),
         ) from None
 
 
@@ -124,7 +128,7 @@ class RayBackend:
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for result in _unpacked(batch):
                 if isinstance(result, ModelError):
-                    raise ModelError(f"On a node of the Ray cluster: {result}")
+                    raise ModelError("On a node of the Ray cluster: {result}", result=result)
                 yield result
 
 
@@ -159,7 +163,7 @@ def _sendable(recipe: object) -> bytes:
         return cloudpickle.dumps(recipe)
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
-            f"The encoder cannot be sent to Ray's actors ({first_line(error)}). Give its name or folder."
+            "The encoder cannot be sent to Ray's actors ({cause}). Give its name or folder.", cause=first_line(error)
         ) from None
 
 

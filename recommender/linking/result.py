@@ -9,12 +9,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from index.messages import ENGLISH, Wording
 from recommender.linking.chains import REVIEW_FROM, form_chains
 from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.labels import NONE, Labels
 from recommender.logs import Log, Output, changes, check_output, with_links, write_table
 from recommender.logs.output import with_conclusions
 from recommender.options import check_threshold
+from recommender.reasons import in_words
 
 THRESHOLDS = np.arange(101) / 100
 
@@ -62,6 +64,7 @@ class Linking:
     _merged: bool
     _index: pd.Index | None
     _inputs: tuple[str | os.PathLike[str], ...]
+    _wording: Wording = ENGLISH
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.counts.items())
@@ -70,7 +73,7 @@ class Linking:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """Every row and column of the input, in order, with the link columns, roles and states."""
-        frame = with_conclusions(with_links(self._log, self._links), self._links)
+        frame = with_conclusions(with_links(self._log, in_words(self._links, self._wording)), self._links)
         if self._index is None or len(self._index) != len(frame):
             return frame
         # pandas cannot sort or group by a name that both a column and the index have.
@@ -80,7 +83,7 @@ class Linking:
     def changes(self) -> pd.DataFrame:
         """Only the new links, by the ids that the logbook knows. Merged duplicates are not among them."""
         links = form_chains(self._log.records, self._labels, self._inferred.proposals, self.threshold)
-        return changes(self._log, links)
+        return in_words(changes(self._log, links), self._wording)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -91,7 +94,8 @@ class Linking:
     def candidates(self) -> pd.DataFrame:
         """Each open solution beside its best candidate, whatever the threshold, the least sure first."""
         proposals = self._inferred.proposals
-        return side_by_side(self._log.records, proposals[self._labels.known[proposals.index] == NONE])
+        proposals = proposals[self._labels.known[proposals.index] == NONE]
+        return in_words(side_by_side(self._log.records, proposals), self._wording)
 
     @cached_property
     def outlook(self) -> pd.DataFrame:
@@ -105,7 +109,7 @@ class Linking:
     @property
     def duplicates(self) -> pd.DataFrame:
         """Each problem that reports an event again, beside the first report."""
-        return self._conclusions.duplicates.table(self._log.records)
+        return in_words(self._conclusions.duplicates.table(self._log.records), self._wording)
 
     def weakest(self, count: int = 10) -> pd.DataFrame:
         """Return the rows of `frame` with the `count` inferred links that are least sure."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from index.messages import Message
 from recommender.logs import vocabulary as words
 from recommender.logs.cells import as_text, contains, without_placeholders
 from recommender.logs.dates import date_text, has_clock
@@ -117,8 +118,11 @@ class ColumnMatcher:
         self.take("type", TITLES["type"], lambda title: self.contents.are_among(title, known))
         if "type" not in self.found and not self.profile.type and (titles := self._free(words.TYPE)):
             self.doubts.append(
-                f"the column {titles[0]!r} was not used, since most of its values are no known type. "
-                "If it tells problems from solutions, say how with --type-value WORD=TYPE."
+                Message(
+                    "the column {title!r} was not used, since most of its values are no known type. "
+                    "If it tells problems from solutions, say how with {profile.type_values:WORD=TYPE}.",
+                    title=titles[0],
+                )
             )
 
     def take_id(self) -> tuple[str, str | None]:
@@ -129,7 +133,13 @@ class ColumnMatcher:
         self.take("record_id", TITLES["record_id"], lambda title: title in titles and self._identifies(title, own))
         rivals = [title for title in numbers if title != own and self._is_own_number(title) == self._is_own_number(own)]
         if rivals and self.found.get("record_id") == own:
-            self.doubts.append(f"the id is taken from {own!r}, not {rivals[0]!r}. See --column record_id=TITLE.")
+            self.doubts.append(
+                Message(
+                    "the id is taken from {own!r}, not {other!r}. See {profile.columns:record_id=TITLE}.",
+                    own=own,
+                    other=rivals[0],
+                )
+            )
         own = self.found.get("record_id") or own
         if key(own) in words.NOTIFICATION:
             return PROBLEM, next((title for title in numbers if key(title) in words.ORDER), None)
@@ -157,9 +167,13 @@ class ColumnMatcher:
             titles = [] if "text" in self.found else self._free(known)
             if titles:
                 self.found["text"] = max(titles, key=self._richness) if titles[1:] else titles[0]
-            if others := ", ".join(repr(title) for title in titles[:_LISTED] if title != self.found["text"]):
+            if others := [title for title in titles[:_LISTED] if title != self.found["text"]]:
                 self.doubts.append(
-                    f"the text is taken from {self.found['text']!r}, not {others}. --column text=TITLE changes that."
+                    Message(
+                        "the text is taken from {title!r}, not {others!r}. {profile.columns:text=TITLE} changes that.",
+                        title=self.found["text"],
+                        others=others,
+                    )
                 )
 
     def take_long_text(self) -> None:
@@ -189,8 +203,11 @@ class ColumnMatcher:
         may_repeat = key(title) in words.COUNTER + words.ORDER + words.TICKET
         if may_repeat and self.contents.often_repeat(title, self.found.get("tenant_id")):
             self.doubts.append(
-                f"the column {title!r} repeats its values, so it was not taken as the id. "
-                f"If it ties a problem to its solutions, use --column chain_id={title!r}."
+                Message(
+                    "the column {title!r} repeats its values, so it was not taken as the id. "
+                    "If it ties a problem to its solutions, use {profile.columns:chain_id={title}}.",
+                    title=title,
+                )
             )
             return False
         return True

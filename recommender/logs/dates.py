@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs.cells import map_distinct, tidy, without_placeholders
 from recommender.logs.diagnostics import Diagnostics
@@ -187,7 +188,11 @@ def _clock(text: str) -> tuple[float, float]:
 EARLIEST_PLAUSIBLE = pd.Timestamp("1971-01-01").timestamp()
 PLAUSIBLY_PLANNED_AHEAD = 366 * DAY_SECONDS
 
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDERS = {
+    "dmy": Message("{profile.date_order:dmy} (day first)"),
+    "mdy": Message("{profile.date_order:mdy} (month first)"),
+    "ymd": Message("{profile.date_order:ymd} (year first)"),
+}
 
 
 def read_times(
@@ -201,19 +206,26 @@ def read_times(
     written = _written(cells)
     missing, unreadable = cells["datetime"] == "", times["seconds"].isna()
     diagnostics.fault(
-        cells["datetime"][missing], "no date", "Fill it in. If an empty date means the one above, use --fill-dates."
+        cells["datetime"][missing],
+        Message("no date"),
+        Message("Fill it in. If an empty date means the one above, use {profile.fill_dates:True}."),
     )
     diagnostics.fault(
         written[unreadable & ~missing],
-        "an unreadable date",
-        "Write it like 2024-03-31 14:05 or 31.03.2024 14:05, or set --date-order or --column datetime=TITLE.",
+        Message("an unreadable date"),
+        Message(
+            "Write it like 2024-03-31 14:05 or 31.03.2024 14:05, or set {profile.date_order} or "
+            "{profile.columns:datetime=TITLE}."
+        ),
     )
     implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
-    diagnostics.doubt(written[implausible], "the date {} is implausible. It is used as it is.")
+    diagnostics.doubt(written[implausible], "the date {value!r} is implausible. It is used as it is.")
     zoned = times["offset"].notna() & ~unreadable
     unzoned = times["offset"].isna() & (times["seconds"] % DAY_SECONDS > 0)
     if zoned.any() and unzoned.any() and not profile.timezone:
-        diagnostics.doubt(written[unzoned], "{} names no time zone, but other times do. Settle it with --timezone.")
+        diagnostics.doubt(
+            written[unzoned], "{value!r} names no time zone, but other times do. Settle it with {profile.timezone}."
+        )
         times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]
     return as_datetimes(times), bool(zoned.any())
 
@@ -232,8 +244,10 @@ def _parse(cells: pd.DataFrame, profile: Profile, diagnostics: Diagnostics) -> p
     except AmbiguousDateError as error:
         position, orders = error.args
         raise InputError(
-            f"{diagnostics.where(position)}: the date {cells['datetime'][position]!r} is ambiguous, and no other date "
-            f"settles it. Use {' or '.join(f'--date-order {order} ({_ORDERS[order]})' for order in orders)}."
+            "{where}: the date {datetime!r} is ambiguous, and no other date settles it. Use {choices:or}.",
+            where=diagnostics.where(position),
+            datetime=cells["datetime"][position],
+            choices=[_ORDERS[order] for order in orders],
         ) from None
     local = times["seconds"][times["offset"].isna()].dropna()
     # Dates without times take no offset, so that they stay on their day.
@@ -242,7 +256,7 @@ def _parse(cells: pd.DataFrame, profile: Profile, diagnostics: Diagnostics) -> p
         before, after = (_offsets(local, ZoneInfo(profile.timezone), fold) for fold in (0, 1))
         unsure = _written(cells.loc[local.index[before != after]])
         diagnostics.doubt(
-            unsure, "{} is in the hour that daylight saving repeats or skips. It is read as before the change."
+            unsure, "{value!r} is in the hour that daylight saving repeats or skips. It is read as before the change."
         )
         times["offset"] = times["offset"].fillna(before)
     return times

@@ -89,7 +89,11 @@ class _Tree:
         line = {(top := self._code(tenant, funcloc)): None}
         while parent := self.parents.get((tenant, top), self.parents.get(("", top))):
             if (top := self._code(tenant, parent)) in line:
-                raise InputError(f"{self.profile.funcloc_table}: {top} is its own ancestor. Correct its parent.")
+                raise InputError(
+                    "{funcloc_table}: {top} is its own ancestor. Correct its parent.",
+                    funcloc_table=self.profile.funcloc_table,
+                    top=top,
+                )
             line[top] = None
         return _levels(top, self.profile) + list(reversed(line))[1:]
 
@@ -117,7 +121,9 @@ def _read_table(path: Path) -> pd.DataFrame:
         columns = {name: _column(table, titles) for name, titles in _TABLE_TITLES.items()}
         if (columns["funcloc"] != "").any() and any((columns[name] != "").any() for name in ("parent", "name", "old")):
             return pd.DataFrame(columns).query("funcloc != ''")
-    raise InputError(f"{path} is no table of funclocs. It needs a column funcloc and one of parent, name, old_code.")
+    raise InputError(
+        "{path} is no table of funclocs. It needs a column funcloc and one of parent, name, old_code.", path=path
+    )
 
 
 def _column(table: pd.DataFrame, known: tuple[str, ...]) -> pd.Series:

@@ -6,6 +6,7 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
+from index.messages import Message
 from recommender.logs.cells import as_text, map_distinct, unpadded
 from recommender.logs.diagnostics import Diagnostics
 from recommender.logs.log import INFORMATION, PROBLEM, source_ids
@@ -31,10 +32,14 @@ def unify_tenants(cells: pd.DataFrame, diagnostics: Diagnostics) -> pd.Series:
     usual = dict(zip(seen["tenant_id"], seen.groupby("key")["tenant_id"].transform("first"), strict=True))
     unified = map_distinct(tenants, usual.__getitem__)
     if len(respelt := tenants[unified != tenants]):
-        diagnostics.doubt(respelt, f"the tenant {{}} is taken as another spelling of {usual[respelt.iloc[0]]!r}.")
+        diagnostics.doubt(
+            respelt, "the tenant {value!r} is taken as another spelling of {usual!r}.", usual=usual[respelt.iloc[0]]
+        )
     if (unified != "").any():
         unnamed = unified[(unified == "") & cells["part"].isin(cells["part"][unified != ""])]
-        diagnostics.doubt(unnamed, "the tenant is blank. Such records are linked only with each other; see --tenant.")
+        diagnostics.doubt(
+            unnamed, "the tenant is blank. Such records are linked only with each other; see {profile.tenant}."
+        )
     return unified
 
 
@@ -45,7 +50,8 @@ def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diag
     given = given.mask(given.index.isin(rounded.index), "")
     diagnostics.doubt(
         rounded,
-        "the id {} was rounded by a spreadsheet, so one is derived. Export the file again without saving it there.",
+        "the id {value!r} was rounded by a spreadsheet, so one is derived. "
+        "Export the file again without saving it there.",
     )
     cells = cells.assign(record_id=given.mask(is_action, ""))
     cells["record_id"] = _qualified(cells, sheets, diagnostics)
@@ -56,8 +62,11 @@ def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diag
     repeated = (ids != cells["record_id"]) & ~derived
     diagnostics.fault(
         given[repeated | (repeated.shift(fill_value=False) & is_action)],
-        "a repeated record_id",
-        "Remove the repeats. If each file is a site, use --tenant FILE=NAME; to have ids derived, --column record_id=",
+        Message("a repeated record_id"),
+        Message(
+            "Remove the repeats. If each file is a site, give each its {profile.tenant}; to have ids derived, "
+            "use {profile.columns:record_id=}."
+        ),
     )
     if is_action.any():
         cells["record_id"] = ids.mask(is_action, ids.shift() + "-action")
@@ -85,7 +94,7 @@ def _qualified(cells: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics)
     prefixes = clashing["type"].where(by_type & (clashing["type"] != PROBLEM), "")
     prefixes = prefixes.mask(by_sheet, clashing["part"].map(dict(enumerate(sheets))).astype("str"))
     qualified = (prefixes + "-" + clashing["record_id"])[prefixes != ""]
-    diagnostics.doubt(qualified, "another list has the same number, so this record is called {}.")
+    diagnostics.doubt(qualified, "another list has the same number, so this record is called {value!r}.")
     return ids.mask(ids.index.isin(qualified.index), qualified)
 
 
@@ -125,13 +134,15 @@ def known_chains(cells: pd.DataFrame, diagnostics: Diagnostics) -> tuple[pd.Seri
     chains = cells["chain_id"]
     sizes = cells[chains != ""].groupby(["tenant_id", "chain_id"])["chain_id"].transform("size")
     crowded = chains[sizes.index[sizes > IMPLAUSIBLE_CHAIN]]
-    diagnostics.doubt(crowded, "very many records share the chain_id {}. If it means no chain, clear those cells.")
+    diagnostics.doubt(
+        crowded, "very many records share the chain_id {value!r}. If it means no chain, clear those cells."
+    )
     actions = np.flatnonzero(cells["is_action"])
     named = cells["reference"][(cells["type"] != INFORMATION) & ~cells["is_action"]]
     named = named[~named.str.fullmatch("0*")]
     found = _references(cells, named)
     loose = named.drop(np.unique(found[:, 0]))
-    diagnostics.doubt(loose, "it refers to {}, which is not among the records read.")
+    diagnostics.doubt(loose, "it refers to {value!r}, which is not among the records read.")
     edges = np.concatenate([np.column_stack([actions, actions - 1]), found])
     return _joined(cells, edges) if len(edges) else chains, loose.reindex(cells.index, fill_value="")
 

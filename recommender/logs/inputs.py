@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from index.messages import Message, joined
 from recommender.errors import InputError, NoRecordsError
 from recommender.logs.cells import as_text, contains, unique_titles
 from recommender.logs.columns import NATIVE, Layout, recognise
@@ -36,26 +37,34 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
     """Return the usable parts of a log, in order, and the warnings about them."""
     files = open_files(source, profile)
     _check_profile([part for parts in files for part in parts], profile)
-    chosen, doubts = [], []
+    chosen: list[Part] = []
+    doubts: list[str] = []
     for parts in files:
         usable = [part for part in parts if not _missing(part)]
         if not usable:
             raise InputError(_explain_missing(max(parts, key=lambda part: len(part.layout.columns))))
         chosen += usable
         unread = [part.sheet.name for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
-        doubts += [f"{name} was left out: it has no columns known as date and text." for name in unread]
+        doubts += [
+            Message("{sheet} was left out: it has no columns known as date and text.", sheet=name) for name in unread
+        ]
     for part in chosen:
         _check_lengths(part.sheet)
-        doubts += [f"{part.sheet.name}: {doubt}" for doubt in _doubts(part, chosen)]
+        doubts += [joined([part.sheet.name, doubt], ": ") for doubt in _doubts(part, chosen)]
     if not any(len(part.sheet.table) for part in chosen):
-        raise NoRecordsError(f"{chosen[0].sheet.name} has column titles but no records. Check the export's filter.")
+        raise NoRecordsError(
+            "{sheet} has column titles but no records. Check the export's filter.", sheet=chosen[0].sheet.name
+        )
     return [_rename_clashing(part) for part in chosen], doubts
 
 
 def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
     """Return each file's tables, whether they hold records or not."""
     if not isinstance(profile, Profile):
-        raise InputError(f"{profile!r} is no profile. Give recommender.Profile(...) or recommender.Profile.load(path).")
+        raise InputError(
+            "{profile!r} is no profile. Give recommender.Profile(...) or recommender.Profile.load(path).",
+            profile=profile,
+        )
     return [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
 
 
@@ -72,11 +81,12 @@ def _paths(source: object) -> list[Path]:
     for each in given:
         if not isinstance(each, str | os.PathLike):
             raise InputError(
-                f"Cannot read the {type(source).__name__} that was given. "
-                "Give a path, a list of paths, or one pandas DataFrame; pandas.concat makes one of several."
+                "Cannot read the {kind} that was given. Give a path, a list of paths, or one pandas DataFrame; "
+                "pandas.concat makes one of several.",
+                kind=type(source).__name__,
             )
         if (real := os.path.realpath(each)) in paths:
-            raise InputError(f"{each} is given twice. Name each file once.")
+            raise InputError("{each} is given twice. Name each file once.", each=each)
         paths[real] = Path(each)
     if not paths:
         raise InputError("There is nothing to read. Name at least one file.")
@@ -120,38 +130,52 @@ def _check_profile(parts: list[Part], profile: Profile) -> None:
         found = any(find_title(part.sheet.table.columns, title) for part in parts for title in wanted)
         if not found and "" not in wanted:
             raise InputError(
-                f"{parts[0].sheet.name} has no column {' or '.join(map(repr, wanted))} for {field}. "
-                f"Give --column {field}=TITLE one of its columns: {_listed(parts[0].sheet.table)}."
+                "{sheet} has no column {choices!r:or} for {field}. Give {profile.columns:{field}=TITLE} one of its "
+                "columns: {listed}.",
+                sheet=parts[0].sheet.name,
+                choices=list(wanted),
+                field=field,
+                listed=_listed(parts[0].sheet.table),
             )
     names = [name for part in parts for name in _names(part.sheet.file, part.sheet.grid)]
     if profile.files and not any(matches(pattern, *names) for pattern in profile.files):
-        raise InputError(f"No file or sheet is called {' or '.join(map(repr, profile.files))}. Correct that setting.")
+        raise InputError(
+            "No file or sheet is called {choices!r:or}. Correct that setting.", choices=list(profile.files)
+        )
 
 
 def _missing(part: Part) -> list[str]:
     return [field for field in ("datetime", "text") if field not in part.layout.columns]
 
 
-def _explain_missing(part: Part) -> str:
+def _explain_missing(part: Part) -> Message:
     table, missing = part.sheet.table, _missing(part)
     if table.columns.empty:
-        return f"{part.sheet.name} is empty. Export it again."
+        return Message("{sheet} is empty. Export it again.", sheet=part.sheet.name)
     unclaimed = table.drop(columns=list(part.layout.columns.values())).head(200)
-    options = " ".join(f"--column {field}={_likeliest(unclaimed, field)}" for field in missing)
-    return (
-        f"{part.sheet.name} has no column known as {' or '.join(missing)}. Its columns are {_listed(table)}. "
-        f"Add what is missing, or name it: {options}"
+    settings = [
+        Message("{profile.columns:{field}={title}}", field=field, title=_likeliest(unclaimed, field))
+        for field in missing
+    ]
+    return Message(
+        "{sheet} has no column known as {fields:or}. Its columns are {titles}. Add what is missing, or name it: {how}",
+        sheet=part.sheet.name,
+        fields=missing,
+        titles=_listed(table),
+        how=joined(settings),
     )
 
 
 def _likeliest(table: pd.DataFrame, field: str) -> str:
     shares = {title: contains(as_text(column), _LOOKS[field]).mean() for title, column in table.items()}
     best = max(shares, key=shares.__getitem__, default=None)
-    return repr(best) if best is not None and shares[best] > 0.5 else "TITLE"
+    return str(best) if best is not None and shares[best] > 0.5 else "TITLE"
 
 
-def _listed(table: pd.DataFrame) -> str:
-    return ", ".join(repr(title[:40]) for title in table.columns[:40]) + (", ..." if table.shape[1] > 40 else "")
+def _listed(table: pd.DataFrame) -> Message:
+    return Message(
+        "{titles!r}{more}", titles=[title[:40] for title in table.columns[:40]], more=", ..." * (table.shape[1] > 40)
+    )
 
 
 def _check_lengths(sheet: Sheet) -> None:
@@ -159,21 +183,34 @@ def _check_lengths(sheet: Sheet) -> None:
         lengths = as_text(column).str.len() if column.dtype.kind == "O" else pd.Series()
         if len(lengths) and lengths.max() > limits.MAX_CELL_LENGTH:
             raise InputError(
-                f"{sheet.name}, row {lengths.idxmax()}: the cell in {str(title)[:40]!r} has {lengths.max():,} "
-                f"characters, and the limit is {limits.MAX_CELL_LENGTH:,}. Shorten it or leave that column out."
+                "{sheet}, row {row}: the cell in {title!r} has {length:,} characters, and the limit is {limit:,}. "
+                "Shorten it or leave that column out.",
+                sheet=sheet.name,
+                row=lengths.idxmax(),
+                title=str(title)[:40],
+                length=lengths.max(),
+                limit=limits.MAX_CELL_LENGTH,
             )
 
 
 def _doubts(part: Part, parts: list[Part]) -> list[str]:
     doubts = [*part.sheet.grid.doubts, *part.sheet.doubts, *part.layout.doubts]
     if len(part.sheet.table) == SERVICENOW_EXPORT_LIMIT and part.sheet.grid.format != "DataFrame":
-        doubts.append("it has exactly 10,000 rows, where ServiceNow cuts an export off. Check that it is complete.")
+        doubts.append(
+            Message("it has exactly 10,000 rows, where ServiceNow cuts an export off. Check that it is complete.")
+        )
     if not _has_tenant(part) and any(map(_has_tenant, parts)):
-        doubts.append("it names no tenant, so it cannot be linked with the other files. Give it one with --tenant.")
+        doubts.append(
+            Message("it names no tenant, so it cannot be linked with the other files. Give it one: {profile.tenant}.")
+        )
     for field, wanted in part.profile.columns.items():
         title = part.layout.columns.get(field)
         if part.layout.is_output and title and fold(title) not in map(fold, wanted):
-            doubts.append(f"it is an earlier output, so {field} is read from its column {title!r}.")
+            doubts.append(
+                Message(
+                    "it is an earlier output, so {field} is read from its column {title!r}.", field=field, title=title
+                )
+            )
     return doubts
 
 

@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from recommender.reasons import clause
+
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
 PEOPLE_FIELDS = ("author", "craft")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
 LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected", "duplicate", "no_problem")
 GUESSED = ("linked", "duplicate")
 """The statuses of the rows that stand in a chain only because we put them there."""
-ACCEPTED_REASON = "accepted by a person"
+ACCEPTED_REASON = clause("accepted by a person")
 """Marks the known links that the logbook does not have. They are read back as `accepted`."""
 NO_PROBLEM = "no_problem"
-NO_PROBLEM_REASON = "a person says that it has no problem"
+NO_PROBLEM_REASON = clause("a person says that it has no problem")
 """Marks the unlinked solutions that are read back as `NO_PROBLEM`."""
 REJECTED_COLUMN = "rejected_ids"
 """Carries a solution's rejected problems from output to output, as a JSON list, once its status has moved on."""

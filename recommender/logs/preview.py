@@ -82,7 +82,7 @@ def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None 
     try:
         log = read_log(files, profile, quiet=True)
     except InputError as error:
-        return Preview(tuple(table for file in files for table in _opened(file, profile)), str(error))
+        return Preview(tuple(table for file in files for table in _opened(file, profile)), error.message)
     facts, times = describe(log, rows=0), log.records["datetime"].dropna()
     return Preview(
         tuple(_table(each.name, [*each.columns.values(), *each.other_columns], each.columns) for each in log.sources),

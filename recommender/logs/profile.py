@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PositiveInt, ValidationError
 
+from index.messages import Message, joined
 from recommender.errors import InputError
 
 Field = Literal[
@@ -32,21 +33,21 @@ def _zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
-        raise ValueError("Input should be a time zone such as Europe/Berlin or UTC") from None
+        raise InputError("should be a time zone such as Europe/Berlin or UTC") from None
 
 
 def _encoding(name: str) -> str:
     try:
         ("a;" * 100).encode(name).decode(name, "replace")  # Python has codecs for host names too, which fail this.
     except (LookupError, ValueError):
-        raise ValueError("Input should be an encoding such as utf-8, utf-8-sig, utf-16 or cp1252") from None
+        raise InputError("should be an encoding such as utf-8, utf-8-sig, utf-16 or cp1252") from None
     return codecs.lookup(name).name
 
 
 def _separator(value: str) -> str:
     character = {"tab": "\t", r"\t": "\t", "comma": ",", "semicolon": ";"}.get(value, value)
     if len(character) != 1 or character in '"\r\n':
-        raise ValueError("Input should be one character, or tab")
+        raise InputError("should be one character, or tab")
     return character
 
 
@@ -102,7 +103,7 @@ class Profile(FileProfile):
         try:
             super().__init__(**settings)
         except ValidationError as error:
-            raise InputError("; ".join(map(_explain, error.errors())) + ".") from None
+            raise InputError("{faults}.", faults=joined([_explain(fault) for fault in error.errors()], "; ")) from None
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return [(name, value) for name, value in self if value]
@@ -119,8 +120,8 @@ def load_profile(path: str | os.PathLike[str] | None, overrides: Mapping[str, An
     try:
         return Profile(**_merged(settings, overrides))
     except InputError as error:
-        where = f"{path} or the options" if path and overrides else path or "the options"
-        raise InputError(f"A setting in {where} is wrong: {error}") from None
+        where = [*filter(None, [path]), *[Message("the options")] * bool(overrides or not path)]
+        raise InputError("A setting in {where:or} is wrong: {cause}", where=where, cause=error.message) from None
 
 
 def for_file(profile: Profile, *names: str) -> Profile:
@@ -141,9 +142,13 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(f"Cannot read the profile {path}: {error.strerror}. Check the path.") from None
+        raise InputError(
+            "Cannot read the profile {path}: {cause}. Check the path.", path=path, cause=error.strerror
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"The profile {path} is not TOML in UTF-8: {error}. Correct it there.") from None
+        raise InputError(
+            "The profile {path} is not TOML in UTF-8: {cause}. Correct it there.", path=path, cause=error
+        ) from None
     if isinstance(settings.get("funcloc_table"), str):
         settings["funcloc_table"] = path.parent / settings["funcloc_table"]
     return settings
@@ -157,9 +162,10 @@ def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _explain(fault: Mapping[str, Any]) -> str:
+def _explain(fault: Mapping[str, Any]) -> Message:
     name = ".".join(str(step) for step in fault["loc"] if step != "[key]")
     if fault["type"] == "extra_forbidden":
         known = FileProfile if len(fault["loc"]) > 1 else Profile
-        return f"there is no setting {name!r}; use {', '.join(known.model_fields)}"
-    return f"{name} is {fault['input']!r}, but " + fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        return Message("there is no setting {name!r}; use {known}", name=name, known=list(known.model_fields))
+    rule = getattr(fault.get("ctx", {}).get("error"), "message", fault["msg"].removeprefix("Input "))
+    return Message("{name} is {value!r}, but {rule}", name=name, value=fault["input"], rule=rule)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.kinds import ROLES, STATES
 from recommender.logs.cells import as_text
@@ -90,30 +91,36 @@ def _files(parts: list[Part]) -> np.ndarray:
 def _check_cells(cells: pd.DataFrame, diagnostics: Diagnostics) -> None:
     diagnostics.doubt(
         cells["other_type"][cells["other_type"] != ""],
-        "{} is no known type and counts as blank. Say what it means with --type-value WORD=TYPE.",
+        "{value!r} is no known type and counts as blank. Say what it means with {profile.type_values:WORD=TYPE}.",
     )
     diagnostics.fault(
         cells["surplus"][cells["surplus"] != ""],
-        "more cells than the header",
-        "Put quotes around a text that holds the separator, or give the last column a title.",
+        Message("more cells than the header"),
+        Message("Put quotes around a text that holds the separator, or give the last column a title."),
     )
     diagnostics.fault(
         cells["type"][~cells["type"].isin(["", *TYPES])],
-        "an unknown type",
-        f"Use {', '.join(TYPES)} or a blank, or say what the word means: --type-value WORD=TYPE.",
+        Message("an unknown type"),
+        Message(
+            "Use {types} or a blank, or say what the word means: {profile.type_values:WORD=TYPE}.", types=list(TYPES)
+        ),
     )
     diagnostics.fault(
         cells["link_status"][~cells["link_status"].isin(["", *LINK_STATUSES])],
-        "an unknown link_status",
-        f"Use {', '.join(LINK_STATUSES)} or a blank.",
+        Message("an unknown link_status"),
+        Message("Use {statuses} or a blank.", statuses=list(LINK_STATUSES)),
     )
     allowed = {"problem": STATES, "solution": ROLES, "": (*ROLES, *STATES)}
     decided = cells[(cells["decision"] != "") & cells["type"].isin(allowed)]
     fits = [word in allowed[kind] for word, kind in zip(decided["decision"], decided["type"], strict=True)]
     diagnostics.fault(
         decided["decision"][~np.array(fits, bool)],
-        "an unknown role or state",
-        f"Give a solution the role {', '.join(ROLES)}, and a problem the state {', '.join(STATES)}.",
+        Message("an unknown role or state"),
+        Message(
+            "Give a solution the role {roles}, and a problem the state {states}.",
+            roles=list(ROLES),
+            states=list(STATES),
+        ),
     )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from index.messages import Message
 from recommender.logs.cells import as_text, contains, map_distinct, unique_titles
 from recommender.logs.formats import Grid
 from recommender.logs.vocabulary import TITLES, count_titles, fold, key
@@ -115,7 +116,7 @@ class Sheet:
 
     @property
     def name(self) -> str:
-        return f"{self.file}, sheet {self.grid.sheet}" if self.grid.sheet else self.file
+        return Message("{file}, sheet {sheet}", file=self.file, sheet=self.grid.sheet) if self.grid.sheet else self.file
 
 
 def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
@@ -136,8 +137,10 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     if boilerplate.any():
         notes.append(f"Left out as titles or footers: row {', '.join(map(str, text.index[boilerplate][:20]))}.")
     doubts = []
-    if misplaced := ", ".join(map(str, find_misplaced(text, header))):
-        doubts.append(f"row {misplaced} was left out, since the header is below it. Put the header on top.")
+    if misplaced := find_misplaced(text, header):
+        doubts.append(
+            Message("row {rows} was left out, since the header is below it. Put the header on top.", rows=misplaced)
+        )
     return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), tuple(notes), tuple(doubts))
 
 

@@ -46,15 +46,27 @@ class Output(Enum):
 def check_replaceable(path: Path, kind: Output, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:
     """Raise if `path` cannot be written or must not be replaced, so that this shows before the slow work."""
     if path.is_dir():
-        raise InputError(f"The output {path} is a folder. Name a file, such as {path / 'linked.csv'}.")
+        raise InputError(
+            "The output {path} is a folder. Name a file, such as {example}.",
+            path=path,
+            example=path / "linked.csv",
+        )
     if not (folder := path.resolve().parent).is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {folder}. Create it, or choose another place.")
+        raise InputError(
+            "Cannot write {path}: there is no folder {folder}. Create it, or choose another place.",
+            path=path,
+            folder=folder,
+        )
     if path.exists() and not overwrite:
         if any(Path(each).exists() and path.samefile(each) for each in inputs):
-            raise InputError(f"The output {path} is also an input. Choose another name, or pass --overwrite.")
+            raise InputError(
+                "The output {path} is also an input. Choose another name, or pass {argument.overwrite:True}.", path=path
+            )
         if path.stat().st_size and not _words_at_start(path).issuperset(kind.value):
             raise InputError(
-                f"{path} exists, and is no earlier output of this kind. Choose another name, or pass --overwrite."
+                "{path} exists, and is no earlier output of this kind. Choose another name, or pass "
+                "{argument.overwrite:True}.",
+                path=path,
             )
     try:
         check_writable(folder)
@@ -125,7 +137,9 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
 def _writer(path: Path) -> Callable[[pd.DataFrame, Path, Dialect], None]:
     writers = {".csv": _write_csv, ".tsv": _write_tsv, ".xlsx": _write_excel, ".parquet": _write_parquet}
     if path.suffix.lower() not in writers:
-        raise InputError(f"Cannot tell which format {path} should have. End its name in {', '.join(writers)}.")
+        raise InputError(
+            "Cannot tell which format {path} should have. End its name in {choices}.", path=path, choices=list(writers)
+        )
     return writers[path.suffix.lower()]
 
 
@@ -144,8 +158,10 @@ def _write_csv(frame: pd.DataFrame, path: Path, dialect: Dialect) -> None:
                 file.writelines(dialect.separator.join(row) + newline for row in zip(*columns, strict=True))
     except UnicodeEncodeError as error:
         raise InputError(
-            f"Cannot write {path.name}: {dialect.encoding} has no {error.object[error.start]!r}. "
-            "Use --output-encoding utf-8-sig."
+            "Cannot write {path}: {encoding} has no {character!r}. Use {profile.output_encoding:utf-8-sig}.",
+            path=path.name,
+            encoding=dialect.encoding,
+            character=error.object[error.start],
         ) from None
 
 
@@ -183,7 +199,9 @@ def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
 def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bool) -> None:
     if max(map(len, sheets.values())) >= EXCEL_ROWS:
         raise InputError(
-            f"Cannot write {path.name}: Excel's limit is {EXCEL_ROWS - 1:,} records. Write .csv or .parquet."
+            "Cannot write {path}: Excel's limit is {limit:,} records. Write .csv or .parquet.",
+            path=path.name,
+            limit=EXCEL_ROWS - 1,
         )
     with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
         bold, plain = book.add_format({"bold": True}), book.add_format({"text_wrap": wrapped, "valign": "top"})
@@ -221,8 +239,10 @@ def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type
 def _write_text(sheet: Any, row: int, place: int, text: str, *form: Any) -> None:
     if (length := excel_length(text)) > EXCEL_CELL_LENGTH:
         raise InputError(
-            f"Row {row + 1} has a cell of {length:,} characters, and Excel's limit is {EXCEL_CELL_LENGTH:,}. "
-            "Write .csv or .parquet."
+            "Row {row} has a cell of {length:,} characters, and Excel's limit is {limit:,}. Write .csv or .parquet.",
+            row=row + 1,
+            length=length,
+            limit=EXCEL_CELL_LENGTH,
         )
     sheet.write_string(row, place, text, *form)
 

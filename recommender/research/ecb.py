@@ -113,7 +113,7 @@ def _read_tokens(file: Path) -> dict[str, _Sentences]:
             raise _fault(file, line, f"token {fields[3]} stands where token {len(sentence)} of its sentence is due")
         sentence.append((fields[4], fields[5]))
     if not texts:
-        raise InputError(f"{file} is empty. Copy the corpus again.")
+        raise InputError("{file} is empty. Copy the corpus again.", file=file)
     return texts
 
 
@@ -161,10 +161,14 @@ def _text(file: Path) -> str:
         return file.read_bytes().decode("utf-8-sig").replace("\r\n", "\n")
     except OSError as error:
         remedy = "Give the folder with the six files of ECB+ as Barhom et al. (2019) preprocessed it."
-        raise InputError(f"Cannot read {file}: {error.strerror}. {remedy}") from None
+        raise InputError(
+            "Cannot read {file}: {cause}. {remedy}", file=file, cause=error.strerror, remedy=remedy
+        ) from None
     except UnicodeDecodeError as error:
         raise _fault(file, error.object.count(b"\n", 0, error.start) + 1, "this is not UTF-8") from None
 
 
 def _fault(file: Path, line: int, cause: str) -> InputError:
-    return InputError(f"{file}, line {line}: {cause}. Mend it, or copy the corpus again.")
+    return InputError(
+        "{file}, line {line}: {cause}. Mend it, or copy the corpus again.", file=file, line=line, cause=cause
+    )

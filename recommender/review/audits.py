@@ -94,7 +94,11 @@ def draw(change: Transaction, history: pd.DataFrame, size: int, seed: int | None
         raise InputError("There is no inferred link to audit. Ingest a log and link it first.")
     tenants, names = pd.factorize(links["tenant_id"])
     if size < len(names):
-        raise InputError(f"{size} links cannot stand for {len(names)} tenants. Draw more, or choose one tenant.")
+        raise InputError(
+            "{size} links cannot stand for {count} tenants. Draw more, or choose one tenant.",
+            size=size,
+            count=len(names),
+        )
     positions, bands, populations = stratified(tenants, links["confidence"].to_numpy(), size, rng)
     numbers = 100_000 + rng.choice(ITEM_NUMBERS, len(positions), replace=False)
     audit_id = f"audit-{uuid.uuid4().hex[:8]}"
@@ -108,7 +112,9 @@ def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -
     """Return the rows of these tenants in an audit, or in the latest that has any."""
     rows = tables.read("audits", audit_id=None if audit_id is None else [audit_id], tenant_id=tenants)
     if rows.empty and audit_id is not None:
-        raise NotFoundError(f"There is no audit {audit_id!r}. Check that it was drawn from this store.")
+        raise NotFoundError(
+            "There is no audit {audit_id!r}. Check that it was drawn from this store.", audit_id=audit_id
+        )
     return rows[rows["order"] == rows["order"].max()].sort_values("item_id", ignore_index=True)
 
 
@@ -122,7 +128,9 @@ def answer(
     tables = Tables(change.folder, change.manifest)
     visible = set(read(tables, audit_id, tenants)["item_id"])
     for item_id in sorted(answers.keys() - visible):
-        raise NotFoundError(f"The audit {audit_id!r} has no item {item_id!r}. Check the id.")
+        raise NotFoundError(
+            "The audit {audit_id!r} has no item {item_id!r}. Check the id.", audit_id=audit_id, item_id=item_id
+        )
     rows = read(tables, audit_id, None)
     given = rows["item_id"].map({item_id: finding or "" for item_id, finding in answers.items()})
     changed = rows.assign(answer=given)[given.notna() & (given != rows["answer"])]

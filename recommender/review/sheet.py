@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import xlsxwriter
 
+from index.messages import Message
 from recommender import options
 from recommender.errors import InputError
 from recommender.folders import replacing
@@ -50,9 +51,11 @@ SHOWN = 16_000
 def check_sheet(path: PathLike, overwrite: bool) -> None:
     """Raise now what writing would raise, so that no audit is drawn in vain."""
     if Path(path).suffix.lower() != ".xlsx":
-        raise InputError(f"An audit is written as an Excel file, and {path} is none. End its name in .xlsx.")
+        raise InputError("An audit is written as an Excel file, and {path} is none. End its name in .xlsx.", path=path)
     if Path(path).is_file() and not overwrite:
-        raise InputError(f"{path} exists and may hold answers. Choose another name, or pass --overwrite.")
+        raise InputError(
+            "{path} exists and may hold answers. Choose another name, or pass {argument.overwrite:True}.", path=path
+        )
     check_output(path, Output.NOTHING, overwrite=overwrite)
 
 
@@ -72,25 +75,45 @@ def read_sheet(path: PathLike) -> tuple[str, pd.DataFrame]:
     rows = rows[(rows[["item", "answer"]] != "").any(axis=1)]
     meanings = {word: finding for finding, words in SPELLINGS.items() for word in words}
     findings = rows["answer"].str.lower().map(meanings)
-    choices = " or ".join(", ".join(words.values()) for words in CHOICES.values())
-    refuse(path, rows["answer"][(rows["answer"] != "") & findings.isna()], f"no answer. Choose from {choices}")
-    refuse(path, rows["answer"][rows["item"] == ""], "an answer without an item. Restore the row's item, or clear it")
+    choices = [list(words.values()) for words in CHOICES.values()]
+    refuse(
+        path,
+        rows["answer"][(rows["answer"] != "") & findings.isna()],
+        Message("no answer. Choose from {choices:or}", choices=choices),
+    )
+    refuse(
+        path,
+        rows["answer"][rows["item"] == ""],
+        Message("an answer without an item. Restore the row's item, or clear it"),
+    )
 
     audit_ids = rows["audit"][rows["audit"] != ""].unique()
     if len(audit_ids) != 1:
-        raise InputError(f"{path} names {len(audit_ids)} audits in its column audit. Give the file of one audit.")
+        raise InputError(
+            "{path} names {count} audits in its column audit. Give the file of one audit.",
+            path=path,
+            count=len(audit_ids),
+        )
     rows = rows.assign(answer=findings).dropna(subset="answer")
     torn = rows.groupby("item")["answer"].transform("nunique") > 1
-    refuse(path, rows["item"][torn], "one item with different answers. Keep one row of each item")
+    refuse(path, rows["item"][torn], Message("one item with different answers. Keep one row of each item"))
     return audit_ids[0], rows[["item", "answer"]]
 
 
-def refuse(path: PathLike, cells: pd.Series, complaint: str) -> None:
+def refuse(path: PathLike, cells: pd.Series, complaint: Message) -> None:
     """Raise an error that names all bad cells at once, if there are any."""
     if len(cells):
-        listed = ", ".join(f"row {row} ({cell[:40]!r})" for row, cell in cells.head(LISTED_ROWS).items())
-        more = f" and {len(cells) - LISTED_ROWS} more" * (len(cells) > LISTED_ROWS)
-        raise InputError(f"{path}, {listed}{more}: {complaint}. Nothing was stored.")
+        listed = [
+            Message("row {row} ({cell!r})", row=row, cell=cell[:40]) for row, cell in cells.head(LISTED_ROWS).items()
+        ]
+        more = Message(" and {n:,} more", n=len(cells) - LISTED_ROWS) if len(cells) > LISTED_ROWS else ""
+        raise InputError(
+            "{path}, {listed}{more}: {complaint}. Nothing was stored.",
+            path=path,
+            listed=listed,
+            more=more,
+            complaint=complaint,
+        )
 
 
 def _fill(book: Any, audit: Audit, language: Language) -> None:
@@ -136,6 +159,7 @@ def _table(path: Path) -> pd.DataFrame:
             if set(needed) <= set(titles):
                 return cells.loc[cells.index > row, titles.index].set_axis(titles, axis="columns")[needed]
     raise InputError(
-        f"{path} is no audit: it lacks one of the columns answer, item and audit. "
-        "Give a file that `recommender audit -o` wrote."
+        "{path} is no audit: it lacks one of the columns answer, item and audit. Give a file that `recommender audit "
+        "-o` wrote.",
+        path=path,
     )

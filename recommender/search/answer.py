@@ -30,9 +30,13 @@ class Query:
         if not self.text.strip():
             raise InputError("The query is empty. Describe the problem, or give an equipment tag.")
         if (length := max(len(self.text), len(self.funcloc))) > MAX_CHARACTERS:
-            raise InputError(f"The query has {length:,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
+            raise InputError(
+                "The query has {length:,} characters, and the limit is {limit:,}. Shorten it.",
+                length=length,
+                limit=MAX_CHARACTERS,
+            )
         if not 1 <= self.k <= MAX_RESULTS:
-            raise InputError(f"A search cannot give {self.k} results. Ask for 1 to {MAX_RESULTS}.")
+            raise InputError("A search cannot give {k} results. Ask for 1 to {limit}.", k=self.k, limit=MAX_RESULTS)
 
 
 @dataclass(frozen=True)

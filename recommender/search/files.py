@@ -28,19 +28,27 @@ def read_queries(source: str | os.PathLike[str] | pd.DataFrame) -> Iterator[Quer
     columns = {str(title).strip().lower(): as_text(column).str.strip() for title, column in table.items()}
     if missing := [title for title in COLUMNS[:2] if title not in columns]:
         raise InputError(
-            f"{name} has no column {' or '.join(missing)}. "
-            "A table of queries has query_id and text, and may have tenant_id and funcloc."
+            "{name} has no column {choices:or}. A table of queries has query_id and text, and may have tenant_id and "
+            "funcloc.",
+            name=name,
+            choices=list(missing),
         )
     ids = columns["query_id"]
     if len(twice := ids[ids.duplicated()]):
-        raise InputError(f"{name} has the query_id {twice.iloc[0]!r} twice. Give each query its own.")
+        raise InputError(
+            "{name} has the query_id {twice!r} twice. Give each query its own.", name=name, twice=twice.iloc[0]
+        )
     return map(QueryRow, *(list(columns.get(title, [""] * len(ids))) for title in COLUMNS))
 
 
 def _table(path: Path) -> pd.DataFrame:
     tables = [to_sheet(str(path), grid, COLUMNS).table for grid in read_grids(path, Profile())]
     if len(filled := [table for table in tables if len(table.columns)]) > 1:
-        raise InputError(f"{path} has {len(filled)} tables. Put the queries on one sheet, in a file of their own.")
+        raise InputError(
+            "{path} has {count} tables. Put the queries on one sheet, in a file of their own.",
+            path=path,
+            count=len(filled),
+        )
     return filled[0] if filled else pd.DataFrame()
 
 
@@ -51,7 +59,11 @@ def read_glossary(source: Mapping[str, str] | str | os.PathLike[str]) -> dict[st
     """Return a glossary from a mapping, or from a file with abbreviations in column 1 and meanings in column 2."""
     entries = dict(source) if isinstance(source, Mapping) else _read_file(Path(source))
     if len(entries) > MAX_ENTRIES:
-        raise InputError(f"The glossary has {len(entries):,} entries, and the limit is {MAX_ENTRIES:,}. Shorten it.")
+        raise InputError(
+            "The glossary has {count:,} entries, and the limit is {limit:,}. Shorten it.",
+            count=len(entries),
+            limit=MAX_ENTRIES,
+        )
     return entries
 
 
@@ -61,6 +73,10 @@ def _read_file(path: Path) -> dict[str, str]:
         cells = grid.cells.reindex(columns=[*grid.cells.columns, "", " "][:2])
         shorts, meanings = (tidy(as_text(column)) for _, column in cells.items())
         for row in shorts.index[(shorts == "") != (meanings == "")]:
-            raise InputError(f"{path}, row {row}: one of two cells is empty. Give an abbreviation, then its meaning.")
+            raise InputError(
+                "{path}, row {row}: one of two cells is empty. Give an abbreviation, then its meaning.",
+                path=path,
+                row=row,
+            )
         entries |= dict(zip(shorts[shorts != ""], meanings[shorts != ""], strict=True))
     return entries

@@ -7,7 +7,8 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from recommender.errors import BusyError, ForbiddenError, InputError, NotFoundError
+from index.messages import Message
+from recommender.errors import BusyError, ForbiddenError, InputError, NotFoundError, choose_from
 from recommender.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READ_ATTEMPTS = 5
-LISTED_TENANTS = 12
+_TYPE_NAMES = {"problem": Message("problem"), "solution": Message("solution"), "": Message("record")}
 
 
 @dataclass
@@ -97,9 +98,7 @@ class Access:
         known, tenant = self.known(snapshot), None if asked is None else self.spelt(snapshot, asked)
         if tenant is None or tenant in known:
             return tenant
-        named = ", ".join(map(repr, filter(None, known[:LISTED_TENANTS])))
-        remedy = f"Choose from {named}." if named else "Leave it out: the records name none."
-        raise NotFoundError(f"There is no tenant {asked!r}. {remedy}")
+        raise NotFoundError("There is no tenant {asked!r}. {remedy}", asked=asked, remedy=choose_from(known))
 
     def chosen(self, snapshot: Snapshot, tenant: str | None) -> frozenset[str] | None:
         """Return the tenant that is asked for as a set, or else all of this view. `None` stands for every tenant."""
@@ -111,22 +110,24 @@ class Access:
         tenant = self.tenant(snapshot, tenant)
         found = snapshot.tables.read("records", ["key", "tenant_id", "record_id", "type"], record_id=[record_id])
         found = self.visible(found[found["type"].isin(types)] if types else found, tenant)
-        kind = " or ".join(types) or "record"
+        kind = [_TYPE_NAMES[name] for name in types or [""]]
         if found.empty:
-            raise NotFoundError(f"There is no {kind} {record_id!r}{f' in {tenant!r}' if tenant else ''}. Check the id.")
+            missing = Message("There is no {kind:or} {id!r}", kind=kind, id=record_id)
+            where = Message(" in {tenant!r}", tenant=tenant) if tenant else ""
+            raise NotFoundError("{missing}{where}. Check the id.", missing=missing, where=where)
         if len(found) > 1:
-            raise InputError(f"Several tenants have a {kind} {record_id!r}. Name the tenant.")
+            raise InputError("Several tenants have a {kind:or} {id!r}. Name the tenant.", kind=kind, id=record_id)
         return found.iloc[0]
 
     def may_write(self) -> None:
         if self.read_only:
             raise ForbiddenError("This access is for reading only. Ask for a credential that may write.")
 
-    def may_manage(self, what: str) -> None:
+    def may_manage(self) -> None:
         """Raise unless this access may write and sees all tenants, as a change that reaches every tenant needs."""
         self.may_write()
-        self.may_see_all(what)
+        self.may_see_all()
 
-    def may_see_all(self, what: str) -> None:
+    def may_see_all(self) -> None:
         if self.tenants is not None:
-            raise ForbiddenError(f"{what} concerns every tenant. It needs an access that is limited to none.")
+            raise ForbiddenError("This concerns every tenant. It needs an access that is limited to none.")

@@ -98,7 +98,11 @@ def other_titles(log: Log) -> list[str]:
 def check_omissions(log: Log, titles: Collection[str]) -> None:
     """Raise if a title to omit is no column. A mistyped one would let through what was meant to stay out."""
     if unknown := [title for title in titles if not any(_is_among(own, [title]) for own in log.table.columns)]:
-        raise InputError(f"There is no column {unknown[0]!r} to omit. Choose from {', '.join(log.table.columns)}.")
+        raise InputError(
+            "There is no column {unknown!r} to omit. Choose from {choices}.",
+            unknown=unknown[0],
+            choices=list(log.table.columns),
+        )
 
 
 def _is_among(title: str, omitted: Collection[str]) -> bool:
@@ -111,7 +115,11 @@ def _omitted_fields(log: Log, omitted: Collection[str]) -> set[str]:
         field: title for source in log.sources for field, title in source.columns.items() if _is_among(title, omitted)
     }
     for field in fields.keys() - _OMISSIBLE_FIELDS.keys():
-        raise InputError(f"The column {fields[field]!r} holds the {field}, which a store needs. Omit other columns.")
+        raise InputError(
+            "The column {title!r} holds the {field}, which a store needs. Omit other columns.",
+            title=fields[field],
+            field=field,
+        )
     return set(fields)
 
 
@@ -166,8 +174,10 @@ def _of_problems(verdicts: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
     unknown = (rows_of(records, problem_keys(verdicts), PROBLEM) == NONE) & (verdicts["problem_id"] != "")
     for row in verdicts[unknown & (verdicts["verdict"] == ACCEPTED)].itertuples():
         raise InputError(
-            f"Record {row.record_id!r} is accepted, but {row.problem_id!r} is no problem of its tenant. "
-            "Put the problem's record_id in linked_to, or clear link_status."
+            "Record {record_id!r} is accepted, but {problem_id!r} is no problem of its tenant. Put the problem's "
+            "record_id in linked_to, or clear link_status.",
+            record_id=row.record_id,
+            problem_id=row.problem_id,
         )
     return verdicts[~unknown]
 

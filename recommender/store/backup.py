@@ -42,10 +42,14 @@ def copy_store(folder: Path, target: Path, ledger: Ledger) -> None:
     Copying a backup restores it, so then `ledger` gains the entries of the store that it was made from.
     """
     if target.exists():
-        raise InputError(f"{target} exists, and a backup replaces nothing. Give the name of a new folder.")
+        raise InputError(
+            "{target} exists, and a backup replaces nothing. Give the name of a new folder.", target=target
+        )
     manifest, draft = read_manifest(folder), target.with_name(target.name + UNFINISHED)
     if draft.resolve().is_relative_to(folder.resolve()) or folder.resolve().is_relative_to(draft.resolve()):
-        raise InputError(f"The backup would be written to {draft}, which overlaps the store. Give another folder.")
+        raise InputError(
+            "The backup would be written to {draft}, which overlaps the store. Give another folder.", draft=draft
+        )
     with ExitStack() as afterwards:
         with held(draft, draft / _LOCK_FILE, "backup"):
             afterwards.callback(shutil.rmtree, draft, ignore_errors=True)
@@ -79,7 +83,9 @@ def _check_models(folder: Path, manifest: Manifest, draft: Path) -> None:
             readers[name](draft / name)
         except (ModelError, ValueError):
             remedy = "Run `link --store --refit`" if name == manifest.evidence else "Replace it from an earlier backup"
-            raise StorageError(f"{folder / name} is damaged, so no backup was made. {remedy}.") from None
+            raise StorageError(
+                "{path} is damaged, so no backup was made. {remedy}.", path=folder / name, remedy=remedy
+            ) from None
 
 
 def _clear(draft: Path) -> None:
@@ -100,7 +106,8 @@ def _copy_files(folder: Path, manifest: Manifest, draft: Path) -> None:
             raise OutdatedError(folder)
     if lost := [name for name in (manifest.evidence, manifest.model) if not (draft / name).exists()]:
         raise StorageError(
-            f"{folder / lost[0]} is missing or unreadable. Check its permissions, or restore the store from a backup."
+            "{path} is missing or unreadable. Check its permissions, or restore the store from a backup.",
+            path=folder / lost[0],
         )
     for path in draft.rglob("*"):
         flush(path)
@@ -122,10 +129,12 @@ def restore(backup: Path, folder: Path) -> Path | None:
     """
     read_manifest(backup)
     if backup.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"The backup {backup} lies in the store that it would replace. Give one from elsewhere.")
+        raise InputError(
+            "The backup {backup} lies in the store that it would replace. Give one from elsewhere.", backup=backup
+        )
     occupied = folder.is_file() or any(folder.glob("*"))
     if occupied and not ((folder / MANIFEST_FILE).exists() or (folder / TABLES_FOLDER).is_dir()):
-        raise InputError(f"{folder} exists and is no store. Give the store's folder, or a new one.")
+        raise InputError("{folder} exists and is no store. Give the store's folder, or a new one.", folder=folder)
     real, stamp = folder.resolve(), f"{datetime.now():%Y%m%d-%H%M%S-%f}"
     draft, aside = (real.with_name(f"{real.name}.{name}-{stamp}") for name in ("restoring", "replaced"))
     try:

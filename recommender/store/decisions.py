@@ -40,7 +40,9 @@ def undo(change: Transaction, decision_id: str, tenants: frozenset[str] | None) 
             change.delete(table, "decision_id", [decision_id])
             change.append(table, said.assign(undone=True))
             return
-    raise NotFoundError(f"There is no decision {decision_id!r}. Give the id that deciding returned.")
+    raise NotFoundError(
+        "There is no decision {decision_id!r}. Give the id that deciding returned.", decision_id=decision_id
+    )
 
 
 def standing(decisions: pd.DataFrame) -> pd.DataFrame:

@@ -131,9 +131,9 @@ def named(records: pd.DataFrame, record_ids: Sequence[str]) -> pd.DataFrame:
     chosen = among(asked, record_ids)
     tenants = records["tenant_id"][chosen].groupby(asked[chosen]).nunique().reindex(list(record_ids), fill_value=0)
     for record_id in tenants.index[tenants == 0].difference(records["record_id"][chosen].tolist()):
-        raise NotFoundError(f"There is no record {record_id!r}. Check the id.")
+        raise NotFoundError("There is no record {record_id!r}. Check the id.", record_id=record_id)
     for record_id in tenants.index[tenants > 1]:
-        raise InputError(f"Several tenants have a record {record_id!r}. Name the tenant.")
+        raise InputError("Several tenants have a record {record_id!r}. Name the tenant.", record_id=record_id)
     return records[chosen]
 
 
@@ -188,8 +188,9 @@ def check_swept(folder: Path, before: Manifest) -> None:
         left = leftovers(folder)
     if left:
         raise StorageError(
-            f"The records are forgotten, but {left[0]} still holds them and cannot be deleted. "
-            "Stop the programs that have the store open, and run `link --store`, which deletes it."
+            "The records are forgotten, but {left} still holds them and cannot be deleted. Stop the programs that "
+            "have the store open, and run `link --store`, which deletes it.",
+            left=left[0],
         )
 
 

@@ -20,6 +20,7 @@ from recommender.logs.funclocs import funcloc_paths
 from recommender.logs.log import INFORMATION, NO_PROBLEM, PEOPLE_FIELDS, PROBLEM, REJECTED_COLUMN, SOLUTION, Log
 from recommender.logs.output import with_conclusions
 from recommender.logs.vocabulary import title_of
+from recommender.reasons import clause, in_words
 from recommender.store.decisions import ACCEPTED, standing
 from recommender.store.manifest import Manifest
 from recommender.store.results import Info, TenantInfo
@@ -43,7 +44,7 @@ def read_history(tables: Tables) -> pd.DataFrame:
         conclusions = replace(conclusions, labels=replace(labels, decisions=labels.decisions.mask(outdated, "")))
     table, waiting = conclusions.table, unseen_records(tables.manifest, records, decisions)
     waiting &= (table["link_status"] == "unlinked") & ~labels.no_problem
-    told = {"reason": table["reason"].mask(waiting, "waits for the next run")}
+    told = {"reason": table["reason"].mask(waiting, clause("waits for the next run"))}
     return (
         records.drop(columns="skipped")
         .assign(**table)
@@ -112,7 +113,7 @@ def labelled(
     table = pd.DataFrame({REJECTED_COLUMN: rejected.astype("str").reindex(records.index, fill_value="")})
     labels = read_labels(Log(table, records))
     orphaned = among(records["key"], orphans) & (labels.known == NONE)
-    return records.assign(skipped=records["skipped"].mask(orphaned, "its problem was forgotten")), labels
+    return records.assign(skipped=records["skipped"].mask(orphaned, clause("its problem was forgotten"))), labels
 
 
 def proposed(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:
@@ -152,7 +153,7 @@ _HISTORY = ["tenant_id", "record_id", "datetime", "type", "text", "funcloc", "sh
 
 def as_history(records: pd.DataFrame) -> pd.DataFrame:
     """Return the records with only the columns that `Store.history` gives."""
-    return records[_HISTORY].reset_index(drop=True)
+    return in_words(records[_HISTORY].reset_index(drop=True))
 
 
 def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
@@ -160,7 +161,7 @@ def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
 
     Ingesting it changes nothing, and a new store learns from it all that people have said of links.
     """
-    records = history.reset_index(drop=True).assign(skipped="")
+    records = in_words(history.reset_index(drop=True).assign(skipped=""))
     cells = snapshot.tables.read("records", ["key", "others"], tenant_id=records["tenant_id"].unique())
     others = pd.DataFrame(list(map(json.loads, cells.set_index("key")["others"][records["key"]])), dtype="str").fillna(
         ""

@@ -9,7 +9,10 @@ import numpy as np
 import pandas as pd
 
 from index.encoders import EmbeddingCache, Encoder
+from index.messages import Message
 from index.progress import Progress
+from recommender.enrich.preparation import prepare
+from recommender.enrich.splitting import split_entries
 from recommender.errors import ForbiddenError
 from recommender.linking.labels import own_links
 from recommender.logs.log import PROBLEM, SOLUTION, Log, keys
@@ -142,8 +145,6 @@ def _split(
         chosen &= ~whole.to_numpy()
     if not chosen.any():
         return log
-    from recommender.enrich.splitting import split_entries
-
     return split_entries(log, chosen)
 
 
@@ -172,27 +173,34 @@ def _allowed_tenants(tenants: pd.Series, known: list[str], allowed: frozenset[st
         return identity.stored_spelling(tenants, known)
     tenants = identity.stored_spelling(tenants.replace("", min(allowed)) if len(allowed) == 1 else tenants, allowed)
     if len(foreign := tenants[~tenants.isin(allowed)]):
-        choices = ", ".join(map(repr, sorted(allowed)))
-        raise ForbiddenError(f"This access may not add records of the tenant {foreign.iloc[0]!r}, only of {choices}.")
+        raise ForbiddenError(
+            "This access may not add records of the tenant {foreign!r}, only of {choices!r}.",
+            foreign=foreign.iloc[0],
+            choices=sorted(allowed),
+        )
     return tenants
 
 
 def _warn_of_strangeness(log: Log, tenants: pd.Series, manifest: Manifest) -> None:
     if manifest.tenants and "" not in manifest.tenants and (tenants == "").any():
-        logger.warning("Some records name no tenant, though all stored ones do. They are kept apart; see --tenant.")
+        logger.warning(
+            Message(
+                "Some records name no tenant, though all stored ones do. They are kept apart; see {profile.tenant}."
+            )
+        )
     if manifest.in_utc not in (None, log.in_utc):
         logger.warning(
-            "The store's times are %s and these are not, so delays between them may be hours off. "
-            "Read every export with the same --timezone.",
-            "in UTC" if manifest.in_utc else "local",
+            Message(
+                "The store's times are {kind} and these are not, so delays between them may be hours off. "
+                "Read every export with the same {profile.timezone}.",
+                kind=Message("in UTC") if manifest.in_utc else Message("local"),
+            )
         )
 
 
 def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.DataFrame:
     if not (untyped := records["type"] == "").any():
         return records
-    from recommender.enrich.preparation import prepare
-
     numbered = records.reset_index(drop=True)
     types = prepare(Log(numbered[[]], numbered), encoder, progress=progress).records["type"].set_axis(records.index)
     return records.assign(type=types, type_source=records["type_source"].mask(untyped, "inferred"))

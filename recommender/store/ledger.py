@@ -48,8 +48,10 @@ class Ledger:
             return [Entry(**json.loads(path.read_bytes())) for path in later]
         except (OSError, ValueError, TypeError) as error:
             raise StorageError(
-                f"The ledger {self.folder} cannot be read ({error}). Check its permissions. "
-                "If it is damaged, delete it and repeat what was forgotten since the backup."
+                "The ledger {folder} cannot be read ({cause}). Check its permissions. If it is damaged, delete it "
+                "and repeat what was forgotten since the backup.",
+                folder=self.folder,
+                cause=error,
             ) from None
 
     def add(self, revision: int, entry: Entry) -> None:

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from index.messages import Message
 from recommender import options
 from recommender.errors import InputError, StorageError
 from recommender.folders import flush, patiently
@@ -106,17 +107,28 @@ def read_manifest(folder: Path) -> Manifest:
             manifest = Manifest(**content | {"tables": tables, "settings": Settings(**content["settings"])})
             return manifest if version == FORMAT_VERSION else _from_format_1(manifest)
     except (FileNotFoundError, NotADirectoryError):
-        cause = f"it has no {MANIFEST_FILE}" if folder.is_dir() else "there is no such folder"
+        cause = (
+            Message("it has no {file}", file=MANIFEST_FILE) if folder.is_dir() else Message("there is no such folder")
+        )
         raise InputError(
-            f"{folder} is no store: {cause}. Make one with `recommender ingest FILE --store DIR`."
+            "{folder} is no store: {cause}. Make one with `recommender ingest FILE --store DIR`.",
+            folder=folder,
+            cause=cause,
         ) from None
     except OSError as error:
-        raise StorageError(f"Cannot read {path}: {error.strerror}. Run as the user who owns the store.") from None
+        raise StorageError(
+            "Cannot read {path}: {cause}. Run as the user who owns the store.", path=path, cause=error.strerror
+        ) from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise StorageError(f"{path} is damaged, or is another program's. Restore the store from a backup.") from None
+        raise StorageError(
+            "{path} is damaged, or is another program's. Restore the store from a backup.", path=path
+        ) from None
     raise InputError(
-        f"The store {folder} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-        "Upgrade solution-recommender."
+        "The store {folder} has format {version}, and this release reads up to {format_version}. Upgrade "
+        "solution-recommender.",
+        folder=folder,
+        version=version,
+        format_version=FORMAT_VERSION,
     )
 
 

@@ -32,7 +32,9 @@ def next_model(folder: Path) -> Iterator[tuple[pd.DataFrame, Path]]:
         with transaction(folder) as change:
             if Snapshot.of(folder).derived != snapshot.derived:
                 shutil.rmtree(output, ignore_errors=True)
-                raise BusyError(f"Records of the store {folder} were forgotten while it trained. Train again.")
+                raise BusyError(
+                    "Records of the store {folder} were forgotten while it trained. Train again.", folder=folder
+                )
             for path in (*output.rglob("*"), output):
                 flush(path)
             change.set(model=output.name, trained=snapshot.manifest.revision)

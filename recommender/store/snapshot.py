@@ -49,8 +49,10 @@ def checked_encoder(name: str, manifest: Manifest) -> Encoder:
     stored = np.array(manifest.encoder_probe)
     if len(stored) and (len(stored) != len(vector) or stored @ vector < SAME_MODEL):
         raise ModelError(
-            f"The store was embedded with {manifest.encoder}, and {name} gives other vectors. "
-            "Use the first, or move the store to the second with `recommender embed --store DIR --encoder NAME`."
+            "The store was embedded with {encoder}, and {name} gives other vectors. Use the first, or move the store "
+            "to the second with `recommender embed --store DIR --encoder NAME`.",
+            encoder=manifest.encoder,
+            name=name,
         )
     return encoder
 

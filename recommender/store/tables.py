@@ -147,6 +147,9 @@ class Tables:
             if read_manifest(self.folder).tables.get(table) != pin:
                 raise OutdatedError(self.folder) from error
             raise StorageError(
-                f"The table {table} of the store {self.folder} cannot be read ({cause(error)}). "
-                "Check the folder's permissions, or restore the store from a backup."
+                "The table {table} of the store {folder} cannot be read ({cause}). Check the folder's permissions, "
+                "or restore the store from a backup.",
+                table=table,
+                folder=self.folder,
+                cause=cause(error),
             ) from error

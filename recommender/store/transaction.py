@@ -21,6 +21,7 @@ import pyarrow as pa
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
+from index.messages import Message
 from recommender.errors import BusyError, InputError, ModelError, StorageError
 from recommender.folders import cause, flush, is_full
 from recommender.store.ledger import Ledger
@@ -33,29 +34,36 @@ WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
 
 
 def working(folder: Path) -> AbstractContextManager[None]:
-    return _locked(folder, "work", WORK_PATIENCE, "writer")
+    return _locked(folder, "work", WORK_PATIENCE, Message("Another writer"))
 
 
 def committing(folder: Path) -> AbstractContextManager[None]:
-    return _locked(folder, "commit", COMMIT_PATIENCE, "writer")
+    return _locked(folder, "commit", COMMIT_PATIENCE, Message("Another writer"))
 
 
 def training(folder: Path) -> AbstractContextManager[None]:
-    return _locked(folder, "train", 0, "training")
+    return _locked(folder, "train", 0, Message("Another training"))
 
 
 def unwritable(folder: Path, error: Exception) -> StorageError:
     remedy = "Make room on its disk" if is_full(error) else "Check its permissions and its disk"
-    return StorageError(f"Cannot write to the store {folder} ({cause(error)}). It is as it was. {remedy}.")
+    return StorageError(
+        "Cannot write to the store {folder} ({cause}). It is as it was. {remedy}.",
+        folder=folder,
+        cause=cause(error),
+        remedy=remedy,
+    )
 
 
 @contextmanager
-def _locked(folder: Path, name: str, patience: float, rival: str) -> Iterator[None]:
+def _locked(folder: Path, name: str, patience: float, rival: Message) -> Iterator[None]:
     lock = FileLock(folder / f".{name}.lock")
     try:
         lock.acquire(timeout=patience)
     except Timeout:
-        raise BusyError(f"Another {rival} is using the store {folder}. Try again when it has finished.") from None
+        raise BusyError(
+            "{rival} is using the store {folder}. Try again when it has finished.", rival=rival, folder=folder
+        ) from None
     except OSError as error:
         raise unwritable(folder, error) from None
     try:
@@ -83,7 +91,7 @@ def create_store(folder: Path) -> None:
     """
     names = {path.name for path in folder.glob("[!.]*")} - {"lost+found"}
     if folder.is_file() or (names and MANIFEST_FILE not in names):
-        raise InputError(f"{folder} exists and is no store. Give a new or empty folder.")
+        raise InputError("{folder} exists and is no store. Give a new or empty folder.", folder=folder)
     with _writing(folder):
         if not (folder / MANIFEST_FILE).exists():
             write_manifest(folder, Manifest(revision=(past := Ledger.of(folder).revision), compacted=past))

@@ -45,10 +45,14 @@ def load(path: Path) -> Linker:
     try:
         with safe_open(path, "numpy") as file:
             if int(file.metadata()["format_version"]) > FORMAT_VERSION:
-                raise ModelError(f"The evidence model {path} is of a newer format. Upgrade solution-recommender.")
+                raise ModelError(
+                    "The evidence model {path} is of a newer format. Upgrade solution-recommender.", path=path
+                )
             return _built(json.loads(file.metadata()["outline"]), file)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(f"The evidence model {path} cannot be read ({error}). Fit it again.") from error
+        raise ModelError(
+            "The evidence model {path} cannot be read ({cause}). Fit it again.", path=path, cause=error
+        ) from error
 
 
 def _outline(value: Any, arrays: dict[str, np.ndarray]) -> list:

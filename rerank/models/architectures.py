@@ -29,8 +29,10 @@ class Architecture:
         lacks = getattr(resolve_name(self.network), "lacks", None)
         if lacks and (lack := lacks(transformer)):
             raise ModelError(
-                f"The base has no {lack}, which {self.title} needs. Give a base with BERT's own architecture, such as "
-                "the default, or choose another architecture."
+                "The base has no {lack}, which {title} needs. Give a base with BERT's own architecture, such as the "
+                "default, or choose another architecture.",
+                lack=lack,
+                title=self.title,
             )
 
     def build(self, transformer: Any, sequencer: Any) -> Any:

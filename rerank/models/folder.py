@@ -27,13 +27,21 @@ def load_card(kind: type[T], file: Path, newest: int, command: str) -> T:
     folder = file.parent
     if not file.is_file():
         cause = f"has no {file.name}" if folder.is_dir() else "is no folder"
-        raise ModelError(f"The model {folder} {cause}. Give a folder that `recommender {command}` has written.")
+        raise ModelError(
+            "The model {folder} {cause}. Give a folder that `recommender {command}` has written.",
+            folder=folder,
+            cause=cause,
+            command=command,
+        )
     try:
         content = json.loads(file.read_bytes())
         if content["format_version"] > newest:
             raise ModelError(
-                f"The model {folder} has format {content['format_version']}, and this release reads up to "
-                f"{newest}. Upgrade solution-recommender, or train the model again with this release."
+                "The model {folder} has format {format_version}, and this release reads up to {newest}. Upgrade "
+                "solution-recommender, or train the model again with this release.",
+                folder=folder,
+                format_version=content["format_version"],
+                newest=newest,
             )
         return kind.model_validate(content)
     except (ValueError, KeyError, TypeError, OSError) as error:
@@ -41,7 +49,9 @@ def load_card(kind: type[T], file: Path, newest: int, command: str) -> T:
 
 
 def damaged(folder: Path, cause: str) -> ModelError:
-    return ModelError(f"The model {folder} is damaged: {cause}. Copy it again, or train it again.")
+    return ModelError(
+        "The model {folder} is damaged: {cause}. Copy it again, or train it again.", folder=folder, cause=cause
+    )
 
 
 FORMAT_VERSION = 2
@@ -116,7 +126,9 @@ def is_model_folder(folder: Path) -> bool:
 def read_card(folder: Path) -> Card:
     """Return a model folder's card, after checking its files against their checksums."""
     if not (folder / CARD_FILE).is_file() and (folder / UNFINISHED_MARK).exists():
-        raise ModelError(f"The training of {folder} is unfinished. Run the same `recommender train` to resume it.")
+        raise ModelError(
+            "The training of {folder} is unfinished. Run the same `recommender train` to resume it.", folder=folder
+        )
     card = load_card(Card, folder / CARD_FILE, FORMAT_VERSION, "train")
     needed = {network_file(card.architecture): "", f"{ENCODER_FOLDER}/config.json": ""}
     for name, expected in (needed | card.checksums).items():

@@ -34,7 +34,9 @@ def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             model = AutoModel.from_pretrained(folder, dtype=torch.float32, trust_remote_code=False, **options)
     except Exception as error:  # Each kind of bad folder fails in another library.
-        raise ModelError(f"{folder} holds no usable model ({first_line(error)}). {remedy}") from error
+        raise ModelError(
+            "{folder} holds no usable model ({cause}). {remedy}", folder=folder, cause=first_line(error), remedy=remedy
+        ) from error
     faults = {
         "has a decoder": any(getattr(model.config, name, False) for name in ("is_encoder_decoder", "is_decoder")),
         "has no [CLS] and [SEP] tokens": tokenizer.cls_token_id is None or tokenizer.sep_token_id is None,
@@ -43,7 +45,7 @@ def load_transformer(folder: Path, **options: str) -> tuple[Any, Any]:
         f"reads fewer than {MAX_TOKENS} tokens": getattr(model.config, "max_position_embeddings", 0) < MAX_TOKENS,
     }
     for fault in (name for name, found in faults.items() if found):
-        raise ModelError(f"The model in {folder} {fault}. {remedy}")
+        raise ModelError("The model in {folder} {fault}. {remedy}", folder=folder, fault=fault, remedy=remedy)
     return model.eval(), tokenizer
 
 

@@ -93,9 +93,14 @@ def _cross_encoder(folder: Path, device: str, **model_options: str) -> Any:
             model = CrossEncoder(str(folder), device=device, max_length=MAX_TOKENS, model_kwargs=model_options)
         architectures = json.loads((folder / "config.json").read_bytes()).get("architectures") or [""]
     except Exception as error:  # Each kind of bad folder fails in another library.
-        raise ModelError(f"{folder} holds no usable cross-encoder ({first_line(error)}). {remedy}") from error
+        raise ModelError(
+            "{folder} holds no usable cross-encoder ({cause}). {remedy}",
+            folder=folder,
+            cause=first_line(error),
+            remedy=remedy,
+        ) from error
     if model.num_labels != 1 or not architectures[0].endswith("ForSequenceClassification"):
-        raise ModelError(f"The model in {folder} does not score pairs of texts. {remedy}")
+        raise ModelError("The model in {folder} does not score pairs of texts. {remedy}", folder=folder, remedy=remedy)
     return model
 
 

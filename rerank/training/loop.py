@@ -149,7 +149,9 @@ def _restore(path: Path, weights: dict, optimiser: torch.optim.Optimizer) -> tup
     try:
         tensors, best = load_file(path), {}
     except SafetensorError as error:
-        raise ModelError(f"The checkpoint {path} is damaged. Delete it, and that stage starts afresh.") from error
+        raise ModelError(
+            "The checkpoint {path} is damaged. Delete it, and that stage starts afresh.", path=path
+        ) from error
     for key, tensor in tensors.items():
         kind, name = key.split("/")
         tensor = tensor.to(weights[name].device, copy=True)

@@ -121,7 +121,7 @@ def test_a_log_without_ids_is_matched_by_its_content():
 @pytest.mark.parametrize(
     ("predicted", "message"),
     [
-        (GOLD.drop(columns="chain_id"), "has no column chain_id.*--column chain_id=TITLE"),
+        (GOLD.drop(columns="chain_id"), "has no column chain_id.*columns={'chain_id'"),
         (GOLD[:0], "no records"),
         (GOLD.replace("s2", "s1"), r"predicted.csv, row 4: a repeated record_id \('s1'\)"),
         (GOLD.replace("s2", ""), "row 4: a blank record_id"),

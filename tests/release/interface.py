@@ -87,7 +87,8 @@ def _python():
         if not inspect.isclass(value):
             yield from _signature(name, value, classes)
         elif issubclass(value, Exception):
-            yield from (f"{name} is caught as {base.__name__}" for base in value.__mro__[1:-3])
+            bases = (base for base in value.__mro__[1:-3] if base.__module__ != "index.messages")
+            yield from (f"{name} is caught as {base.__name__}" for base in bases)
         else:
             _named(value, classes)
     for owner in classes:  # It grows meanwhile.

@@ -1,8 +1,5 @@
-import json
-import os
 from dataclasses import astuple
 from itertools import combinations, permutations
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,16 +97,50 @@ def test_every_metric_equals_its_plain_definition(mentions):
     assert result.blanc.f1 == pytest.approx(plain_blanc(key, response))
 
 
-@pytest.mark.skipif("SCORER_CASES" not in os.environ, reason="SCORER_CASES names no folder with expected.json")
-def test_the_cases_of_the_conll_reference_scorer():
-    for case in json.loads(Path(os.environ["SCORER_CASES"], "expected.json").read_text()):
-        if case["response_has_duplicate_mentions"]:
-            continue
-        result = scored(*([list(map(tuple, chain)) for chain in case[side]] for side in ("key", "response")))
-        expected = case["perl_v8_01"] | {"lea": case["coval_lea"]}
-        ours = {"muc": result.muc, "bcub": result.b_cubed, "ceafe": result.ceaf_e, "blanc": result.blanc}
-        for name, score in (ours | {"lea": result.lea}).items():
-            assert [score.recall, score.precision, score.f1] == pytest.approx(expected[name]), (case["id"], name)
+# The cases of the CoNLL reference scorer (Pradhan et al. 2014), with a letter for each mention: key, response, and
+# the F1 of MUC, B³, CEAF-e and BLANC by its version 8.01, and of LEA by CoVal.
+REFERENCE = """
+A1  | a bc def      | a bc def            | 100.00 100.00 100.00 100.00 100.00
+A2  | a bc def      | a de                |  50.00  56.00  72.00  35.38  50.00
+A3  | a bc def      | a bcg dhef i        |  75.00  67.48  75.92  59.72  61.54
+A4  | a bc def      | a bcg di h          |  33.33  46.83  62.86  30.36  36.36
+A5  | a bc def      | a gbch dj i         |  28.57  40.00  59.05  24.72  29.41
+A6  | a bc def      | a bch gi dj         |  28.57  43.26  62.86  25.82  33.33
+A10 | a bc def      | a b c d e f         |   0.00  66.67  48.15  42.31  16.67
+A11 | a bc def      | abcdef              |  75.00  56.00  33.33  21.05  40.40
+A12 | a bc def      | a g h c d e i       |   0.00  44.26  43.33  15.62  15.38
+A13 | a bc def      | aghcdei             |  22.22  19.45  20.00   4.00   7.41
+B1  | ac bde        | bcf de              |  33.33  47.82  60.00  29.17  26.67
+C1  | ac bde fg     | bch de fg           |  50.00  62.89  73.33  51.25  48.98
+D1  | abcde fg hijkl| abcde fghijkl       |  94.74  86.49  73.33  84.13  83.87
+E1  | abcde fg hijkl| abcdehijkl fg       |  94.74  73.68  66.67  62.11  69.88
+F1  | abcd          | ab cd               |  80.00  66.67  44.44  50.00  50.00
+G1  | ab cd         | abcd                |  80.00  66.67  44.44  25.00  50.00
+H1  | abcd          | abcd                | 100.00 100.00 100.00 100.00 100.00
+J1  | abc           | ac                  |  66.67  61.54  80.00  50.00  50.00
+K1  | abcdefg       | hab cdi efj         |  50.00  31.58  20.00  20.00  20.00
+L1  | abc defg      | ab cd fgh           |  44.44  49.81  54.86  42.86  30.61
+M1  | abcdef        | abcdef              | 100.00 100.00 100.00 100.00 100.00
+M2  | abcdef        | a b c d e f         |   0.00  28.57   8.16   0.00   0.00
+M3  | abcdef        | ab cde f            |  75.00  56.00  33.33  42.11  40.40
+M4  | abcdef        | abcghi              |  40.00  25.00  50.00  20.00  20.00
+M5  | abcdef        | a b c g h i         |   0.00  14.29   8.16   0.00   0.00
+M6  | abcdef        | ab cgh i            |  25.00  20.47  25.00  10.53  11.11
+N1  | a b c d e f   | a b c d e f         |   0.00 100.00 100.00 100.00 100.00
+N2  | a b c d e f   | abcdef              |   0.00  28.57   8.16   0.00   0.00
+N3  | a b c d e f   | ab cde f            |   0.00  66.67  48.15  84.62  16.67
+N4  | a b c d e f   | a b c g h i         |   0.00  50.00  50.00  20.00  50.00
+N5  | a b c d e f   | abcghi              |   0.00  14.29   8.16   0.00   0.00
+N6  | a b c d e f   | ab cgh i            |   0.00  30.77  25.93  15.38   0.00
+"""
+
+
+@pytest.mark.parametrize("case", REFERENCE.strip().splitlines(), ids=lambda case: case.split()[0])
+def test_the_cases_of_the_conll_reference_scorer(case):
+    _, key, response, expected = (cell.split() for cell in case.split("|"))
+    result = scored(key, response)
+    scores = (result.muc, result.b_cubed, result.ceaf_e, result.blanc, result.lea)
+    assert [100 * score.f1 for score in scores] == pytest.approx(list(map(float, expected)), abs=0.006)
 
 
 def test_blanc_gives_no_credit_for_keeping_documents_apart():

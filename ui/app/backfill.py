@@ -117,7 +117,7 @@ class BackfillTab:
 
     def complain(self, context: RequestContext, data: dict[str, str], threshold: float) -> Updates:
         """Show the error of a download that failed, by raising it."""
-        raise recommender.InputError(data["error"])
+        raise recommender.InputError("{error}", error=data["error"])
 
     def show(self, context: RequestContext, threshold: float, refusal: str = "") -> Updates:
         draft = self._draft(context)

@@ -78,7 +78,7 @@ class Job:
         except CancelledError:
             self.state = "cancelled"
         except (InputError, ModelError) as error:
-            self.error, self.state = str(error), "failed"
+            self.error, self.state = error.message, "failed"
         except Exception:
             logger.exception("The job %r failed.", self.name)
             self.state = "failed"

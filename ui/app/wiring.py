@@ -174,12 +174,12 @@ class Wiring:
         try:
             return handler(RequestContext.of(self.authenticator, request)) or gr.skip()
         except (InputError, ModelError) as error:
-            message = str(error)
+            message: str = error.message
         except Exception:
             logger.exception("The app could not answer.")
             message = ""
         t = words_for(dict(request.cookies), dict(request.headers))
-        toast(message or t("app.failed"), t("app.refused"))
+        toast(t.say(message) or t("app.failed"), t("app.refused"))
         return gr.skip()
 
 

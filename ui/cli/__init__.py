@@ -10,8 +10,9 @@ from typing import Annotated
 import typer
 
 from recommender import BusyError, InputError, ModelError, StorageError
+from recommender.errors import Message
 from ui.cli.audit import audit
-from ui.cli.common import err, out
+from ui.cli.common import err, out, say
 from ui.cli.installation import doctor, models
 from ui.cli.linking import duplicates, evaluate, link, train
 from ui.cli.reading import inspect
@@ -74,7 +75,8 @@ class _Notices(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         warning = record.levelno >= logging.WARNING
-        err.print(("Warning: " if warning else "") + self.format(record), style="yellow" if warning else None)
+        text = say(record.msg) if isinstance(record.msg, Message) else self.format(record)
+        err.print(("Warning: " if warning else "") + text, style="yellow" if warning else None)
 
 
 def main() -> None:
@@ -88,10 +90,10 @@ def main() -> None:
     sys.unraisablehook = _ignore_repeated_os_error
     try:
         app(prog_name="recommender")
-    except (BusyError, StorageError, OSError) as error:
-        _fail(str(error), 1)
     except (InputError, ModelError) as error:
-        _fail(str(error), 2)
+        _fail(say(error.message), 1 if isinstance(error, BusyError | StorageError) else 2)
+    except OSError as error:
+        _fail(str(error), 1)
     except MemoryError:
         _fail("There is not enough memory. Give the process more, or take a few tenants or years at a time.", 1)
     except SystemExit as leaving:

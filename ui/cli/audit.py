@@ -44,7 +44,9 @@ def audit(
         raise InputError("FILE does not go with --output. Give -o to draw a sample, or FILE to read its answers.")
     for name, value in {"--size": size, "--tenant": tenant, "--seed": seed}.items():
         if value is not None and not output:
-            raise InputError(f"{name} needs --output, since it is for drawing a sample. Give -o, or leave it out.")
+            raise InputError(
+                "{name} needs --output, since it is for drawing a sample. Give -o, or leave it out.", name=name
+            )
     opened = recommender.Store.open(store)
     if output:
         check_sheet(output, overwrite)
@@ -59,7 +61,7 @@ def audit(
     elif answered := opened.import_audit(file) if file else opened.audit():
         _print_json(answered) if as_json else _show(answered)
     else:
-        raise InputError(f"The store {store} has no audit yet. Draw one with -o FILE.xlsx.")
+        raise InputError("The store {store} has no audit yet. Draw one with -o FILE.xlsx.", store=store)
 
 
 def _print_json(result: "Audit") -> None:

@@ -1,5 +1,7 @@
 """What the commands share: the two output streams, the progress bars, and the usual options."""
 
+import re
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +11,28 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from recommender.errors import Setting, Wording
 from recommender.options import Device
 
 # Users' text passes through both, so nothing in it may be taken for markup.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+_FLAGS = {"columns": "column", "type_values": "type-value", "sheets": "sheet"}
+
+
+class _Flags(Wording):
+    """Names a setting as it is typed on the command line."""
+
+    def setting(self, setting: Setting, value: str) -> str:
+        flag = "--" + _FLAGS.get(setting.name, setting.name.replace("_", "-"))
+        key, equals, entry = value.partition("=")
+        if re.search(r"""[^\w./:-]""", entry):  # Double quotes serve in the shells of Windows too.
+            entry = shlex.quote(entry) if re.search(r"""["$`\\!]""", entry) else f'"{entry}"'
+        return flag if value in ("", "True") else f"{flag} {key}{equals}{entry}"
+
+
+say = _Flags().say
 
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
-from ui.cli.common import Json, out
+from ui.cli.common import Json, out, say
 
 if TYPE_CHECKING:
     from recommender import Profile
@@ -114,6 +114,7 @@ def inspect(
     from recommender.logs import describe, read_log
 
     report = describe(read_log(files, profile, quiet=True), rows)
+    report["doubts"] = list(map(say, report["doubts"]))
     if as_json:
         out.print(json.dumps(report))
         return

@@ -143,7 +143,9 @@ def report(
         opened = recommender.Store.open(store)
         found = opened.report(**asked, new_since=since)
         if funcloc and found.equipment.empty and opened.report(funcloc=funcloc).equipment.empty:
-            raise InputError(f"No problem was ever logged at {funcloc!r}. Check the funcloc, or give one further up.")
+            raise InputError(
+                "No problem was ever logged at {funcloc!r}. Check the funcloc, or give one further up.", funcloc=funcloc
+            )
         filters = list(filter(None, [tenant, funcloc, craft, until and f"≤ {until}"]))
         MorningReport(found, translator_for(language), filters, limit).write(output)
         err.print(

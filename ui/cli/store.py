@@ -34,7 +34,7 @@ def given(call: typer.Context, *names: str) -> dict[str, Any]:
     """Return those of these options that the user has set, since a store remembers the rest. Refuse any other."""
     if others := [label for name, label in _typed(call).items() if name not in (*names, "store")]:
         raise InputError(
-            f"{others[0]} does not go with --store. Files enter a store by `ingest` and leave by `export`."
+            "{other} does not go with --store. Files enter a store by `ingest` and leave by `export`.", other=others[0]
         )
     return {name: call.params[name] for name in names if name in _typed(call)}
 
@@ -43,9 +43,9 @@ def needs_files(
     call: typer.Context, files: list[Path] | None, output: Path | None, only_for_stores: tuple[str, ...] = ()
 ) -> tuple[list[Path], Path]:
     if misplaced := [label for name, label in _typed(call).items() if name in only_for_stores]:
-        raise InputError(f"{misplaced[0]} needs --store. Give a store, or leave it out.")
+        raise InputError("{misplaced} needs --store. Give a store, or leave it out.", misplaced=misplaced[0])
     if not files or not output:
-        raise InputError(f"Missing {'--output' if files else 'FILE'}. Give FILE... and -o, or --store DIR.")
+        raise InputError("Missing {value}. Give FILE... and -o, or --store DIR.", value="--output" if files else "FILE")
     return files, output
 
 
@@ -187,7 +187,7 @@ def forget(
     if not record_ids and before is None and not yes:
         whole = f"This would erase all {forgetting(dry_run=True):,} records of the tenant {tenant!r}."
         if not (sys.stdin and sys.stdin.isatty() and typer.confirm(f"{whole} Go on?", err=True)):
-            raise InputError(f"{whole} Nothing was erased. Give the records' ids, or pass --yes.")
+            raise InputError("{whole} Nothing was erased. Give the records' ids, or pass --yes.", whole=whole)
     err.print(f"Records forgotten: {forgetting():,}.")
 
 

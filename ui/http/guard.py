@@ -21,6 +21,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from recommender import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
+from recommender.errors import Setting, Wording
 from ui.access import Authenticator, Caller, CredentialsError
 
 logger = logging.getLogger(__name__)
@@ -91,6 +92,17 @@ def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(json.dumps({"detail": detail[:LONGEST_DETAIL]}), status, headers, "application/json")
 
 
+class _Fields(Wording):
+    """Names a setting as a field of the request."""
+
+    def setting(self, setting: Setting, value: str) -> str:
+        name = {"tenant": "tenant_id"}.get(setting.name, setting.name) if setting.in_profile else setting.name
+        return f'"{name}": true' if value == "True" else f'the field "{name}"'
+
+
+_say = _Fields().say
+
+
 def explain(error: Exception) -> Response:
     match error:
         case HTTPException():
@@ -106,13 +118,13 @@ def explain(error: Exception) -> Response:
             logger.warning("%s", error)
             return refusal(503, "The store cannot be read or written, and is as it was. Its operator can see why.")
         case BusyError():
-            return refusal(409, str(error), {"Retry-After": str(RETRY_SECONDS)})
+            return refusal(409, _say(error.message), {"Retry-After": str(RETRY_SECONDS)})
         case NotFoundError():
-            return refusal(404, str(error))
+            return refusal(404, _say(error.message))
         case ForbiddenError():
-            return refusal(403, str(error))
+            return refusal(403, _say(error.message))
         case InputError():
-            return refusal(422, str(error))
+            return refusal(422, _say(error.message))
     # Without the error's own text, which may quote the query.
     logger.error(
         "A request failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))

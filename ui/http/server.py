@@ -183,8 +183,11 @@ def _check_certificate(certificate: Path | None, key: Path | None) -> None:
     except OSError as error:
         cause = "they are no matching pair" if isinstance(error, ssl.SSLError) else error.strerror
         raise InputError(
-            f"Cannot use the certificate {certificate} with the key in {key or certificate}: {cause}. "
-            "Give both as PEM files, the key without a passphrase."
+            "Cannot use the certificate {certificate} with the key in {key}: {cause}. Give both as PEM files, the "
+            "key without a passphrase.",
+            certificate=certificate,
+            key=key or certificate,
+            cause=cause,
         ) from None
 
 
@@ -199,8 +202,10 @@ def _bound(authenticator: Authenticator, host: str, port: int, encrypted: bool) 
         if not ip_address(address[0]).is_loopback:
             if not authenticator.required:
                 raise InputError(
-                    f"Other machines can reach {host}, so it needs credentials. "
-                    f"Add one with `recommender credentials add NAME --store {authenticator.store.folder}`."
+                    "Other machines can reach {host}, so it needs credentials. Add one with `recommender credentials "
+                    "add NAME --store {folder}`.",
+                    host=host,
+                    folder=authenticator.store.folder,
                 )
             if not encrypted:
                 logger.warning(
@@ -219,6 +224,13 @@ def _explained(host: str, port: int) -> Iterator[None]:
         yield
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise InputError(f"Port {port} is in use. Stop what runs there, or give another with --port.") from None
+            raise InputError(
+                "Port {port} is in use. Stop what runs there, or give another with --port.", port=port
+            ) from None
         cause = getattr(error, "strerror", None) or "no valid name"
-        raise InputError(f"Cannot listen on {host!r}, port {port}: {cause}. Check --host and --port.") from None
+        raise InputError(
+            "Cannot listen on {host!r}, port {port}: {cause}. Check --host and --port.",
+            host=host,
+            port=port,
+            cause=cause,
+        ) from None

@@ -108,7 +108,7 @@ class MorningReport:
 
 def check_output(path: Path, overwrite: bool) -> None:
     if path.suffix.lower() not in (".xlsx", ".html", ".htm"):
-        raise InputError(f"Cannot tell which format {path} should have. End its name in .xlsx or .html.")
+        raise InputError("Cannot tell which format {path} should have. End its name in .xlsx or .html.", path=path)
     check_replaceable(path, Output.REPORT, overwrite=overwrite)
 
 

@@ -9,6 +9,7 @@ import zlib
 from pathlib import Path
 from typing import IO
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs.formats.decoding import decode
 from recommender.logs.formats.delimited import is_sap_list, read_delimited, read_sap_list
@@ -20,8 +21,12 @@ from recommender.logs.profile import Profile
 
 __all__ = ["Grid", "read_grids"]
 
-_OTHER_FILES = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture", b"SQLite f": "a database"}
-_EXPORT_IT = "Export the log as CSV or Excel."
+_OTHER_FILES = {
+    b"%PDF": Message("a PDF"),
+    b"\x89PNG": Message("a picture"),
+    b"\xff\xd8\xff": Message("a picture"),
+    b"SQLite f": Message("a database"),
+}
 _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
@@ -29,13 +34,15 @@ def read_grids(path: Path, profile: Profile) -> list[Grid]:
     """Read a file's tables: one, or one for each visible sheet."""
     try:
         if path.is_dir():
-            raise InputError(f"it is a folder. Name the files in it, such as {path / '*.csv'}.")
-        check_size(path.stat().st_size, "it holds")
+            raise InputError("it is a folder. Name the files in it, such as {path}.", path=path / "*.csv")
+        check_size(path.stat().st_size)
         return _from_bytes(_unpacked(path.read_bytes()), profile)
     except InputError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+        raise InputError("Cannot read {path}: {cause}", path=path, cause=error.message) from None
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+        raise InputError(
+            "Cannot read {path}: {cause}. Check the path and its permissions.", path=path, cause=error.strerror
+        ) from None
 
 
 def _unpacked(data: bytes) -> bytes:
@@ -77,13 +84,13 @@ def _from_bytes(data: bytes, profile: Profile) -> list[Grid]:
         return [read_parquet(data)]
     for signature, kind in _OTHER_FILES.items():
         if data.startswith(signature):
-            raise InputError(f"it is {kind}, not a table. {_EXPORT_IT}")
+            raise InputError("it is {kind}, not a table. Export the log as CSV or Excel.", kind=kind)
     if re.match(rb"(?is)\s*(?:[\w-]+: .*\n)?MIME-Version:", data[:2048]):
         return read_mhtml(data)
     text, encoding = decode(data, profile.encoding)
     del data
     if len(re.findall("[\x01-\x08\x0e-\x19]", text[:4096])) > len(text[:4096]) / 25:
-        raise InputError(f"it is neither text nor a workbook. {_EXPORT_IT}")
+        raise InputError("it is neither text nor a workbook. Export the log as CSV or Excel.")
     return _from_text(text, encoding, profile)
 
 

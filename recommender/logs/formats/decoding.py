@@ -18,7 +18,8 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
     found = charset_normalizer.from_bytes(data, threshold=float("inf"), cp_isolation=tried, preemptive_behaviour=False)
     if (best := min(found, key=lambda match: match.encoding != "utf_8", default=None)) is None:
         raise InputError(
-            f"it is not text in {encoding or 'Unicode or cp1252'}. "
-            "Set --encoding, such as cp850 for DOS, or export the log as CSV or Excel."
+            "it is not text in {tried:or}. Set {profile.encoding}, such as cp850 for DOS, or export the log as CSV or "
+            "Excel.",
+            tried=[encoding] if encoding else ["Unicode", "cp1252"],
         )
     return str(best), codecs.lookup(best.encoding).name + "-sig" * (best.bom and best.encoding == "utf_8")

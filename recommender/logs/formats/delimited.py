@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import itemgetter
 
+from index.messages import Message
 from recommender.logs.cells import restore_formulas
 from recommender.logs.formats.grid import MAX_BYTES, Grid, check_shape, text_cells
 from recommender.logs.log import Dialect
@@ -31,15 +32,15 @@ class _Quotes:
     enclosing: list[int] = field(default_factory=list)
 
     def doubts(self) -> tuple[str, ...]:
-        messages = {
-            "the quotes do not pair up in line {}, so they were read as text.": self.unpaired,
-            "a quote in line {} makes one cell of lines that look like records. If so, remove it.": self.enclosing,
-        }
-        return tuple(
-            message.format(", ".join(map(str, lines[:5])) + (", ..." if lines[5:] else ""))
-            for message, lines in messages.items()
-            if lines
+        unpaired, enclosing = ([*lines[:5], *["..."] * (len(lines) > 5)] for lines in (self.unpaired, self.enclosing))
+        messages = (
+            Message("the quotes do not pair up in line {lines}, so they were read as text.", lines=unpaired),
+            Message(
+                "a quote in line {lines} makes one cell of lines that look like records. If so, remove it.",
+                lines=enclosing,
+            ),
         )
+        return tuple(message for message in messages if message.values["lines"])
 
 
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:

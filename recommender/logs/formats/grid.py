@@ -51,15 +51,25 @@ def text_cells(rows: Iterable[list[str]]) -> pd.DataFrame:
 def check_shape(rows: int, columns: int) -> None:
     """Refuse a table before it fills the memory."""
     if columns > MAX_COLUMNS:
-        raise InputError(f"it spans {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Delete those not needed.")
+        raise InputError(
+            "it spans {columns:,} columns, and the limit is {limit:,}. Delete those not needed.",
+            columns=columns,
+            limit=MAX_COLUMNS,
+        )
     if rows * columns > MAX_CELLS:
         raise InputError(
-            f"it spans {rows:,} rows by {columns:,} columns, and the limit is {MAX_CELLS:,} cells. "
-            "Delete stray cells far from the table, or export fewer columns."
+            "it spans {rows:,} rows by {columns:,} columns, and the limit is {limit:,} cells. Delete stray cells far "
+            "from the table, or export fewer columns.",
+            rows=rows,
+            columns=columns,
+            limit=MAX_CELLS,
         )
 
 
-def check_size(size: int, what: str = "it unpacks to") -> None:
+def check_size(size: int) -> None:
     """Refuse more bytes than the limit."""
     if size > MAX_BYTES:
-        raise InputError(f"{what} more than the limit of {MAX_BYTES / 2**30:g} GiB. Export it in parts, as by year.")
+        raise InputError(
+            "it holds or unpacks to more than the limit of {limit:g} GiB. Export it in parts, as by year.",
+            limit=MAX_BYTES / 2**30,
+        )

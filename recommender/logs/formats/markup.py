@@ -4,13 +4,14 @@ import email
 import html
 import re
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs.formats.decoding import decode
 from recommender.logs.formats.grid import Grid, check_shape, check_size, text_cells
 
 _ROWS, _CELLS = ("tr", "row"), ("td", "th", "cell")
 _BREAKS = ("br", "p", "div", "li")
-_SAVE_AGAIN = "Open it in Excel and save it as .xlsx, or export CSV."
+_SAVE_AGAIN = Message("Open it in Excel and save it as .xlsx, or export CSV.")
 _WIDEST_SPAN = 1000
 """As in a browser. Pages give a title a span such as 9999 to have it fill its row."""
 
@@ -41,7 +42,7 @@ def read_mhtml(data: bytes) -> list[Grid]:
         parts = [part for part in email.message_from_bytes(data).walk() if part.get_content_type() == "text/html"]
         contents = [part.get_payload(decode=True) for part in parts]
     except (RecursionError, TypeError, ValueError):
-        raise InputError(f"it is a damaged web archive. {_SAVE_AGAIN}") from None
+        raise InputError("it is a damaged web archive. {remedy}", remedy=_SAVE_AGAIN) from None
     pages = [decode(content)[0] for content in contents if isinstance(content, bytes)]
     return read_markup("".join(pages), "MHTML")
 
@@ -58,10 +59,12 @@ def read_markup(text: str, name: str = "HTML") -> list[Grid]:
             tables.start(token["tag"].lower(), token["attributes"])
         done = token.end()
     if tables.cell is not None:
-        raise InputError(f"it ends inside row {len(tables.rows)}, so it is cut off or misses a tag. Export it again.")
+        raise InputError(
+            "it ends inside row {count}, so it is cut off or misses a tag. Export it again.", count=len(tables.rows)
+        )
     sheets = {sheet: rows for sheet, rows in tables.sheets.items() if rows}
     if not sheets:
-        raise InputError(f"it is HTML or XML without a table. {_SAVE_AGAIN}")
+        raise InputError("it is HTML or XML without a table. {remedy}", remedy=_SAVE_AGAIN)
     return [Grid("Excel XML" if sheet else name, text_cells(rows), sheet=sheet) for sheet, rows in sheets.items()]
 
 

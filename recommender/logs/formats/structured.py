@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.logs.cells import cell_text, unique_titles
 from recommender.logs.formats.grid import Grid, check_shape, check_size
@@ -17,7 +18,7 @@ from recommender.logs.vocabulary import count_titles
 # What stands between values in files edited by hand or pasted from a page: commas, comments and code fences.
 _FILLER = re.compile(r"(?:[\s,\ufeff]|(?://|```)[^\r\n]*)*+")
 _START = re.compile(r'\{\s*["}]|\[\s*[\[{\]]')
-_TOO_DEEP = "its values are nested too deeply or too long. Export flat records."
+_TOO_DEEP = Message("its values are nested too deeply or too long. Export flat records.")
 
 
 def is_json(text: str) -> bool:
@@ -38,7 +39,9 @@ def read_json(text: str) -> list[Grid]:
 def _cells(records: list[Any]) -> pd.DataFrame:
     for number, record in enumerate(records, start=1):
         if not isinstance(record, dict):
-            raise InputError(f"item {number} is not an object. Give each record as an object with named fields.")
+            raise InputError(
+                "item {number} is not an object. Give each record as an object with named fields.", number=number
+            )
     flat = [{cell_text(key): _shown(value) for key, value in record.items()} for record in records]
     check_shape(len(flat), len({key for record in flat for key in record}))
     return pd.DataFrame(flat, index=range(1, len(flat) + 1), dtype=object)
@@ -55,8 +58,14 @@ def _values(text: str) -> Iterator[Any]:
         try:
             value, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            cause = "a comma before a closing bracket" if text[: error.pos].rstrip().endswith(",") else error.msg
-            raise InputError(f"line {error.lineno} is not JSON at column {error.colno}: {cause}. Mend it.") from None
+            after_comma = text[: error.pos].rstrip().endswith(",")
+            cause = Message("a comma before a closing bracket") if after_comma else error.msg
+            raise InputError(
+                "line {lineno} is not JSON at column {colno}: {cause}. Mend it.",
+                lineno=error.lineno,
+                colno=error.colno,
+                cause=cause,
+            ) from None
         except ValueError:
             raise InputError(_TOO_DEEP) from None
         yield value
@@ -120,7 +129,7 @@ def read_parquet(data: bytes) -> Grid:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Damage in the notes that pandas leaves in a file raises errors of any kind.
-        raise InputError(f"it is a damaged Parquet file ({error}). Export it again.") from None
+        raise InputError("it is a damaged Parquet file ({cause}). Export it again.", cause=error) from None
     return Grid("Parquet", cells.set_axis(cells.index + 1), titled=True)
 
 

@@ -100,7 +100,9 @@ def read_workbook(data: bytes, wanted: Sequence[str] = ()) -> list[Grid]:
     except BaseException as error:  # Some damage makes calamine panic, which is no `Exception`.
         if isinstance(error, PasswordError) or "EncryptedPackage".encode("utf-16-le") in data:
             raise InputError("it is protected by a password. Save a copy without one.") from None
-        raise InputError(f"it is damaged or not a workbook ({error}). Save it again as .xlsx or CSV.") from None
+        raise InputError(
+            "it is damaged or not a workbook ({cause}). Save it again as .xlsx or CSV.", cause=error
+        ) from None
 
 
 def _chosen(book: CalamineWorkbook, wanted: Sequence[str]) -> list[str]:
@@ -109,7 +111,11 @@ def _chosen(book: CalamineWorkbook, wanted: Sequence[str]) -> list[str]:
         return [sheet.name for sheet in shown if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [name for name in book.sheet_names if any(matches(pattern, name) for pattern in wanted)]
     if not names:
-        raise InputError(f"it has no sheet {', '.join(wanted)}. Give --sheet one of: {', '.join(book.sheet_names)}.")
+        raise InputError(
+            "it has no sheet {wanted}. Give {profile.sheets} one of: {names}.",
+            wanted=list(wanted),
+            names=list(book.sheet_names),
+        )
     return names
 
 

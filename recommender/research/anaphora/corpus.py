@@ -50,7 +50,12 @@ def read_corpus(path: Path, part: ecb.Part) -> list[Document]:
         return [_chained(document) for document in ecb.read_ecb(path, part)]
     files = _files(path, part)
     if len(files) != 1:
-        raise InputError(f"{path} has {len(files) or 'no'} files named like {part}.jsonl. Give the file itself.")
+        raise InputError(
+            "{path} has {value} files named like {part}.jsonl. Give the file itself.",
+            path=path,
+            value=len(files) or "no",
+            part=part,
+        )
     return _read_file(files[0])
 
 
@@ -74,7 +79,7 @@ def read_bytes(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. Check the name.") from None
+        raise InputError("Cannot read {file}: {cause}. Check the name.", file=file, cause=error.strerror) from None
 
 
 def _is_ecb(folder: Path) -> bool:
@@ -108,16 +113,22 @@ def _read_file(file: Path) -> list[Document]:
             line = _parse(content)
             for key, value in (line.model_extra or {}).items():
                 if lists.setdefault(key, isinstance(value, list)) != isinstance(value, list):
-                    raise InputError(f"{key!r} is a list on some lines only. Give a list of links, or [], on each")
+                    raise InputError(
+                        "{key!r} is a list on some lines only. Give a list of links, or [], on each", key=key
+                    )
             links = list(_links(line.model_extra or {}, sum(map(len, line.sentences))))
             if (first := lines.setdefault(line.doc_key, number)) != number:
-                raise InputError(f"line {first} has the doc_key {line.doc_key!r} too. Give each document its own")
+                raise InputError(
+                    "line {first} has the doc_key {doc_key!r} too. Give each document its own",
+                    first=first,
+                    doc_key=line.doc_key,
+                )
         except InputError as error:
-            raise InputError(f"{file}, line {number}: {error}.") from None
+            raise InputError("{file}, line {number}: {cause}.", file=file, number=number, cause=error) from None
         left_out.update(number for link in links if link is None)
         documents.append(Document(line.doc_key, tuple(map(tuple, line.sentences)), frozenset(filter(None, links))))
     if not documents:
-        raise InputError(f"{file} is empty. Give a corpus with a line of JSON for each document.")
+        raise InputError("{file} is empty. Give a corpus with a line of JSON for each document.", file=file)
     if left_out:
         message = "%s: links with a mention that is empty or in pieces are left out: %d, the first in line %d."
         logger.warning(message, file, left_out.total(), min(left_out))
@@ -129,7 +140,9 @@ def _parse(content: bytes) -> _Line:
         return _Line.model_validate_json(content)
     except ValidationError as error:
         if place := error.errors()[0]["loc"]:
-            raise InputError(f"{place[0]} is missing or malformed. Give {_SHAPES[str(place[0])]}") from None
+            raise InputError(
+                "{place} is missing or malformed. Give {shape}", place=place[0], shape=_SHAPES[str(place[0])]
+            ) from None
         raise InputError("this is no JSON object in UTF-8. Write each document as one, on one line") from None
 
 
@@ -138,21 +151,27 @@ def _links(fields: dict[str, Any], length: int) -> Iterator[Link | None]:
     for kind, value in fields.items():
         if not isinstance(value, list):
             if kind.lower() in _KNOWN_KINDS:
-                raise InputError(f"{kind!r} is no list. Give a list of links, or []")
+                raise InputError("{kind!r} is no list. Give a list of links, or []", kind=kind)
             continue
         try:
             pairs = _PAIRS.validate_python(value)
         except ValidationError as error:
             raise InputError(
-                f"link {int(error.errors()[0]['loc'][0]) + 1} of {kind!r} is malformed. "
-                "Write the anaphor and then its antecedent, as [[[start, end]], [[start, end]]]"
+                "link {int} of {kind!r} is malformed. Write the anaphor and then its antecedent, as [[[start, end]], "
+                "[[start, end]]]",
+                int=int(error.errors()[0]["loc"][0]) + 1,
+                kind=kind,
             ) from None
         for anaphor, antecedent in pairs:
             for start, end in (*anaphor, *antecedent):
                 if not 0 <= start <= end < length:
                     raise InputError(
-                        f"the span [{start}, {end}] of {kind!r} is out of range, as the document has {length} words. "
-                        "Count from 0 through all its sentences, and include the last word"
+                        "the span [{start}, {end}] of {kind!r} is out of range, as the document has {length} words. "
+                        "Count from 0 through all its sentences, and include the last word",
+                        start=start,
+                        end=end,
+                        kind=kind,
+                        length=length,
                     )
             whole = len(anaphor) == len(antecedent) == 1
             yield Link(Span(*anaphor[0]), Span(*antecedent[0]), _KNOWN_KINDS.get(kind.lower(), kind)) if whole else None
@@ -168,9 +187,9 @@ def read_text(file: Path) -> Document:
     with suppress(InputError):
         text, _ = decode(content)
     if text is None or "\0" in text:
-        raise InputError(f"{file} is no plain text. Save it as a .txt file in UTF-8.")
+        raise InputError("{file} is no plain text. Save it as a .txt file in UTF-8.", file=file)
     if not (sentences := split(text)):
-        raise InputError(f"{file} is empty. Give a text.")
+        raise InputError("{file} is empty. Give a text.", file=file)
     return Document(file.name, sentences)
 
 

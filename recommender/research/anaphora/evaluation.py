@@ -106,7 +106,13 @@ def evaluate(gold: Path, predicted: Path, setting: Setting | None = None) -> tup
     for document in true:
         if document.name not in found or found[document.name].words != document.words:
             fault = "has other words for" if document.name in found else "lacks"
-            raise InputError(f"{predicted} {fault} the document {document.name!r}. Run `predict` on {gold} itself.")
+            raise InputError(
+                "{predicted} {fault} the document {document!r}. Run `predict` on {gold} itself.",
+                predicted=predicted,
+                fault=fault,
+                document=document.name,
+                gold=gold,
+            )
     if len(found) > len(true):
         logger.info("%d documents of %s are not in %s, and are not scored.", len(found) - len(true), predicted, gold)
     if setting is None:

@@ -114,8 +114,10 @@ class SpanModel:
     def check(self, embedder: WordEmbedder) -> None:
         if embedder.checksum != self.card.encoder_checksum:
             raise ModelError(
-                f"The encoder {embedder.name} is not the one that the span model was trained with, which was "
-                f"{self.card.encoder}. Give that one as --encoder."
+                "The encoder {embedder} is not the one that the span model was trained with, which was {encoder}. "
+                "Give that one as --encoder.",
+                embedder=embedder.name,
+                encoder=self.card.encoder,
             )
 
     @torch.no_grad()

@@ -128,7 +128,11 @@ def read_inputs(paths: Sequence[Path]) -> list[Document]:
         is_corpus = path.is_dir() or path.suffix.lower() in SUFFIXES
         for document in read_corpus(path, "test") if is_corpus else [read_text(path)]:
             if documents.setdefault(document.name, document) is not document:
-                raise InputError(f"{path} repeats the name {document.name!r}. Rename it, or give the files one by one.")
+                raise InputError(
+                    "{path} repeats the name {document!r}. Rename it, or give the files one by one.",
+                    path=path,
+                    document=document.name,
+                )
     return list(documents.values())
 
 
@@ -155,9 +159,11 @@ def check_outputs(corpus: Path | None, page: Path | None, inputs: Sequence[Path]
         if path is None:
             continue
         if (target := path.resolve()) in taken:
-            raise InputError(f"The output {path} is also an input or the other output. Choose another name.")
+            raise InputError("The output {path} is also an input or the other output. Choose another name.", path=path)
         if target.is_dir() or not target.parent.is_dir():
             cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
-            raise InputError(f"Cannot write {path}: {cause}. Name a file in a folder that exists.")
+            raise InputError(
+                "Cannot write {path}: {cause}. Name a file in a folder that exists.", path=path, cause=cause
+            )
         check_replaceable(path, kind, overwrite=overwrite)
         taken.add(target)

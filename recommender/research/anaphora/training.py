@@ -248,7 +248,11 @@ def train(
     """
     options.check_limits(recipe.max_minutes, recipe.seed)
     if recipe.steps < 1:
-        raise InputError(f"{recipe.steps} steps are too few. Give a positive number, such as {SpanRecipe().steps}.")
+        raise InputError(
+            "{steps} steps are too few. Give a positive number, such as {other_steps}.",
+            steps=recipe.steps,
+            other_steps=SpanRecipe().steps,
+        )
     with using(device), _claimed(folder):
         taught, checked = read_parts(corpus, dev, recipe)
         start = SpanModel.load(start_from) if start_from else None
@@ -272,7 +276,9 @@ def read_parts(corpus: Path, dev: Path | None, recipe: SpanRecipe) -> tuple[list
         return documents, read(dev or corpus, "dev")
     linked = [at for at, document in enumerate(documents) if any(map(_is_learnable, document.links))]
     if len(linked) < 2:
-        raise InputError(f"{corpus} has one document with links, so none can be held out. Add more, or give --dev.")
+        raise InputError(
+            "{corpus} has one document with links, so none can be held out. Add more, or give --dev.", corpus=corpus
+        )
     out = set(np.random.default_rng(0).permutation(linked)[::HELD_OUT].tolist())
     logger.info("There is no dev part, so %d of the %d documents are held out.", len(out), len(documents))
     return [each for at, each in enumerate(documents) if at not in out], [documents[at] for at in sorted(out)]
@@ -282,9 +288,15 @@ def _check_links(documents: list[Document], path: Path, recipe: SpanRecipe) -> N
     links = [link for document in documents for link in document.links]
     rule = f"an antecedent must end before its anaphor starts, and neither may exceed {MAX_WIDTH} words"
     if not links:
-        raise InputError(f"{path} has no links for the task {recipe.task}. Annotate some, or choose another --task.")
+        raise InputError(
+            "{path} has no links for the task {task}. Annotate some, or choose another --task.",
+            path=path,
+            task=recipe.task,
+        )
     if (lost := sum(not _is_learnable(link) for link in links)) == len(links):
-        raise InputError(f"No link of {path} can be learnt: {rule}. Write the anaphor first in each pair.")
+        raise InputError(
+            "No link of {path} can be learnt: {rule}. Write the anaphor first in each pair.", path=path, rule=rule
+        )
     if lost:
         logger.warning("%s: %d of %d links cannot be learnt, since %s.", path, lost, len(links), rule)
 
@@ -298,5 +310,5 @@ def _claimed(folder: Path) -> AbstractContextManager[None]:
     """Return the lock on a folder, which must be new, empty or a span model's."""
     others = [path for path in folder.glob("*") if path.name != TRAINING_LOCK and not OWN_FILES.fullmatch(path.name)]
     if folder.is_file() or (others and not (folder / CARD_FILE).is_file()):
-        raise InputError(f"{folder} exists and holds no span model. Give a new or empty folder.")
+        raise InputError("{folder} exists and holds no span model. Give a new or empty folder.", folder=folder)
     return held_for_training(folder)

@@ -45,6 +45,6 @@ class EventSettings:
     def __post_init__(self) -> None:
         options.check_limits(self.max_minutes, self.seed)
         for name in (name for name in self.models if name not in MODELS):
-            raise InputError(f"The model {name!r} is unknown. Choose from {', '.join(MODELS)}.")
+            raise InputError("The model {name!r} is unknown. Choose from {choices}.", name=name, choices=list(MODELS))
         if self.epochs < 1:
-            raise InputError(f"{self.epochs} epochs are too few. Give a positive number, such as 10.")
+            raise InputError("{epochs} epochs are too few. Give a positive number, such as 10.", epochs=self.epochs)

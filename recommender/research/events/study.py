@@ -125,7 +125,9 @@ def _read(folder: Path, name: ecb.Part) -> CorpusPart:
     chains = [(len({mention.chain for mention in each.events}), len(each.events)) for each in documents]
     if not (any(distinct < mentions for distinct, mentions in chains) and any(distinct > 1 for distinct, _ in chains)):
         raise InputError(
-            f"The {name} part of {folder} has too few events. It needs a document in which two mentions corefer, "
-            "and one in which two do not."
+            "The {name} part of {folder} has too few events. It needs a document in which two mentions corefer, and "
+            "one in which two do not.",
+            name=name,
+            folder=folder,
         )
     return CorpusPart.of(documents)

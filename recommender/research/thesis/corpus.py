@@ -77,8 +77,9 @@ class StudyLog:
             )
         if self.shortage:
             raise InputError(
-                f"The log has {self.shortage}. Test is each tenant's latest tenth, so give a log that is linked "
-                "from start to end."
+                "The log has {shortage}. Test is each tenant's latest tenth, so give a log that is linked from start "
+                "to end.",
+                shortage=self.shortage,
             )
 
     def without_overlap(self) -> Self:

@@ -84,4 +84,6 @@ class ThesisSettings:
     def __post_init__(self) -> None:
         options.check_limits(self.max_minutes, self.seed)
         if self.candidates is not None and self.candidates < 1:
-            raise InputError(f"{self.candidates} candidates are too few. Give a positive number, such as 10.")
+            raise InputError(
+                "{candidates} candidates are too few. Give a positive number, such as 10.", candidates=self.candidates
+            )

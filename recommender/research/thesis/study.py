@@ -191,7 +191,9 @@ def _variants(whole: StudyLog, grid: StudyGrid) -> tuple[dict[Variant, StudyLog]
         return corpora, []
     apart = whole.without_overlap()
     if apart.shortage and not corpora:
-        raise InputError(f"Without funcloc overlap the log has {apart.shortage}. Choose --variant with-overlap.")
+        raise InputError(
+            "Without funcloc overlap the log has {shortage}. Choose --variant with-overlap.", shortage=apart.shortage
+        )
     if apart.shortage:
         return corpora, [f"The variant without funcloc overlap is left out: it has {apart.shortage}."]
     if corpora and apart.sizes.equals(whole.sizes):
@@ -215,5 +217,5 @@ def _claimed(folder: Path) -> AbstractContextManager[None]:
     """Return the lock on a folder, which must be new or a study's, so that no other file is written over."""
     runs = folder / RUNS_FOLDER
     if folder.is_file() or (not runs.is_dir() and any((folder / name).exists() for name in (REPORT_FILE, TABLE_FILE))):
-        raise InputError(f"{folder} exists and holds no study. Give a new or empty folder.")
+        raise InputError("{folder} exists and holds no study. Give a new or empty folder.", folder=folder)
     return held(folder, runs / ".lock", "study")

@@ -86,7 +86,7 @@ def test_a_dead_address_is_named_at_once():
 def test_a_ray_that_may_not_stay_private_is_never_started(change, monkeypatch):
     monkeypatch.setattr("ray.init", lambda *_, **__: pytest.fail("Ray was started"))
     change(monkeypatch)
-    with pytest.raises(InputError, match=r"is not started here.*ray\[data\]==.*--ray-address"):
+    with pytest.raises(InputError, match=r"is not started here.*ray\[data\]==.*ray_address="):
         recommender.link(planted_log(3), engine="ray")
 
 
@@ -107,7 +107,7 @@ def test_without_ray_the_message_names_the_extra(monkeypatch):
     ("options", "message"),
     [
         ({"engine": "spark"}, "local, ray"),
-        ({"ray_address": "127.0.0.1:1"}, "--engine ray"),
+        ({"ray_address": "127.0.0.1:1"}, "engine='ray'"),
         ({"engine": "ray", "ray_address": "no port"}, "HOST:PORT"),
     ],
 )

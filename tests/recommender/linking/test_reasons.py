@@ -1,6 +1,7 @@
 import pytest
 
-from recommender.linking.proposals import delay_in_words
+from recommender.linking.proposals import delay_clause
+from recommender.reasons import say
 
 
 @pytest.mark.parametrize(
@@ -16,4 +17,4 @@ from recommender.linking.proposals import delay_in_words
     ],
 )
 def test_a_delay_is_no_more_exact_than_its_clock(hours, dated, words):
-    assert delay_in_words(hours, dated=dated) == words
+    assert say(delay_clause(hours, dated=dated)) == words

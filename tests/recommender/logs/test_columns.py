@@ -36,7 +36,7 @@ def test_of_three_descriptions_the_notifications_own_is_the_text(read):
         "C1-B03;Stirrer of the first reactor;78;Gear motor, flanged;2;Noisy;;01.03.2024\n"
     )
     assert log.records["text"].tolist() == ["Seal leaks", "Noisy"]
-    assert "--column text=TITLE" in log.doubts[0]
+    assert "columns={'text'" in log.doubts[0]
 
 
 def test_maximo_is_keyed_by_site_and_number_and_its_long_text_is_html(read):
@@ -86,7 +86,7 @@ def test_types_are_known_in_both_languages_and_may_be_blank(read):
 def test_a_type_column_of_other_things_is_left_alone_until_its_words_are_explained(read):
     content = "Datum;Typ;Text\n01.03.2024;M2;x\n01.03.2024;M3;y\n"
     assert read(content).records["type"].tolist() == ["", ""]
-    assert "--type-value" in read(content).doubts[0]
+    assert "type_values=" in read(content).doubts[0]
     explained = read(content, type_values={"M2": "problem", "m3": "solution"})
     assert explained.records["type"].tolist() == ["problem", "solution"]
 

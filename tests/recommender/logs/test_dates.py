@@ -48,13 +48,13 @@ def test_one_telling_date_settles_the_whole_column(times):
 
 
 def test_slashes_that_fit_both_ways_name_the_option(times):
-    with pytest.raises(InputError, match=r"row 3: the date '01/02/2024' is ambiguous.*--date-order dmy.*mdy"):
+    with pytest.raises(InputError, match=r"row 3: the date '01/02/2024' is ambiguous.*date_order='dmy'.*mdy"):
         times("01/01/2024", "01/02/2024")
     assert times("01/02/2024", date_order="mdy") == ["2024-01-02 00:00"]
 
 
 def test_short_years_with_dashes_may_also_come_first(times):
-    with pytest.raises(InputError, match="--date-order ymd"):
+    with pytest.raises(InputError, match="date_order='ymd'"):
         times("24-03-14")
     assert times("24-03-14", date_order="ymd") == ["2024-03-14 00:00"]
 

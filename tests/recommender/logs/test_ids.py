@@ -49,7 +49,7 @@ def test_a_counter_that_restarts_on_each_sheet_takes_the_sheets_name(read, workb
 def test_a_production_order_that_repeats_is_not_the_id(read):
     log = read("Auftrag;Datum;Text\n7;01.03.2024;x\n7;02.03.2024;y\n")
     assert log.records["record_id"].is_unique
-    assert "--column chain_id='Auftrag'" in log.doubts[0]
+    assert "columns={'chain_id': 'Auftrag'}" in log.doubts[0]
 
 
 def test_tenants_differ_by_more_than_case_and_padding_between_files(read):

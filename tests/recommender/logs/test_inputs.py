@@ -35,8 +35,8 @@ def test_a_packed_file_is_unpacked(read, content):
         (bytes(range(1, 256)), "not text in Unicode or cp1252"),
         (zipped("a.csv", "b.csv"), "several files"),
         (b"datetime,type\n2024-03-01,problem\n", "no column known as text.*'datetime', 'type'"),
-        (b"Wann,Was\n01.03.2024,Filter ist zu\n", "--column datetime='Wann' --column text='Was'"),
-        (b"01.03.2024,Filter ist zu\n", "--column datetime='Column 1' --column text='Column 2'"),
+        (b"Wann,Was\n01.03.2024,Filter ist zu\n", "'datetime': 'Wann'.*'text': 'Was'"),
+        (b"01.03.2024,Filter ist zu\n", "'datetime': 'Column 1'.*'text': 'Column 2'"),
     ],
 )
 def test_a_file_that_is_no_log_is_refused_with_the_cause(read, content, message):

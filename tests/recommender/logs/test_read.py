@@ -59,7 +59,7 @@ def test_all_bad_rows_are_named_at_once(read):
         "row 4 ('banana')",
         "no date in row 5",
         "row 6",
-        "--skip-bad-rows",
+        "skip_bad_rows=True",
     ):
         assert expected in str(raised.value)
 

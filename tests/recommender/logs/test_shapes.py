@@ -32,7 +32,7 @@ def test_files_with_their_own_titles_and_types_are_one_log(read):
 
 def test_a_file_per_site_gets_its_tenant_by_option(read):
     files = dict.fromkeys(("north.csv", "south.csv"), "Nr.;Datum;Text\n1;01.03.2024;Leck\n")
-    with pytest.raises(InputError, match="--tenant FILE=NAME"):
+    with pytest.raises(InputError, match="tenant="):
         read(files)
     log = read(files, files={"north": {"tenant": "N"}, "south": {"tenant": "S"}})
     assert log.records[["tenant_id", "record_id"]].to_numpy().tolist() == [["N", "1"], ["S", "1"]]

@@ -28,5 +28,5 @@ def test_the_given_encoding_wins(read, encoding):
 
 @pytest.mark.parametrize(("written", "given"), [("cp1252", "utf-8"), ("cp850", None)])
 def test_bytes_of_another_encoding_name_the_option(read, written, given):
-    with pytest.raises(InputError, match=r"log\.csv: it is not .* Set --encoding"):
+    with pytest.raises(InputError, match=r"log\.csv: it is not .* Set .*encoding="):
         read(LOG.format(GERMAN).encode(written), encoding=given)

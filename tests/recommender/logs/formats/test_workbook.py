@@ -53,7 +53,7 @@ def test_a_shift_book_with_a_sheet_per_month_is_one_log(read, workbook):
 def test_sheets_can_be_chosen(read, workbook):
     data = workbook({name: [HEADER, [DAY, "06:00", name]] for name in ("2023", "2024 I", "2024 II")})
     assert read({"log.xlsx": data}, sheets="2024*").records["text"].tolist() == ["2024 I", "2024 II"]
-    with pytest.raises(InputError, match="--sheet one of: 2023, 2024 I, 2024 II"):
+    with pytest.raises(InputError, match=r"sheets=.* one of: 2023, 2024 I, 2024 II"):
         read({"log.xlsx": data}, sheets="2025")
 
 
