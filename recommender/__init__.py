@@ -7,7 +7,15 @@ so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recommender.errors import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
+from recommender.errors import (
+    BusyError,
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    ModelError,
+    NotFoundError,
+    StorageError,
+)
 
 if TYPE_CHECKING:
     from recommender.api import Store
@@ -33,6 +41,7 @@ _HOMES = {
 __all__ = [
     "Answer",
     "BusyError",
+    "ConflictError",
     "ForbiddenError",
     "InputError",
     "Linking",

@@ -2,8 +2,6 @@
 
 import logging
 import os
-import shutil
-import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -40,8 +38,6 @@ logger = logging.getLogger(__name__)
 Verdict = Literal["accepted", "rejected", "no_problem", Role, State]
 Mark = Literal["helped", "discouraged", "cleared"]
 MAX_AUDIT_SIZE = 10_000
-
-_updating = threading.Lock()
 
 
 class Store:
@@ -456,17 +452,9 @@ class Store:
         self._searcher(self._access.snapshot())
 
     def _searcher(self, snapshot: Snapshot) -> "Searcher":
-        from recommender.search.searcher import Searcher
+        from recommender.search.searcher import current_searcher
 
-        kept = self._access.shared.kept
-        if (searcher := kept.get("searcher")) is None or not searcher.serves(snapshot):
-            try:
-                with _updating:
-                    searcher = kept["searcher"] = Searcher.of(snapshot, kept.get("searcher"))
-            finally:
-                if self._access.snapshot().derived != snapshot.derived:  # Records were forgotten while it was built.
-                    shutil.rmtree(snapshot.derived, ignore_errors=True)
-        return searcher
+        return current_searcher(self._access, snapshot)
 
     def decide(
         self,
@@ -476,6 +464,7 @@ class Store:
         *,
         tenant: str | None = None,
         by: str = "",
+        seen: str | None = None,
     ) -> str:
         """Correct what linking has made of a record, and return an id for `undo`.
 
@@ -487,6 +476,10 @@ class Store:
                 For a solution alone, a role or "no_problem". For a problem alone, a state.
             problem_id: One to accept, or any number to reject.
             by: A name to keep with the decision.
+            seen: The id of the record's latest decision when the caller looked at it, or "" if it had none.
+
+        Raises:
+            ConflictError: `seen` is given, and the record has another latest decision by now.
         """
         self._access.may_write()
         options.check_choice("verdict", verdict, Verdict)
@@ -495,7 +488,9 @@ class Store:
             if problem_ids:
                 raise InputError("The verdict {verdict!r} is about one record. Leave out the problem.", verdict=verdict)
             kinds = ["solution"] * (verdict not in STATES or verdict in ROLES) + ["problem"] * (verdict in STATES)
-            return self._record("decisions", solution_id, kinds, tenant, by, problem_id=[""], verdict=[verdict])
+            return self._record(
+                "decisions", solution_id, kinds, tenant, by, seen=seen, problem_id=[""], verdict=[verdict]
+            )
         if not problem_ids or (verdict == "accepted" and len(problem_ids) > 1) or "" in problem_ids:
             raise InputError(
                 "{count} problems are {verdict}. Accept one, or reject one or more.",
@@ -507,7 +502,9 @@ class Store:
                 "{solution_id!r} is named on both sides. Give the id of another problem.", solution_id=solution_id
             )
         kinds = ["solution", "problem"]
-        return self._record("decisions", solution_id, kinds, tenant, by, problem_id=problem_ids, verdict=[verdict])
+        return self._record(
+            "decisions", solution_id, kinds, tenant, by, seen=seen, problem_id=problem_ids, verdict=[verdict]
+        )
 
     def mark(self, solution_id: str, mark: Mark, *, tenant: str | None = None, by: str = "", voter: str = "") -> str:
         """Mark a fix as `helped`, as `discouraged`, or as `cleared` again, and return an id for `undo`.
@@ -531,6 +528,18 @@ class Store:
         columns = ["decision_id", "tenant_id", "solution_id", "text", "mark", "by", "decided"]
         return marks.sort_values("order", ascending=False, ignore_index=True)[columns]
 
+    @reading
+    def decisions(self, record_id: str | None = None, *, tenant: str | None = None) -> "pd.DataFrame":
+        """Return the decisions that have not been taken back, the latest first, each with its `decision_id` for `undo`.
+
+        Args:
+            record_id: Only those on this record.
+        """
+        from recommender.store.decisions import listed
+
+        snapshot = self._access.snapshot()
+        return listed(snapshot.tables, self._access.chosen(snapshot, tenant), record_id)
+
     def undo(self, decision_id: str) -> None:
         """Take back a decision or a mark. What was decided before it counts again."""
         from recommender.store import decisions
@@ -548,6 +557,7 @@ class Store:
         tenant: str | None,
         by: str,
         once_for: str | None = None,
+        seen: str | None = None,
         **said: list[str],
     ) -> str:
         import pandas as pd
@@ -558,6 +568,8 @@ class Store:
         with transaction(self.folder) as change:
             snapshot = self._access.snapshot()
             record = self._access.find(snapshot, record_id, tenant, *kinds)
+            if seen is not None:
+                decisions.check_seen(snapshot.tables, record, seen)
             for problem_id in filter(None, said.get("problem_id", ())):
                 self._access.find(snapshot, problem_id, record["tenant_id"], "problem")
             rows = pd.DataFrame(product(*said.values()), columns=list(said))
@@ -574,15 +586,13 @@ class Store:
         Args:
             skip: The `key`s of questions to pass over.
         """
-        from recommender.review.queue import TABLES, Queue
+        from recommender.review.queue import current_queue
 
         if count < 0:
             raise InputError("{count} questions cannot be asked. Give a number from 0.", count=count)
         snapshot = self._access.snapshot()
-        tenants, pins = self._access.chosen(snapshot, tenant), snapshot.manifest.tables
-        state = tuple(pins[table].stamp if table in pins else "" for table in TABLES)
-        queue = self._access.kept("queue", state, lambda: Queue.read(snapshot.tables))
-        return queue.ask(snapshot.tables, tenants, count, skip)
+        tenants = self._access.chosen(snapshot, tenant)
+        return current_queue(self._access, snapshot).ask(snapshot.tables, tenants, count, skip)
 
     def draw_audit(self, size: int = AUDIT_SIZE, *, tenant: str | None = None, seed: int | None = None) -> Audit:
         """Draw and keep a blind random sample of the inferred links, stratified by tenant and confidence.
@@ -615,13 +625,25 @@ class Store:
         rows = audits.read(tables, audit_id, self.tenants)
         return audits.describe(tables, rows) if len(rows) else None
 
-    def answer_audit(self, audit_id: str, answers: Mapping[str, Finding | None], *, by: str = "") -> Audit:
+    @reading
+    def audits(self, *, tenant: str | None = None) -> list[Audit]:
+        """Return every audit that has links of these tenants, the latest first. Each is limited to those links."""
+        from recommender.review import audits
+
+        snapshot = self._access.snapshot()
+        return audits.describe_all(snapshot.tables, self._access.chosen(snapshot, tenant))
+
+    def answer_audit(
+        self, audit_id: str, answers: Mapping[str, Finding | None], *, by: str = "", replace: bool = True
+    ) -> Audit:
         """Store answers by their `item_id`, all or none. `None` takes an answer back.
 
         "right" also accepts the link and "wrong" rejects it, as `decide` would. A changed answer undoes its decision.
+        An answer against what a person has decided since the draw counts in the audit alone, and is `overruled`.
 
         Args:
             by: A name to keep with those decisions.
+            replace: Whether an answer may replace another. If not, that raises `ConflictError`.
         """
         from recommender.review import audits
         from recommender.store.transaction import transaction
@@ -631,7 +653,7 @@ class Store:
             if finding is not None:
                 options.check_choice("answer", finding, Finding)
         with transaction(self.folder) as change:
-            audits.answer(change, audit_id, answers, self.tenants, by)
+            audits.answer(change, audit_id, answers, self.tenants, by, replace)
         return self._audit(audit_id)
 
     def import_audit(self, path: str | os.PathLike[str], *, by: str = "") -> Audit:

@@ -7,6 +7,7 @@ from index.messages import MendableError, Message, Setting, Wording
 
 __all__ = [
     "BusyError",
+    "ConflictError",
     "ForbiddenError",
     "InputError",
     "Message",
@@ -43,6 +44,10 @@ class NotFoundError(InputError):
 
 class ForbiddenError(InputError):
     """The caller's limits do not allow this change to a store."""
+
+
+class ConflictError(InputError):
+    """Somebody has decided on the record since the caller looked at it. Nothing was stored."""
 
 
 class BusyError(InputError):

@@ -24,6 +24,7 @@ STUDY_WINDOW = "14d"
 THRESHOLD = 0.4
 """F1 is highest when a link needs about half the probability that F1 itself reaches."""
 MAX_MINUTES = 30.0
+MIN_TRAINING_LINKS = 50
 
 _HOURS = {"h": 1, "d": 24, "w": 168, "y": 8766}
 _DURATION = re.compile(r"\s*(\d+(?:\.\d+)?)\s*([hdwy])\s*", re.IGNORECASE)

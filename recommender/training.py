@@ -29,7 +29,7 @@ from rerank.training.trainer import Recipe, train_model
 
 logger = logging.getLogger(__name__)
 
-MIN_LINKS, MIN_HELD_OUT = 50, 5
+MIN_HELD_OUT = 5
 
 
 def train(
@@ -96,12 +96,12 @@ def train(
 
 def _check_size(training_data: TrainingData) -> None:
     training, held_out = training_data.sizes
-    if training + held_out < MIN_LINKS:
+    if training + held_out < options.MIN_TRAINING_LINKS:
         raise InputError(
             "Too few links to train on: the log has {links} that are known or sure, and {least} are needed. Give "
             "a longer log, or accept more links. `recommender link` works without a model.",
             links=training + held_out,
-            least=MIN_LINKS,
+            least=options.MIN_TRAINING_LINKS,
         )
     if held_out < MIN_HELD_OUT:
         raise InputError(

@@ -4,14 +4,14 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recommender import ForbiddenError, InputError, NotFoundError
+from recommender import InputError, NotFoundError
 from recommender.folders import patiently, replacing
 from recommender.store.ledger import Ledger
 
@@ -114,7 +114,7 @@ def _changing(folder: Path) -> Iterator[dict[str, Credential]]:
             draft.write_text(content, encoding="utf-8")
 
 
-_NOBODY = ""
+KEPT_LOGINS = 10_000
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,8 @@ class Caller:
     """What the caller's decisions are signed with."""
     voter: str = field(default="", repr=False)
     """Tells the caller's "helped" from another's. It is the secret, which the store never holds."""
+    name: str = ""
+    """Of the credential."""
 
 
 class Authenticator:
@@ -133,8 +135,8 @@ class Authenticator:
     def __init__(self, store: "Store", *, record_names: bool = False) -> None:
         self.store, self.record_names = store, record_names
         self._required = False
-        self._logins: dict[str, str] = {}
-        """The app knows a session by its name alone, so this has the hash that each name logged in with."""
+        self._logins: dict[str, Credential] = {}
+        """The app's logins by their tokens. A restart ends them."""
         self._credentials()
 
     @property
@@ -151,39 +153,33 @@ class Authenticator:
             return Caller(self.store, "")
         for credential in credentials.values():
             if secret and credential.fits(secret) and name in (None, credential.name):
-                return Caller(self._limited(credential), self.signature(credential.name), secret)
+                return Caller(self._limited(credential), self._signature(credential), secret, credential.name)
         return None
 
-    def check(self, name: str, secret: str) -> bool:
-        """Return whether a login to the app succeeds. A name's new secret waits until its old sessions are ended."""
+    def log_in(self, name: str, secret: str) -> str | None:
+        """Return the token of a new login to the app, or `None` if it is refused."""
         credential = self._credentials().get(name)
         if credential is None or not credential.fits(secret):
-            return False
-        if self._logins.get(name, _NOBODY) == _NOBODY:
-            self._logins[name] = credential.sha256
-        return self._logins[name] == credential.sha256
+            return None
+        self._logins[token := secrets.token_urlsafe()] = credential
+        if len(self._logins) > KEPT_LOGINS:
+            del self._logins[next(iter(self._logins))]
+        return token
 
-    def view(self, name: str | None) -> "Store":
-        """Return the store as the user who logged in by this name may see it now."""
-        credential = self._credentials().get(name or "")
+    def log_out(self, token: str) -> None:
+        self._logins.pop(token, None)
+
+    def logged_in(self, token: str) -> Caller | None:
+        """Return who has this token, with the limits that the credential has now, or `None` if it is not valid."""
+        credentials, used = self._credentials(), self._logins.get(token)
         if not self._required:
-            return self.store
-        if credential is None or self._logins.setdefault(credential.name, credential.sha256) != credential.sha256:
-            raise ForbiddenError("This login is not valid any more. Log in again, or ask for a new credential.")
-        return self._limited(credential)
+            return Caller(self.store, "")
+        if used and (credential := credentials.get(used.name)) and credential.sha256 == used.sha256:
+            return Caller(self._limited(credential), self._signature(credential), name=credential.name)
+        return None
 
-    def end_sessions(self, sessions: MutableMapping[str, str]) -> None:
-        """Delete the logins of removed and replaced credentials from `sessions`, the app's map of token to name."""
-        current = {name: credential.sha256 for name, credential in self._credentials().items()}
-        ended = {name for name, sha256 in list(self._logins.items()) if current.get(name) != sha256}
-        for token, name in list(sessions.items()):
-            if name in ended:
-                sessions.pop(token, None)
-        self._logins.update(dict.fromkeys(ended, _NOBODY))
-
-    def signature(self, name: str | None) -> str:
-        """Return the `by` of this credential's decisions: its name if names are recorded, or else nothing."""
-        return name if name and self.record_names else ""
+    def _signature(self, credential: Credential) -> str:
+        return credential.name if self.record_names else ""
 
     def _credentials(self) -> dict[str, Credential]:
         credentials = read_credentials(self.store.folder)

@@ -143,3 +143,8 @@ class Linking:
     @property
     def _links(self) -> pd.DataFrame:
         return self._conclusions.table
+
+
+def worded(linking: Linking, wording: Wording) -> Linking:
+    """Return a linking whose tables and files are in another language."""
+    return replace(linking, _wording=wording)

@@ -33,8 +33,8 @@ class Part:
     profile: Profile
 
 
-def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[str]]:
-    """Return the usable parts of a log, in order, and the warnings about them."""
+def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[Part], list[str]]:
+    """Return the usable parts of a log in order, those that are left out, and the warnings about both."""
     files = open_files(source, profile)
     _check_profile([part for parts in files for part in parts], profile)
     chosen: list[Part] = []
@@ -55,7 +55,8 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[st
         raise NoRecordsError(
             "{sheet} has column titles but no records. Check the export's filter.", sheet=chosen[0].sheet.name
         )
-    return [_rename_clashing(part) for part in chosen], doubts
+    left_out = [part for parts in files for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
+    return [_rename_clashing(part) for part in chosen], left_out, doubts
 
 
 def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:

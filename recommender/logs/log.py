@@ -96,6 +96,8 @@ class Log:
     """How to write a CSV for whoever made the input."""
     sources: tuple[SourceTable, ...] = ()
     doubts: tuple[str, ...] = ()
+    left_out: tuple[SourceTable, ...] = ()
+    """The sheets that have no columns for date and text."""
 
 
 def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:

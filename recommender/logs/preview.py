@@ -84,8 +84,9 @@ def preview(files: Sequence[str | os.PathLike[str]], *, profile: Profile | None 
     except InputError as error:
         return Preview(tuple(table for file in files for table in _opened(file, profile)), error.message)
     facts, times = describe(log, rows=0), log.records["datetime"].dropna()
+    tables = (*log.sources, *log.left_out)
     return Preview(
-        tuple(_table(each.name, [*each.columns.values(), *each.other_columns], each.columns) for each in log.sources),
+        tuple(_table(each.name, [*each.columns.values(), *each.other_columns], each.columns) for each in tables),
         records=log.records.head(SHOWN),
         types=facts["types"],
         known_links=facts["known_links"],

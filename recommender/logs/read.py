@@ -1,6 +1,7 @@
 """From files or a frame to a `Log`: one reader for the command, the Python API and the app."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
 
 
 def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Log:
-    parts, doubts = open_parts(source, profile)
+    parts, left_out, doubts = open_parts(source, profile)
     parts = pair_lists(parts, partial)
     table, cells = one_record_a_row(parts)
     diagnostics = Diagnostics(
@@ -74,7 +75,8 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
     cells["skipped"] = diagnostics.settle(cells["skip_reason"], profile.skip_bad_rows)
     if not quiet:
         _report(cells, doubts)
-    return _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
+    log = _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
+    return replace(log, left_out=tuple(map(_source, left_out)))
 
 
 def _report(cells: pd.DataFrame, doubts: list[str]) -> None:

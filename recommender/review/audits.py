@@ -1,5 +1,6 @@
 """Audits: a stratified sample of links, its answers in the store, and the precision that they give."""
 
+import logging
 import uuid
 from collections.abc import Mapping
 
@@ -7,13 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from recommender.errors import InputError, NotFoundError
+from index.messages import Message
+from recommender.errors import ConflictError, InputError, NotFoundError
 from recommender.review.queue import shown
 from recommender.review.results import Audit, AuditItem, Finding, Precision
-from recommender.store.decisions import ACCEPTED, REJECTED
+from recommender.store.decisions import ACCEPTED, AUDIT_PREFIX, REJECTED, on_links, standing
 from recommender.store.schema import now, problem_keys
 from recommender.store.tables import Tables
 from recommender.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
 
 LEVEL = 0.95
 MIN_PER_TENANT = 5
@@ -101,7 +105,7 @@ def draw(change: Transaction, history: pd.DataFrame, size: int, seed: int | None
         )
     positions, bands, populations = stratified(tenants, links["confidence"].to_numpy(), size, rng)
     numbers = 100_000 + rng.choice(ITEM_NUMBERS, len(positions), replace=False)
-    audit_id = f"audit-{uuid.uuid4().hex[:8]}"
+    audit_id = f"{AUDIT_PREFIX}{uuid.uuid4().hex[:8]}"
     rows = links.iloc[positions].rename(columns={"linked_to": "problem_id"})
     rows = rows.assign(item_id=[f"L{number}" for number in numbers], band=bands, population=populations)
     change.append("audits", rows.assign(audit_id=audit_id, order=change.revision, drawn=now(), answer=""))
@@ -119,7 +123,12 @@ def read(tables: Tables, audit_id: str | None, tenants: frozenset[str] | None) -
 
 
 def answer(
-    change: Transaction, audit_id: str, answers: Mapping[str, Finding | None], tenants: frozenset[str] | None, by: str
+    change: Transaction,
+    audit_id: str,
+    answers: Mapping[str, Finding | None],
+    tenants: frozenset[str] | None,
+    by: str,
+    replace: bool,
 ) -> None:
     """Store an audit's changed answers, and the decisions that follow from them.
 
@@ -136,6 +145,10 @@ def answer(
     changed = rows.assign(answer=given)[given.notna() & (given != rows["answer"])]
     if changed.empty:
         return
+    if replaced := int(((rows["answer"][changed.index] != "") & (changed["answer"] != "")).sum()):
+        if not replace:
+            raise ConflictError("Somebody has answered this meanwhile, so your answer was not stored.")
+        logger.warning(Message("Answers that replace an earlier, different one: {n:,}.", n=replaced))
     rows.loc[changed.index, "answer"] = changed["answer"]
     change.delete("audits", "audit_id", [audit_id])
     change.append("audits", rows)
@@ -144,17 +157,35 @@ def answer(
     earlier = tables.read("decisions", decision_id=changed["decision_id"])
     change.delete("decisions", "decision_id", earlier["decision_id"].unique())
     change.append("decisions", earlier.assign(undone=True))
-    said = changed.assign(verdict=changed["answer"].map(VERDICTS)).dropna(subset="verdict")
+    if (overruled := _overruled(tables, changed)).any():
+        logger.warning(Message("Answers that go against a later decision, which stays: {n:,}.", n=int(overruled.sum())))
+    said = changed.assign(verdict=changed["answer"].map(VERDICTS))[~overruled].dropna(subset="verdict")
     change.append("decisions", said.assign(order=change.revision, by=by, decided=now(), undone=False))
+
+
+def _overruled(tables: Tables, rows: pd.DataFrame) -> np.ndarray:
+    """Return which answers go against a decision that was made after the draw, and not by this audit."""
+    said = on_links(standing(tables.read("decisions", key=rows["key"].unique())))
+    pairs = rows[["item_id", "key", "problem_id", "answer"]].merge(said, on="key", suffixes=("", "_decided"))
+    own = pairs["decision_id"].str.startswith(rows["audit_id"].iloc[0])
+    same, verdict = pairs["problem_id"] == pairs["problem_id_decided"], pairs["verdict"]
+    for_link, against = same & (verdict == ACCEPTED), same == (verdict == REJECTED)
+    contrary = (for_link & (pairs["answer"] == WRONG)) | (against & (pairs["answer"] == RIGHT))
+    return rows["item_id"].isin(pairs["item_id"][contrary & ~own & (pairs["order"] > rows["order"].iloc[0])]).to_numpy()
+
+
+def describe_all(tables: Tables, tenants: frozenset[str] | None) -> list[Audit]:
+    rows = tables.read("audits", tenant_id=tenants).sort_values(["order", "item_id"], ascending=[False, True])
+    return [describe(tables, own.reset_index(drop=True)) for _, own in rows.groupby("audit_id", sort=False)]
 
 
 def describe(tables: Tables, rows: pd.DataFrame) -> Audit:
     problems = problem_keys(rows)
     records = shown(tables, rows["key"], problems)
     items = (
-        AuditItem(item_id, records[problem], records[solution], finding or None)
-        for item_id, problem, solution, finding in zip(
-            rows["item_id"], problems, rows["key"], rows["answer"], strict=True
+        AuditItem(item_id, records[problem], records[solution], finding or None, overruled)
+        for item_id, problem, solution, finding, overruled in zip(
+            rows["item_id"], problems, rows["key"], rows["answer"], _overruled(tables, rows).tolist(), strict=True
         )
     )
     tenants = {str(tenant): _precision(own) for tenant, own in rows.groupby("tenant_id")}

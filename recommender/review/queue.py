@@ -8,19 +8,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from recommender.enrich.classifier import shipped
 from recommender.errors import ModelError
 from recommender.linking.chains import REVIEW_FROM
 from recommender.linking.labels import NONE
-from recommender.linking.proposals import MAX_CONFIDENCE
-from recommender.logs.log import NO_PROBLEM, PROBLEM, SOLUTION
+from recommender.linking.proposals import MAX_CONFIDENCE, ROUTINE_FROM
+from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.review.results import Candidate, Evidence, Question, Questions, Record
-from recommender.store.decisions import ACCEPTED, standing
+from recommender.store.access import Access
+from recommender.store.decisions import ACCEPTED, AUDIT_PREFIX, REJECTED, latest, on_links, standing
 from recommender.store.history import rows_of
 from recommender.store.manifest import read_manifest
-from recommender.store.schema import EVIDENCE, TIMES, problem_keys
+from recommender.store.schema import EVIDENCE, TIMES, among, problem_keys
+from recommender.store.snapshot import Snapshot
 from recommender.store.tables import OutdatedError, Tables
 from rerank.linkage import storage
 from rerank.linkage.linker import Linker
+from rerank.records import ROUTINE
 
 
 def shown(tables: Tables, *keys: pd.Series) -> dict[str, Record]:
@@ -48,6 +52,9 @@ NEARLY_CERTAIN = 0.9
 LEAST_REST = 1e-6
 """Probabilities are stored in single precision, so what they leave of one is not known more finely."""
 
+ROUTINE_DOUBT = 0.8
+"""Time and place can carry a link whose text is routine work. Its wording takes up to this share of its probability."""
+
 TABLES = ("records", "candidates", "links")
 """Those that a `Queue` is read from."""
 
@@ -57,7 +64,10 @@ class Queue:
     """What the last run left open. Decisions are laid over it at each call, so it is read once a run."""
 
     records: pd.DataFrame
-    """The problems and solutions by `key`, each with a number for its `chain` and the `confidence` of its link."""
+    """The problems and solutions by `key`, each with a number for its `chain` and the `confidence` of its link.
+
+    `routine` is the probability that a solution with a link is routine work, by its wording alone.
+    """
     pairs: pd.DataFrame
     """The rows of a `solution` and a `problem`, its `chain`, the `probability`, `if_taken` and the evidence."""
 
@@ -77,29 +87,54 @@ class Queue:
 
         records = records.set_index("key")[["tenant_id"]].assign(chain=chains)
         confidences = tables.read("links", ["key", "confidence"]).set_index("key")["confidence"]
-        return cls(records.assign(confidence=confidences.reindex(records.index, fill_value=0.0)), _best(pairs))
+        texts = tables.read("records", ["key", "text"], type=[SOLUTION]).set_index("key")["text"]
+        texts = texts[confidences.reindex(texts.index) >= REVIEW_FROM]
+        routine = pd.Series(shipped().roles(texts)[:, ROUTINE], texts.index)
+        return cls(records.assign(confidence=confidences, routine=routine).fillna(0.0), _best(pairs))
 
     def ask(
-        self, tables: Tables, tenants: frozenset[str] | None, count: int, skip: Collection[Sequence[str]]
+        self,
+        tables: Tables,
+        tenants: frozenset[str] | None,
+        count: int,
+        skip: Collection[Sequence[str]],
+        least_candidates: int = 1,
     ) -> Questions:
-        said, threshold = standing(tables.read("decisions", tenant_id=tenants)), tables.manifest.settings.threshold
-        said = said[(said["problem_id"] != "") | said["verdict"].isin([NO_PROBLEM, "routine"])]
+        decisions, threshold = tables.read("decisions", tenant_id=tenants), tables.manifest.settings.threshold
+        said = on_links(standing(decisions))
+        # An audit says that a link is wrong, but not which one is right.
+        is_finding = said["decision_id"].str.startswith(AUDIT_PREFIX) & (said["verdict"] == REJECTED)
+        findings, said = said[is_finding], said[~is_finding]
         news = said[(said["verdict"] == ACCEPTED) & tables.manifest.unseen(said)]
         pairs = self.pairs.assign(probability=self._probabilities(taken=self._chains(problem_keys(news))))
+        pairs = pairs[~self._refuted(pairs, findings)]
 
-        probabilities = pairs.groupby("solution")["probability"].agg(anything="sum", best="max")
-        waiting = self.records.reset_index().join(probabilities, how="inner")
+        probabilities = pairs.groupby("solution")["probability"].agg(anything="sum", best="max", candidates="size")
+        waiting = self.records.reset_index().join(probabilities).fillna(0.0)
+        waiting = waiting.assign(audited=among(waiting["key"], findings["key"]))
+        waiting = waiting[waiting["candidates"] >= np.where(waiting["audited"], least_candidates, 1)]
         waiting = waiting[~waiting["chain"].isin(self._chains(said["key"]))]
         waiting = waiting if tenants is None else waiting[waiting["tenant_id"].isin(tenants)]
         # The solutions of one chain follow the surest of them, so one answer moves them all.
         waiting = _descending(waiting, "best").drop_duplicates("chain")
-        waiting = waiting.assign(gain=expected_gain(waiting["anything"], waiting["best"], threshold))
+        kept = 1 - ROUTINE_DOUBT * waiting["routine"] * (waiting["best"] >= threshold)
+        gain = expected_gain(
+            kept * waiting["anything"], kept * waiting["best"], threshold, waiting["best"] >= threshold
+        )
+        waiting = waiting.assign(gain=gain + waiting["audited"])
 
         skipped = self._chains(pd.Series(["\n".join(key) for key in skip], dtype="str"))
         asked = _descending(waiting[~waiting["chain"].isin(skipped)], "gain").head(count)
-        doubtful = (waiting["best"] < NEARLY_CERTAIN) & (1 - waiting["anything"] < NEARLY_CERTAIN)
+        asked = asked.assign(seen=latest(decisions, asked["key"]))
+        doubtful = (kept * waiting["best"] < NEARLY_CERTAIN) & (1 - waiting["anything"] < NEARLY_CERTAIN)
         questions = self._questions(tables, asked, pairs[pairs["solution"].isin(asked.index)])
-        return Questions(questions, len(waiting), int(doubtful.sum()))
+        return Questions(questions, len(waiting), int((doubtful | waiting["audited"]).sum()))
+
+    def _refuted(self, pairs: pd.DataFrame, findings: pd.DataFrame) -> np.ndarray:
+        """Return which pairs join a solution to the chain that an audit has found wrong for it."""
+        chains = problem_keys(findings).map(self.records["chain"])
+        wrong = pd.MultiIndex.from_arrays([self.records.index.get_indexer(pd.Index(findings["key"])), chains])
+        return pd.MultiIndex.from_frame(pairs[["solution", "chain"]]).isin(wrong)
 
     def _chains(self, keys: pd.Series) -> np.ndarray:
         rows = self.records.index.get_indexer(pd.Index(keys))
@@ -117,25 +152,34 @@ class Queue:
     def _questions(self, tables: Tables, asked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[Question, ...]:
         pairs, keys = _descending(pairs, "probability"), self.records.index
         pairs = pairs.assign(key=keys[pairs["solution"]], problem_key=keys[pairs["problem"]])
-        records = shown(tables, pairs["key"], pairs["problem_key"])
+        records = shown(tables, asked["key"], pairs["problem_key"])
         candidates: dict[str, list[Candidate]] = {}
         for pair in pairs.to_dict("records"):
             candidates.setdefault(pair["key"], []).append(_candidate(pair, records))
         reached = [asked["confidence"] >= least for least in (tables.manifest.settings.threshold, REVIEW_FROM)]
         statuses = np.select(reached, ["linked", "review"], "unlinked").tolist()
+        routine = reached[0] & (asked["routine"] >= ROUTINE_FROM)
+        causes = np.select([asked["audited"], routine], ["audit", "routine"], "doubt").tolist()
         return tuple(
-            Question(records[key], status, tuple(candidates[key]))
-            for key, status in zip(asked["key"], statuses, strict=True)
+            Question(records[key], status, tuple(candidates.get(key, ())), cause, seen)
+            for key, status, cause, seen in zip(asked["key"], statuses, causes, asked["seen"], strict=True)
         )
 
 
-def expected_gain(anything: pd.Series, best: pd.Series, threshold: float) -> pd.Series:
+def current_queue(access: Access, snapshot: Snapshot) -> Queue:
+    """Return the queue for this state of a store. All its views share it."""
+    pins = snapshot.manifest.tables
+    state = tuple(pins[table].stamp if table in pins else "" for table in TABLES)
+    return access.kept("queue", state, lambda: Queue.read(snapshot.tables))
+
+
+def expected_gain(anything: pd.Series, best: pd.Series, threshold: float, linked: pd.Series) -> pd.Series:
     """Return what an answer adds to link F1, up to a factor, given how likely any shown candidate is, and the best.
 
     A threshold says that a right link is worth 1 - threshold, and that a wrong one costs the threshold. An answer
     leaves a right link or none, in place of the inferred one.
     """
-    return anything * (1 - threshold) - (best - threshold).clip(lower=0)
+    return anything * (1 - threshold) - (best - threshold) * linked
 
 
 def _shown_evidence(stored: pd.DataFrame) -> pd.DataFrame:

@@ -52,6 +52,10 @@ class Question:
     """As the last run left it. The candidates also allow for what has been accepted since."""
     candidates: tuple[Candidate, ...]
     """At least one, the most likely first."""
+    cause: Literal["doubt", "audit", "routine"] = "doubt"
+    """Why it is asked: the model is unsure, an audit found its link wrong, or it is linked but reads like routine."""
+    seen: str = ""
+    """For `Store.decide`, so that the answer does not replace one that somebody else has given meanwhile."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -76,6 +80,8 @@ class AuditItem:
     problem: Record
     solution: Record
     answer: Finding | None
+    overruled: bool = False
+    """Whether a person has decided otherwise since the draw. That decision stays."""
 
 
 @dataclass(frozen=True)

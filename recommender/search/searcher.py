@@ -9,6 +9,7 @@ import logging
 import os
 import re
 import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass, replace
@@ -31,6 +32,7 @@ from recommender.search.statistics import CorpusStats
 
 if TYPE_CHECKING:
     from recommender.search.building import Builder
+    from recommender.store.access import Access
     from recommender.store.snapshot import Snapshot
 
 _logger = logging.getLogger(__name__)
@@ -198,6 +200,22 @@ class Searcher:
         message = f"The history of {name}, latest first." if anything else f"Nothing was found about {name}."
         builder = AnswerBuilder(grouper, {tag}, here if here.any() else about)
         return replace(builder.build(groups, found, message), equipment=name)
+
+
+_updating = threading.Lock()
+
+
+def current_searcher(access: "Access", snapshot: "Snapshot") -> Searcher:
+    """Return the searcher for this state of a store. All its views share it."""
+    shared = access.shared.kept
+    if (searcher := shared.get("searcher")) is None or not searcher.serves(snapshot):
+        try:
+            with _updating:
+                searcher = shared["searcher"] = Searcher.of(snapshot, shared.get("searcher"))
+        finally:
+            if access.snapshot().derived != snapshot.derived:  # Records were forgotten while it was built.
+                shutil.rmtree(snapshot.derived, ignore_errors=True)
+    return searcher
 
 
 def _is_tag(text: str, letters: int) -> bool:

@@ -15,7 +15,7 @@ def between(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
     """Return the additions and withdrawals from the links that earlier runs handed out to those of `records` now."""
     ours = (records["link_status"] == "linked") | (records["reason"] == ACCEPTED_REASON)
     present = records[ours].rename(columns={"linked_to": "problem_id"})
-    past = _net(tables.read("changes", key=records["key"]), since=0)
+    past = net(tables.read("changes", key=records["key"]), since=0)
     stays = pd.MultiIndex.from_frame(past[_PAIR]).isin(pd.MultiIndex.from_frame(present[_PAIR]))
     stood = pd.MultiIndex.from_frame(present[_PAIR]).isin(pd.MultiIndex.from_frame(past[_PAIR]))
     events = pd.concat([past[~stays].assign(change=WITHDRAWN), present[~stood].assign(change=ADDED)])
@@ -27,7 +27,7 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
 
     A link that came and went again is not listed.
     """
-    events = _net(tables.read("changes", tenant_id=history["tenant_id"].unique()), run)
+    events = net(tables.read("changes", tenant_id=history["tenant_id"].unique()), run)
     events = events.sort_values(["change", "key"], ascending=[False, True], ignore_index=True)
     records = history.assign(number=source_ids(history)).set_index("key")[["number", "chain_id", "text"]]
     solutions, problems = (
@@ -38,7 +38,7 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
     return table.assign(solution=solutions["text"], problem=problems["text"])
 
 
-def _net(events: pd.DataFrame, since: int) -> pd.DataFrame:
+def net(events: pd.DataFrame, since: int) -> pd.DataFrame:
     """Return each pair's net change after run `since`. Its events alternate, so an odd number leaves the last."""
     events = events[events["run"] > since].sort_values("run")
     odd = events.groupby(_PAIR)["run"].transform("size") % 2 == 1

@@ -1,18 +1,22 @@
 """People's decisions on links and marks on fixes. Linking reads them and never writes them."""
 
 import uuid
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
-from recommender.errors import NotFoundError
+from recommender.errors import ConflictError, NotFoundError
 from recommender.kinds import ROLES, STATES
 from recommender.logs.log import NO_PROBLEM, keys
-from recommender.store.schema import now
+from recommender.store.schema import now, problem_keys
 from recommender.store.tables import Tables
 from recommender.store.transaction import Transaction
 
 ACCEPTED, REJECTED = "accepted", "rejected"
 HELPED, DISCOURAGED = "helped", "discouraged"
+AUDIT_PREFIX = "audit-"
+"""Starts the id of an audit, and so that of each decision that one has made."""
 
 
 def record(change: Transaction, table: str, said: pd.DataFrame, by: str = "", once_for: str | None = None) -> str:
@@ -60,6 +64,43 @@ def standing(decisions: pd.DataFrame) -> pd.DataFrame:
         first=ours.where(ours < theirs, theirs), second=ours.where(ours >= theirs, theirs)
     )
     return said[(theirs == "") | ~pairs.duplicated(keep="last")]
+
+
+def on_links(decisions: pd.DataFrame) -> pd.DataFrame:
+    """Return the decisions that say where a record belongs, and not only what it does."""
+    return decisions[(decisions["problem_id"] != "") | decisions["verdict"].isin([NO_PROBLEM, "routine"])]
+
+
+def latest(decisions: pd.DataFrame, keys: Iterable[str]) -> list[str]:
+    """Return for each record's key the id of its latest decision that has not been taken back, or a blank."""
+    said = decisions[~decisions["undone"]].sort_values("order", kind="stable")
+    ids = dict(zip(said["key"], said["decision_id"], strict=True))
+    return [ids.get(key, "") for key in keys]
+
+
+def check_seen(tables: Tables, record: pd.Series, seen: str) -> None:
+    """Raise unless `seen` is the record's latest decision, or blank where it has none."""
+    if latest(tables.read("decisions", key=[record["key"]]), [record["key"]]) != [seen]:
+        raise ConflictError(
+            "Somebody has decided on {id!r} meanwhile, so this was not stored. Look at it again.",
+            id=record["record_id"],
+        )
+
+
+def listed(tables: Tables, tenants: frozenset[str] | None, record_id: str | None) -> pd.DataFrame:
+    """Return the table of `Store.decisions`, for all records or those with this id."""
+    said = tables.read("decisions", tenant_id=tenants, record_id=None if record_id is None else [record_id])
+    said = said[~said["undone"]].sort_values("order", ascending=False, kind="stable")
+    records = tables.read("records", ["key", "type", "text"], key={*said["key"], *problem_keys(said)})
+    known = {key: (kind, text) for key, kind, text in records.itertuples(index=False)}
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for each, problem in zip(said.to_dict("records"), problem_keys(said), strict=True):
+        kind, text = known[each["key"]]
+        told = {"type": kind, "text": text, "problem_ids": [], "problem": known.get(problem, ("", ""))[1]}
+        row = rows.setdefault((each["decision_id"], each["key"]), each | told)
+        row["problem_ids"] += filter(None, [each["problem_id"]])
+    columns = ["decision_id", "tenant_id", "record_id", "type", "text", "verdict", "problem_ids", "problem"]
+    return pd.DataFrame(rows.values(), columns=[*columns, "by", "decided"]).astype({"decided": "datetime64[s]"})
 
 
 def standing_marks(marks: pd.DataFrame) -> pd.DataFrame:

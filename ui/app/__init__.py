@@ -1,5 +1,5 @@
-"""The Gradio app: search, back-fill, review, timeline and quality."""
+"""The Gradio app. A page is drawn from its address and the store, so a reload or a restart loses nothing."""
 
-from ui.app.page import mount
+from ui.app.blocks import mount
 
 __all__ = ["mount"]

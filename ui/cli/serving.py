@@ -51,10 +51,10 @@ def demo(
     from ui.http import run
 
     with tempfile.TemporaryDirectory(prefix="recommender-demo-") as folder:
-        err.print("Linking the sample, a model-written log of two plants.")
+        err.print("Linking the sample, a model-written shift book of two plants.")
         store = recommender.Store.open(Path(folder) / "store", create=True)
         with (
-            resources.as_file(resources.files("recommender") / "data" / "sample.csv") as sample,
+            resources.as_file(resources.files("recommender") / "data" / "demo.csv") as sample,
             progress_bars() as bars,
         ):
             store.ingest(sample, progress=bars)

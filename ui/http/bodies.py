@@ -117,6 +117,8 @@ class Decision(_Asked):
     """On its link to `problem_ids`. Or for a solution alone a role or `no_problem`, and for a problem alone a state."""
     problem_ids: list[Name] = Field([], max_length=MAX_REJECTED)
     """One to accept, or any number to reject."""
+    seen: Name | None = None
+    """The id of the record's latest decision when you looked, or "" for none. If it has another by now, you get 409."""
     tenant: Tenant = None
 
 
@@ -135,6 +137,10 @@ class _Paged(_Asked):
 
 class MarksOf(_Paged):
     pass
+
+
+class DecisionsOn(_Paged):
+    record_id: Name | None = None
 
 
 class ReportOn(_Paged):
@@ -159,6 +165,11 @@ class Health(_Told):
 class Recorded(_Told):
     decision_id: str
     """For `undo`."""
+
+
+class Decided(Recorded):
+    earlier: list[str]
+    """The ids of the decisions that the record had already, the latest first. The new one overrules them."""
 
 
 class Linked(_Told):
@@ -229,6 +240,25 @@ class GivenMark(_Told):
 class Marks(_Told):
     count: int
     marks: list[GivenMark]
+
+
+class GivenDecision(_Told):
+    decision_id: str
+    """For `undo`, and for `seen`."""
+    tenant_id: str
+    record_id: str
+    type: Type
+    text: str
+    verdict: Verdict
+    problem_ids: list[str]
+    by: str
+    decided: datetime
+    """In UTC."""
+
+
+class Decisions(_Told):
+    count: int
+    decisions: list[GivenDecision]
 
 
 class _Problem(_Record):

@@ -20,7 +20,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recommender import BusyError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
+from recommender import BusyError, ConflictError, ForbiddenError, InputError, ModelError, NotFoundError, StorageError
 from recommender.errors import Setting, Wording
 from ui.access import Authenticator, Caller, CredentialsError
 
@@ -119,6 +119,8 @@ def explain(error: Exception) -> Response:
             return refusal(503, "The store cannot be read or written, and is as it was. Its operator can see why.")
         case BusyError():
             return refusal(409, _say(error.message), {"Retry-After": str(RETRY_SECONDS)})
+        case ConflictError():
+            return refusal(409, _say(error.message))
         case NotFoundError():
             return refusal(404, _say(error.message))
         case ForbiddenError():
@@ -200,7 +202,7 @@ def presented(authorization: str) -> tuple[str | None, str | None]:
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "SAMEORIGIN"}
 _OF_PROXIES = ("forwarded", "x-forwarded-", "x-real-ip", "via", "cf-connecting-ip", "true-client-ip", "x-client-ip")
 _PARTS_OF_THE_PAGE = ("/assets/", "/static/", "/svelte/")
-_UPLOADS = "/backfill/files"
+_UPLOADS = "/files/upload"
 """The app has limits of its own for them."""
 
 

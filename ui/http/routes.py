@@ -27,7 +27,7 @@ _ANY = _faults(
 _WRITING = _faults(
     {
         403: "The credential may not make this change.",
-        409: "Another writer has the store. Repeat the request after `Retry-After` seconds.",
+        409: "Another writer has the store: repeat after `Retry-After` seconds. Without that header, `seen` is old.",
         413: "The body is too large.",
     }
 )
@@ -66,10 +66,21 @@ def get_chain(asked: Annotated[bodies.ChainOf, Query()], caller: Reader) -> bodi
 
 
 @router.post("/decisions", responses=_WRITING)
-def decide(asked: bodies.Decision, caller: Writer) -> bodies.Recorded:
+def decide(asked: bodies.Decision, caller: Writer) -> bodies.Decided:
     """Correct a link, a duplicate, a role or a state. It counts at once, and no run overwrites it."""
-    said = caller.store.decide(asked.solution_id, asked.verdict, asked.problem_ids, tenant=asked.tenant, by=caller.by)
-    return bodies.Recorded(decision_id=said)
+    store, record, tenant = caller.store, asked.solution_id, asked.tenant
+    said = store.decide(record, asked.verdict, asked.problem_ids, tenant=tenant, by=caller.by, seen=asked.seen)
+    known = store.decisions(record, tenant=tenant)
+    own = known["tenant_id"].isin(known["tenant_id"][known["decision_id"] == said])
+    return bodies.Decided(decision_id=said, earlier=[each for each in known["decision_id"][own] if each != said])
+
+
+@router.get("/decisions")
+def list_decisions(asked: Annotated[bodies.DecisionsOn, Query()], caller: Reader) -> bodies.Decisions:
+    """The decisions that have not been taken back, the latest first."""
+    decisions = caller.store.decisions(asked.record_id, tenant=asked.tenant)
+    page = decisions.iloc[asked.offset : asked.offset + asked.limit]
+    return bodies.Decisions(count=len(decisions), decisions=_rows(page.drop(columns="problem")))
 
 
 @router.post("/marks", responses=_WRITING)

@@ -19,19 +19,18 @@ from typing import Any
 import anyio
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import JSONResponse
-from starlette.routing import Mount
-from starlette.types import ASGIApp, Receive, Scope, Send
+from fastapi.responses import JSONResponse, Response
 
 from recommender import InputError
-from ui.access import Authenticator, CredentialsError
+from ui.access import Authenticator
 from ui.http import routes
 from ui.http.bodies import Health
-from ui.http.guard import Guard, explain, refusal
+from ui.http.guard import Guard, refusal
 
 logger = logging.getLogger(__name__)
 
 PREFIX = "/api/v1"
+METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 WRITERS = 8
 """Requests that write at once. Each may hold a thread while it waits for a lock, and searches need the others."""
 
@@ -100,36 +99,15 @@ def trimmed() -> Iterator[None]:
 def mount_app(api: FastAPI, authenticator: Authenticator, models: Sequence[Path] = ()) -> None:
     from ui.app import mount
 
+    def unknown(path: str) -> Response:
+        return refusal(404, f"The API has no route of this path and method. {PREFIX}/openapi.json lists them.")
+
+    api.add_api_route(PREFIX + "/{path:path}", unknown, methods=METHODS, include_in_schema=False)
     mount(api, authenticator, models)
-    route = next(route for route in api.routes if isinstance(route, Mount))
-    route.app = _with_current_logins(route.app, authenticator)
-
-
-def _with_current_logins(app: Any, authenticator: Authenticator) -> ASGIApp:
-    """Wrap the app so that every request is checked against the current credentials.
-
-    Gradio asks for a credential once, at login, and only if it was started with one.
-    """
-
-    def chosen(path: str) -> ASGIApp:
-        if path.startswith(PREFIX):
-            return refusal(404, f"The API has no route of this path and method. {PREFIX}/openapi.json lists them.")
-        try:
-            authenticator.end_sessions(app.tokens)
-        except CredentialsError as error:
-            return explain(error)
-        if authenticator.required and app.auth is None:
-            return refusal(403, "This store has credentials now. Restart the server to give the app its login.")
-        return app
-
-    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        await chosen(scope["path"])(scope, receive, send)
-
-    return answer
 
 
 SHUTDOWN_SECONDS = 3
-"""An open page of the app never ends its event stream. A write that is cut off leaves the store as it was."""
+"""A write that is cut off leaves the store as it was."""
 
 
 def run(

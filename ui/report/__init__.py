@@ -57,7 +57,7 @@ class MorningReport:
 
     def page(self) -> str:
         report = self.report
-        tables = self._tables
+        tables = self.tables
         ages = pd.cut(report.open["age_days"], [*AGES_IN_DAYS, float("inf")], right=False).value_counts(sort=False)
         return _TEMPLATES.get_template("page.html").render(
             t=self.words,
@@ -76,7 +76,7 @@ class MorningReport:
 
     def sheets(self) -> dict[str, pd.DataFrame]:
         t, report, site = self.words, self.report, ["tenant_id"] * (len(self._tenants) > 1)
-        tables = self._tables
+        tables = self.tables
         about = {"as_of": report.as_of, "new_since": report.new_since, "filters": ", ".join(self.filters)}
         about |= {name: len(tables[name]) for name in ("new", "fixed", "open", "recurring")}
         about["made_by"] = "solution-recommender report"
@@ -86,7 +86,7 @@ class MorningReport:
         }
 
     @property
-    def _tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         """The tables to show. Of the unresolved problems, those that nobody has acted on come first, newest on top."""
         unresolved = self.report.open.sort_values(["state", "datetime"], ascending=[True, False])
         return {name: getattr(self.report, name) for name in _COLUMNS} | {"open": unresolved}

@@ -1,6 +1,7 @@
 import pytest
 
 from recommender import ForbiddenError, InputError, NotFoundError, Store
+from recommender.casebook import Casebook
 
 
 @pytest.fixture
@@ -118,3 +119,33 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(store, empty):
             attempt()
     assert reader.audit() == audit
     assert empty.audit() is None
+
+
+def test_an_answer_does_not_overrule_what_was_decided_since_the_draw(store, caplog):
+    audit = store.draw_audit(10, seed=1)
+    item = audit.items[0]
+    store.decide(item.solution.record_id, "routine", tenant=item.solution.tenant_id)
+    answered = store.answer_audit(audit.audit_id, {each.item_id: "right" for each in audit.items[:2]})
+    assert (answered.precision.right, [each.overruled for each in answered.items[:2]]) == (2, [True, False])
+    assert link_of(store, item) == ("unlinked", "")
+    assert "go against a later decision, which stays: 1" in caplog.text
+
+
+def test_each_site_keeps_its_audits(store):
+    drawn = [store.draw_audit(10, tenant=tenant).audit_id for tenant in ("north", "south", None)]
+    assert [audit.audit_id for audit in store.audits()] == drawn[::-1]
+    assert [(audit.audit_id, list(audit.tenants)) for audit in store.audits(tenant="north")] == [
+        (drawn[2], ["north"]),
+        (drawn[0], ["north"]),
+    ]
+
+
+def test_a_wrong_link_is_asked_first_without_its_problem_also_after_a_run(store):
+    audit = store.draw_audit(10, tenant="north", seed=1)
+    item = audit.items[0]
+    store.answer_audit(audit.audit_id, {item.item_id: "wrong"})
+    for _ in range(2):
+        (question,) = Casebook.of(store).questions(1, tenant=None, skip=()).items
+        assert (question.solution, question.cause) == (item.solution, "audit")
+        assert item.problem not in [candidate.problem for candidate in question.candidates]
+        store.link()

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from data.books import VISIBLE, read_book
 from recommender import InputError, NotFoundError, Store
 from recommender.review.queue import SHOWN, expected_gain
 from tests.builders import log_of
@@ -23,7 +24,7 @@ def accept(store, question, problem_id):
 
 def test_an_answer_is_worth_most_where_candidates_tie_and_nothing_where_all_is_certain():
     anything, best = pd.Series([1, 1, 0.5, 0.2, 1, 0]), pd.Series([0.4, 0.6, 0.5, 0.2, 1, 0])
-    assert expected_gain(anything, best, 0.4).tolist() == pytest.approx([0.6, 0.4, 0.2, 0.12, 0, 0])
+    assert expected_gain(anything, best, 0.4, best >= 0.4).tolist() == pytest.approx([0.6, 0.4, 0.2, 0.12, 0, 0])
 
 
 def test_the_first_questions_hold_the_mistakes(store, belong):
@@ -136,3 +137,11 @@ def test_an_empty_store_has_no_questions_and_a_negative_count_is_refused(empty):
     assert empty.questions().items == ()
     with pytest.raises(InputError, match="-1 questions"):
         empty.questions(-1)
+
+
+def test_a_confident_link_that_reads_like_routine_work_is_asked_early(tmp_path):
+    store = Store.open(tmp_path, create=True)
+    store.ingest(read_book("corrugated-en")[VISIBLE])
+    store.link()
+    early = [question for question in store.questions(40).items if question.cause == "routine"]
+    assert max(question.candidates[0].probability for question in early) > 0.75

@@ -15,7 +15,7 @@ NO_BROWSER = (
     "or run `.venv/bin/playwright install chromium`."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update"]
-PATIENCE = 60_000
+PATIENCE = 8_000
 
 
 @pytest.fixture(scope="package")
@@ -30,10 +30,25 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def server(browser, tmp_path_factory, sample_path):
-    """The sample, and a third site whose every field is markup."""
-    store = Store.open(tmp_path_factory.mktemp("app") / "store", create=True)
+def linked_sample(tmp_path_factory, sample_path):
+    store = Store.open(tmp_path_factory.mktemp("sample") / "store", create=True)
     store.ingest(sample_path)
+    store.link()
+    return store.folder
+
+
+@pytest.fixture
+def own(browser, linked_sample, tmp_path):
+    """A server without credentials on a copy of the sample, for a test that changes it."""
+    server = Server(shutil.copytree(linked_sample, tmp_path / "store")).start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="package")
+def server(browser, linked_sample, tmp_path_factory):
+    """The sample, and a third site whose every field is markup."""
+    store = Store.open(shutil.copytree(linked_sample, tmp_path_factory.mktemp("app") / "store"))
     hostile = {
         "record_id": ['"><img src=x>1', '"><img src=x>2'],
         "datetime": ["2025-03-28 20:00", "2025-03-28 21:00"],
@@ -72,7 +87,7 @@ def browse(browser):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
-    def open_page(url, login=None, **options):
+    def open_page(url, address="", login=None, **options):
         contexts.append(context := browser.new_context(**{"locale": "en-GB"} | options))
         context.set_default_timeout(PATIENCE)
         context.route(lambda address: not address.startswith(url), refuse)
@@ -81,7 +96,8 @@ def browse(browser):
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", note)
-        page.goto(url)
+        page.goto(f"{url}#{address}")
+        page.locator("#header nav, .login").wait_for()
         return page
 
     yield open_page
@@ -94,10 +110,7 @@ def browse(browser):
 def visit(server, browse):
     """Opens the app under a credential."""
 
-    def logged_in(name="engineer", **options):
-        page = browse(server.url, {"username": name, "password": server.secrets[name]}, **options)
-        expect(page.locator("#answers .empty")).to_be_visible()
-        expect(page.locator("#search-period input")).not_to_have_value("")
-        return page
+    def logged_in(name="engineer", address="", **options):
+        return browse(server.url, address, {"username": name, "password": server.secrets[name]}, **options)
 
     return logged_in

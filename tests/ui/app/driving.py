@@ -1,12 +1,10 @@
 """A real server in a thread, and the steps that several tests take in a page."""
 
-import gc
 import socket
 import threading
 import time
 
 import uvicorn
-from gradio.state_holder import StateHolder
 from playwright.sync_api import expect
 
 from recommender import Store
@@ -28,8 +26,8 @@ class Server:
     def __init__(self, folder, secrets=None, models=()):
         self.folder, self.secrets, self.models = folder, secrets, models
 
-    def start(self):
-        listener = socket.create_server(("127.0.0.1", 0))
+    def start(self, port=0):
+        listener = socket.create_server(("127.0.0.1", port))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         self.store = Store.open(self.folder)
         api = create_api(authenticator := Authenticator(self.store))
@@ -40,22 +38,42 @@ class Server:
         wait_until(lambda: self._server.started)
         return self
 
-    def forget_pages(self):
-        """As Gradio does an hour after a page has lost its connection."""
-        for holder in [each for each in gc.get_objects() if type(each) is StateHolder]:
-            for session in holder.session_data.values():
-                session.state_data.clear()
+    def restart(self):
+        self.stop()
+        self.start(int(self.url.rstrip("/").rpartition(":")[2]))
 
     def stop(self):
         self._server.should_exit = True
         self._thread.join()
 
 
-def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
+def settled(page):
+    expect(page.locator("#header nav")).to_be_visible()
+    expect(page.locator("body.busy")).to_have_count(0)
+
+
+def open_page(page, name):
+    link = page.locator("#header nav").get_by_role("link", name=name, exact=True)
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
+    settled(page)
+
+
+def open_address(page, address):
+    with page.expect_response("**/run/predict*"):
+        page.evaluate("address => location.hash = address", address)
+    settled(page)
+
+
+def answer(page, key):
+    """Presses a key once the question has been shown for long enough to be read."""
+    settled(page)
+    expect(page.locator("[aria-disabled=true]")).to_have_count(0)
+    page.keyboard.press(key)
 
 
 def press(page, name):
+    settled(page)
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
@@ -65,6 +83,7 @@ def search(page, text):
 
 
 def choose(page, dropdown, option):
+    settled(page)
     page.locator(f"#{dropdown} input").click()
     page.get_by_role("option", name=option, exact=True).click()
 

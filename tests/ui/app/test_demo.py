@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.app.driving import open_tab, upload
+from tests.ui.app.driving import open_page, upload
 
 pytestmark = pytest.mark.slow
 
@@ -19,9 +19,11 @@ def test_the_demo_needs_no_set_up_and_leaves_nothing(browse, tmp_path):
         try:
             address = next(found[0] for line in demo.stderr if (found := re.search(r"http://127.0.0.1:\d+", line)))
             page = browse(f"{address}/")
+            expect(page.locator("[data-figure=stopgap] b")).not_to_have_text("0")
+            open_page(page, "Search")
             page.locator(".examples button").first.click()
             expect(page.locator(".fix").first).to_be_visible()
-            open_tab(page, "Back-fill")
+            open_page(page, "Back-fill")
             upload(page, "log.csv", b"datetime,type,text\n2025-01-02,problem,Pump leaks\n")
             expect(page.locator(".preview")).to_be_visible()
             assert len(list(tmp_path.glob("recommender-*"))) == 2

@@ -3,7 +3,6 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from recommender import ForbiddenError
 from tests.ui.http.plants import operations
 from ui.access import CREDENTIALS_FILE, Authenticator, add_credential, remove_credential
 from ui.http import create_api
@@ -86,27 +85,24 @@ def test_pages_of_other_sites_may_link_here_and_do_nothing_else(store, connect, 
 
 def test_a_login_follows_its_credential(store):
     secret, authenticator = add_credential(store.folder, "anna", ["north"], read_only=True), Authenticator(store)
-    assert (
-        authenticator.check("anna", "wrong"),
-        authenticator.check("bob", secret),
-        authenticator.check("anna", secret),
-    ) == (False, False, True)
-    assert (authenticator.view("anna").tenants, authenticator.view("anna").read_only) == ({"north"}, True)
+    assert (authenticator.log_in("anna", "wrong"), authenticator.log_in("bob", secret)) == (None, None)
+    token, ended = authenticator.log_in("anna", secret), authenticator.log_in("anna", secret)
+    authenticator.log_out(ended)
+    view = authenticator.logged_in(token).store
+    assert (view.tenants, view.read_only) == ({"north"}, True)
     remove_credential(store.folder, "anna")
-    assert not authenticator.check("anna", add_credential(store.folder, "anna"))
-    for name in ("anna", "bob", None):
-        with pytest.raises(ForbiddenError):
-            authenticator.view(name)
+    add_credential(store.folder, "anna")
+    assert [authenticator.logged_in(each) for each in (token, ended, "")] == [None] * 3
 
 
-def test_the_app_is_guarded_too_and_shuts_when_it_would_need_a_login(store):
+def test_the_app_is_guarded_too_and_gets_a_login_with_the_first_credential(store):
     browser = TestClient(with_app(store), "http://localhost")
     assert browser.get("config").status_code == browser.get("api/v1/info").status_code == 200
     assert "no route" in browser.get("api/v1/search").json()["detail"]
     assert browser.get("config", headers={"Host": "other.example"}).status_code == 403
     assert browser.get("config", headers={"Origin": "http://localhost:3000"}).status_code == 403
     add_credential(store.folder, "anna")
-    assert "Restart the server" in browser.get("config").json()["detail"]
+    assert (browser.get("config").status_code, "Log in" in browser.get("").text) == (401, True)
 
 
 def test_a_replaced_credential_ends_the_old_sessions_and_starts_its_own(store):

@@ -231,3 +231,15 @@ def test_the_schema_is_served_and_no_page_that_needs_the_internet(client):
     assert {each["scheme"] for each in schema.json()["components"]["securitySchemes"].values()} == {"bearer", "basic"}
     assert "://" not in schema.text
     assert {client.get(f"http://localhost/{page}").status_code for page in ("docs", "redoc")} == {404}
+
+
+def test_a_decision_on_what_was_decided_meanwhile_is_refused_or_told(store, connect):
+    client, about = connect(store), {"solution_id": "6", "tenant": "north"}
+    first = client.post("decisions", json=about | {"verdict": "routine", "seen": ""}).json()
+    late = client.post("decisions", json=about | {"verdict": "accepted", "problem_ids": ["5"], "seen": ""})
+    assert (first["earlier"], late.status_code, "Retry-After" in late.headers) == ([], 409, False)
+    unaware = client.post("decisions", json=about | {"verdict": "rejected", "problem_ids": ["5", "7"]}).json()
+    assert unaware["earlier"] == [first["decision_id"]]
+    listed = client.get("decisions", params={"record_id": "6"}).json()["decisions"]
+    assert [(each["verdict"], each["problem_ids"]) for each in listed] == [("rejected", ["5", "7"]), ("routine", [])]
+    assert client.post("decisions", json=about | {"verdict": "repair", "seen": listed[0]["decision_id"]}).is_success

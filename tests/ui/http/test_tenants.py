@@ -14,7 +14,7 @@ QUERIES = (
     "leak at the mechanical seal", "fan bearing noisy", "conveyor belt off track", "autoclave overheats",
     "zirconum seal", "P101A", "Z-999",
 )  # fmt: skip
-UNREPEATABLE = re.compile(r'"(decision_id|ingested)":"[^"]*"')
+UNREPEATABLE = re.compile(r'"(decision_id|ingested|decided)":"[^"]*"|[0-9a-f]{32}')
 LEARNT = re.compile(r'confidence":0\.\d+|"reason":"[^"]*"')
 """The evidence is weighed on the whole store, so the other tenant may shift a link's confidence and reason."""
 
@@ -55,6 +55,7 @@ def read_everything(ask):
     for record_id in IDS:
         ask("GET", "chain", params={"record_id": record_id})
     ask("GET", "marks")
+    ask("GET", "decisions")
     ask("GET", "report", params={"craft": "none"})
     for funcloc in ("", "A", "Z"):
         ask("GET", "report", params={"funcloc": funcloc})
@@ -120,6 +121,7 @@ def test_a_reader_may_use_every_route_that_reads_and_none_that_writes(store, con
         ("GET", "info"): (200, {}),
         ("GET", "report"): (200, {}),
         ("GET", "marks"): (200, {}),
+        ("GET", "decisions"): (200, {}),
         ("GET", "chain"): (200, {"params": {"record_id": "71"}}),
         ("POST", "search"): (200, {"json": {"text": "leak"}}),
         ("POST", "records"): (403, {"json": {"records": [record("80")]}}),

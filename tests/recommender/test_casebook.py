@@ -1,7 +1,7 @@
 import pytest
 
 from recommender import Store
-from recommender.store.timelines import Timelines
+from recommender.casebook import Casebook
 from tests.builders import log_of
 
 
@@ -21,20 +21,20 @@ def plants(tmp_path_factory):
 
 
 def test_a_timeline_has_what_lies_below_a_funcloc_and_its_solutions_from_anywhere(plants):
-    timeline = Timelines(plants._access).timeline("u1-p10", tenant="a")
+    timeline = Casebook.of(plants).timeline("u1-p10", tenant="a")
     assert timeline.problems[["record_id", "state"]].to_numpy().tolist() == [["p2", "open"], ["p1", "fixed"]]
     assert timeline.solutions[["record_id", "linked_to"]].to_numpy().tolist() == [["s2", ""], ["s1", "p1"]]
-    assert len(Timelines(plants._access).timeline("U1", tenant="a").problems) == 3
-    assert Timelines(plants._access).timeline("nowhere").problems.empty
+    assert len(Casebook.of(plants).timeline("U1", tenant="a").problems) == 3
+    assert Casebook.of(plants).timeline("nowhere").problems.empty
 
 
 def test_a_period_chooses_the_problems_and_their_solutions_follow(plants):
-    timeline = Timelines(plants._access).timeline(until="2024-03-04")
+    timeline = Casebook.of(plants).timeline(until="2024-03-04")
     assert (timeline.problems["record_id"].tolist(), timeline.solutions["record_id"].tolist()) == (["p1"], ["s1"])
 
 
 def test_a_view_has_only_its_own_tenants_funclocs_and_records(plants):
-    view = Timelines(plants.limited_to(["b"])._access)
-    assert (view.tenant_names(), view.funclocs().to_dict()) == (["b"], {"U1-P10": 1})
+    view = Casebook.of(plants.limited_to(["b"]))
+    assert (view.tenant_names(), view.counts("funcloc").to_dict()) == (["b"], {"U1-P10": 1})
     assert view.timeline().problems[["text", "state"]].to_numpy().tolist() == [["belt slips", "open"]]
     assert view.timeline().solutions.empty
