@@ -18,6 +18,8 @@ from pathlib import Path
 from playwright.sync_api import Browser, Page, sync_playwright
 
 REPEATS = 5
+PAUSE_MS = 700
+"""Before each step, since the app takes a quicker answer for a double click."""
 QUIET = ["--disable-background-networking", "--disable-component-update"]
 
 
@@ -40,10 +42,11 @@ def new_page(browser: Browser, url: str) -> Page:
     return context.new_page()
 
 
-def timed(page: Page, name: str, step: Callable[[int], object], changed: str, repeats: int = 1) -> None:
+def timed(page: Page, name: str, step: Callable[[int], object], changed: str = "#main", repeats: int = 1) -> None:
     """A step is over when the text of `changed` is there, and is another than before."""
     text, seconds = f"document.querySelector({changed!r})?.textContent", []
     for repeat in range(repeats):
+        page.wait_for_timeout(PAUSE_MS)
         before, start = page.evaluate(text), time.perf_counter()
         step(repeat)
         page.wait_for_function(f"before => {text} && {text} != before", arg=before)
@@ -51,38 +54,35 @@ def timed(page: Page, name: str, step: Callable[[int], object], changed: str, re
     print(f"| {name} | {statistics.median(seconds):.2f} | {page.locator('.panel *:visible').count():,} |", flush=True)
 
 
-def open_tab(page: Page, name: str) -> None:
-    page.get_by_role("tab", name=name).click()
+def open_page(page: Page, name: str) -> None:
+    page.click(f"#header nav a[href^='#{name}']")
 
 
 def walk(page: Page, other: Page, url: str, log: str) -> None:
-    timed(page, "Open the app", lambda _: page.goto(url), ".examples")
-    queries = page.locator(".examples button").all_inner_texts()
+    timed(page, "Open the board", lambda _: page.goto(url), "#main table")
+    timed(page, "Open a case", lambda _: page.click("#main a[href^='#case']"))
+    open_page(page, "search")
+    page.wait_for_selector(".examples")
+    queries = page.locator(".examples > *").all_inner_texts()
 
     def search(number: int) -> None:
         page.fill("#query input", queries[number % len(queries)])
         page.press("#query input", "Enter")
 
-    timed(page, "Search", search, ".answer", REPEATS)
-    timed(page, "Open a chain", lambda _: page.click("[data-action=open]"), ".chain")
-    other.goto(url)
-    open_tab(other, "Back-fill")
-    other.set_input_files(".drop input", log)
+    timed(page, "Search", search, repeats=REPEATS)
+    other.goto(url + "#backfill")
+    other.locator(".drop input").set_input_files(log)
     other.click("[data-action=run]")
-    other.wait_for_selector(".working:has-text('Embedding')")
-    timed(page, "Search during a back-fill", lambda number: search(REPEATS + number), ".answer", REPEATS)
-    timed(other, "Cancel the back-fill", lambda _: other.click("[data-action=cancel]", timeout=1000), ".preview")
+    other.wait_for_selector("[data-action=cancel]")
+    timed(page, "Search during a back-fill", lambda number: search(REPEATS + number), repeats=REPEATS)
+    other.wait_for_selector("#threshold")
 
-    timed(page, "Open Timeline, all funclocs", lambda _: open_tab(page, "Timeline"), ".history")
-    timed(page, "Next page", lambda _: page.click("#timeline .pager button >> nth=1"), ".history", REPEATS)
-    timed(page, "Recurring problems, all funclocs", lambda _: page.click("[data-table=recurring]"), "#timeline table")
-    timed(page, "One funcloc", lambda _: page.click("[data-action=go]"), ".history")
-    timed(page, "Open Review", lambda _: open_tab(page, "Review"), ".asked")
-    timed(page, "Accept a link", lambda _: page.keyboard.press("1"), ".asked", REPEATS)
-    measured = "#held-out .card:not(:has([role=status]))"
-    timed(page, "Open Quality, with any held-out scores", lambda _: open_tab(page, "Quality"), measured)
-    timed(page, "Draw an audit", lambda _: page.click("[data-action=draw]"), ".blind")
-    timed(page, "Answer in the audit", lambda _: page.keyboard.press("y"), ".blind", REPEATS)
+    timed(page, "Open Timeline, all funclocs", lambda _: open_page(page, "timeline"))
+    timed(page, "Open Review", lambda _: open_page(page, "review"))
+    timed(page, "Accept a link", lambda _: page.keyboard.press("1"), repeats=REPEATS)
+    timed(page, "Open Quality", lambda _: open_page(page, "quality"))
+    timed(page, "Draw an audit", lambda _: page.click("[data-action=draw]"))
+    timed(page, "Answer in the audit", lambda _: page.keyboard.press("y"), repeats=REPEATS)
 
 
 def main(store: str, log: str) -> None:

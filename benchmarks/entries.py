@@ -17,8 +17,8 @@ from sklearn.metrics import f1_score
 
 import recommender
 from index.encoders import Encoder, load_encoder
+from recommender.enrich.cuts import divide
 from recommender.enrich.preparation import prepare
-from recommender.enrich.splitting import divide
 from recommender.logs import read_log
 
 JOINERS = (". ", ", ", " - ", " -> ", " >> ")

@@ -179,4 +179,4 @@ def _log(path: Path) -> None:
     log = read_log(path, Profile(skip_bad_rows=True, timezone="Europe/Berlin"), quiet=True)
     json.dumps(describe(log))
     for suffix in (".csv", ".xlsx", ".parquet"):
-        write_table(log.table.head(100), path.with_suffix(suffix), log)
+        write_table(log.table.head(100), path.with_suffix(suffix), log.dialect)

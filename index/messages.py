@@ -64,6 +64,8 @@ class Setting:
 class Wording(Formatter):
     """Puts messages into English, for Python. The interfaces override how each part is written."""
 
+    language = "en"
+
     def say(self, message: str) -> str:
         """Return a message in this wording. A plain string is returned as it is."""
         if not isinstance(message, Message):

@@ -1,4 +1,4 @@
-"""What only the app asks of a store: one case in full, an equipment's history, and the problems to choose from."""
+"""What only `ui` asks of a store: one case in full, an equipment's history, and the problems to choose from."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from index.messages import Wording
 from index.postings import bare
 from recommender import options
 from recommender.api import Store
@@ -20,6 +21,7 @@ from recommender.search.searcher import current_searcher
 from recommender.search.statistics import CorpusStats
 from recommender.store import changes, decisions
 from recommender.store.access import Access, reading
+from recommender.store.history import as_table
 from recommender.store.schema import among, problem_keys
 from rerank.training.data import SURE
 
@@ -86,6 +88,12 @@ class Casebook:
         """Return the time of the latest record, as `Report.as_of` has it."""
         snapshot = self.access.snapshot()
         return current_searcher(self.access, snapshot).stats(self.access.chosen(snapshot, tenant)).as_of
+
+    @reading
+    def export(self, wording: Wording, *, tenant: str | None = None) -> pd.DataFrame:
+        """Return `Store.export` in another language."""
+        snapshot = self.access.snapshot()
+        return as_table(snapshot, self.access.history(snapshot, tenant), wording)
 
     @reading
     def counts(self, column: str, *, tenant: str | None = None) -> pd.Series:

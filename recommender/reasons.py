@@ -42,7 +42,8 @@ def in_words(table: pd.DataFrame, wording: Wording = ENGLISH) -> pd.DataFrame:
 def _say_clause(coded: str, wording: Wording) -> str:
     template, *cells = coded.split(_VALUE)
     if not cells:
-        return wording.template(template, "", {})
+        cause, colon, value = template.partition(": ")  # A skipped row has the cell that could not be read.
+        return wording.template(cause, "", {}) + colon + value
     written = dict(cell.split("=", 1) for cell in cells)
     values = {name: float(value[1:]) if value.startswith(_NUMBER) else value for name, value in written.items()}
     return wording.say(Message(template, **values))

@@ -11,7 +11,9 @@ from index.progress import Progress, silent
 from recommender.enrich.splitting import part_types, split_entries
 from recommender.enrich.types import UNTYPED, classify, reconsider, suggest_types, with_routine
 from recommender.kinds import ROLES, STATES
+from recommender.logs.cells import map_distinct
 from recommender.logs.log import INFORMATION, NO_PROBLEM, PROBLEM, SOLUTION, TYPES, Log, named_problems
+from recommender.logs.vocabulary import is_planned
 
 logger = logging.getLogger(__name__)
 
@@ -61,13 +63,14 @@ def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, pro
 
 
 def _implied(records: pd.DataFrame) -> pd.Series:
-    """Return the types that follow from how an entry was split, or from what a person has decided."""
+    """Return the types that follow from a split, a planned work type, or what a person has decided."""
     accepted = records["link_status"] == "accepted"
     named = named_problems(records)
     problems = pd.MultiIndex.from_arrays([records["tenant_id"][accepted], named[accepted]])
     is_problem = pd.MultiIndex.from_frame(records[["tenant_id", "record_id"]]).isin(problems)
     decision = records["decision"].replace("waiting", "")  # It is a role and a state.
     is_solution = accepted | decision.isin(ROLES) | (records["link_status"] == NO_PROBLEM)
+    is_solution |= map_distinct(records["work_type"], is_planned, "bool") & ~is_problem & (part_types(records) == "")
     return part_types(records).mask(is_problem | decision.isin(STATES), PROBLEM).mask(is_solution, SOLUTION)
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,9 @@ from recommender.linking.chains import REVIEW_FROM, form_chains
 from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.labels import NONE, Labels
 from recommender.logs import Log, Output, changes, check_output, with_links, write_table
-from recommender.logs.output import with_conclusions
+from recommender.logs.delivery import write_log
+from recommender.logs.output import with_conclusions, with_problems
+from recommender.logs.write import is_among
 from recommender.options import check_threshold
 from recommender.reasons import in_words
 
@@ -74,6 +77,7 @@ class Linking:
     def frame(self) -> pd.DataFrame:
         """Every row and column of the input, in order, with the link columns, roles and states."""
         frame = with_conclusions(with_links(self._log, in_words(self._links, self._wording)), self._links)
+        frame = with_problems(frame, self._log.records)
         if self._index is None or len(self._index) != len(frame):
             return frame
         # pandas cannot sort or group by a name that both a column and the index have.
@@ -122,19 +126,22 @@ class Linking:
         return replace(self, threshold=threshold)
 
     def write(self, path: str | os.PathLike[str], *, only_changes: bool = False, overwrite: bool = False) -> None:
-        """Write the linked log as CSV, Excel or Parquet, by the extension.
+        """Write the linked log as CSV, Excel or Parquet, by the extension. A workbook comes back with its own sheets.
 
         Args:
             only_changes: Write `changes` in place of `frame`.
             overwrite: Whether an input, or a file of another kind, may be replaced.
         """
         check_output(path, Output.LINKS if only_changes else Output.LOG, self._inputs, overwrite)
-        write_table(self.changes if only_changes else self.frame, path, self._log)
+        if only_changes:
+            write_table(self.changes, path, self._log.dialect)
+        else:
+            write_log(self._log, self.frame, Path(path), self._wording, is_input=is_among(Path(path), self._inputs))
 
     def write_duplicates(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write `duplicates` as CSV, Excel or Parquet. `overwrite` is as for `write`."""
         check_output(path, Output.DUPLICATES, self._inputs, overwrite)
-        write_table(self.duplicates, path, self._log)
+        write_table(self.duplicates, path, self._log.dialect)
 
     @cached_property
     def _conclusions(self) -> Conclusions:

@@ -16,10 +16,12 @@ from recommender.enrich.citations import find_citations
 from recommender.enrich.classifier import shipped
 from recommender.kinds import ROLES
 from recommender.linking.labels import NONE, Labels
+from recommender.logs.cells import map_distinct
 from recommender.logs.dates import DAY_SECONDS
 from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, source_ids
+from recommender.logs.vocabulary import is_planned
 from rerank.models.folder import Context
-from rerank.records import BULK, DAY_HOURS, Pairs, Records, Slice
+from rerank.records import BULK, DAY_HOURS, ROUTINE, Pairs, Records, Slice
 
 REACH = 2
 """Entries on each side."""
@@ -65,6 +67,8 @@ REJECTED_LOG_ODDS = 3.0
 """What a solution gains by the rejection of its own link. A wrong link is mostly one where there should be none."""
 REJECTION_WEIGHT = 0.3
 """A rejection may only mean another problem, so it says less of like texts than a decision does."""
+PLANNED_SHARE, PLANNED_LOG_ODDS = 0.9, 2.0
+"""How far a planned work type outweighs the wording, and what it adds for having no problem. A round may mend one."""
 MAX_DECISIONS = 2000
 """The latest of a tenant's decided solutions are compared with the others."""
 
@@ -75,6 +79,9 @@ def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray
     """Return `Records.roles` and `Records.no_problem` for one tenant's solutions, which are sorted by time."""
     rows, texts = solutions.index.to_numpy(), solutions["text"].tolist()
     roles, no_problem = shipped().roles(texts), np.zeros(len(rows))
+    planned = map_distinct(solutions["work_type"], is_planned, "bool").to_numpy()
+    roles[planned] = (1 - PLANNED_SHARE) * roles[planned] + PLANNED_SHARE * np.eye(len(ROLES))[ROUTINE]
+    no_problem[planned] = PLANNED_LOG_ODDS
     decided = pd.Index(ROLES).get_indexer(pd.Index(labels.decisions.iloc[rows]))
     given = np.eye(len(ROLES), dtype=np.float32)[decided] * (decided != NONE)[:, None]
     known, alone = labels.known[rows] != NONE, labels.no_problem[rows]
@@ -92,7 +99,7 @@ def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray
             tallies = say @ votes[voters]
             of_roles, against, linked = tallies[:, :-2], tallies[:, -2], tallies[:, -1]
             roles[some] = (OWN_VOTE * roles[some] + of_roles) / (OWN_VOTE + of_roles.sum(axis=1, keepdims=True))
-            no_problem[some] = NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_VOTE)) ** 2
+            no_problem[some] += NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_VOTE)) ** 2
     roles[decided != NONE] = given[decided != NONE]
     return roles, np.where(alone, np.inf, no_problem + REJECTED_LOG_ODDS * rejected)
 

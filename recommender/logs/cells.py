@@ -16,7 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # "NA" is missing on purpose: it is a plant, a region and a code.
-_PLACEHOLDER = r"(?i:-+|[–—?]|#?n/a|#nv|null|none|nan|nat|<na>|\\N|\((?:null|empty|leer)\))"
+_PLACEHOLDER = r"(?i:-+|[–—?]|#?n/a|n\.a\.|k\.a\.|#nv|null|none|nan|nat|<na>|\\N|\((?:null|empty|leer)\))"
+
+ROUNDED_ID = r"\d(?:[.,]\d+)?E\+\d\d$"
+"""What Excel makes of a long number. Many records share it, so it is no id."""
 
 _INVISIBLE = "\x1b\\[[0-9;]*m|_x000[dD]_|[\x00-\x08\x0e-\x1f\x7f\u00ad\u200b\u200e\u200f\ufeff]"
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f\u3000]"
@@ -153,6 +156,8 @@ def escape_formulas(text: pd.Series) -> pd.Series:
 
 
 def restore_formulas(text: pd.Series) -> pd.Series:
-    """Remove the apostrophes that `escape_formulas` adds. This is its exact inverse."""
+    """Remove the apostrophes that `escape_formulas` adds, and the `="..."` by which others keep leading zeros."""
+    if (wrapped := text.str.fullmatch('="[^"]*"')).any():
+        text = text.mask(wrapped, text.str.slice(2, -1))
     escaped = text.str.match("'" + _FORMULA)
     return text.mask(escaped & ~text.str.fullmatch(_HARMLESS), text.str.slice(1)) if escaped.any() else text

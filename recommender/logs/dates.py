@@ -1,21 +1,16 @@
-"""Parses dates and times as plants write them, and converts all records' times to one time zone."""
+"""Parses dates and times as plants and their databases write them."""
 
 import datetime as dt
 import math
 import re
 import time
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from index.messages import Message
-from recommender.errors import InputError
 from recommender.logs.cells import map_distinct, tidy, without_placeholders
-from recommender.logs.diagnostics import Diagnostics
-from recommender.logs.profile import Profile
 
 DAY_SECONDS = 86_400
 EPOCH = dt.datetime(1970, 1, 1)
@@ -36,7 +31,7 @@ _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz"
 
 _DAY_AND_CLOCK = (
     r"(?is)^(?P<day>.*?\d)(?:(?:,?[ t_-]+| / | um | at )"
-    r"(?P<clock>\d\d?:\d\d.*|\d\d?(?:\.\d\d)* ?(?:uhr|[ap]m)|\d\d?\.\d\d(?:\.\d\d)?|\d{6}(?:z|[+-]\d+)?))?$"
+    r"(?P<clock>\d\d?:\d\d.*|\d\d?(?:\.\d\d)* ?(?:uhr|[ap]m)|\d\d?\.\d\d(?:\.\d\d(?:[.,]\d+)?)?|\d{6}(?:z|[+-]\d+)?))?$"
 )
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?:[:.,h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?)?"
@@ -46,7 +41,12 @@ _CLOCK = re.compile(
 _DATE_FORMS = {
     r"^(\d\d?:\d\d[:\d]*),? (\d.*)": r"\2 \1",  # the time first
     r"^([A-Za-z ]+\d\d?) (\d\d:.*) (\d{4})$": r"\1 \3 \2",  # the year last, as C and Java print it
-    r"^/Date\((\d+).*": r"\1",  # OData
+    r"^\\?/Date\((\d+).*": r"\1",  # OData
+    r"^[#{](?:ts |d )?'?(.*?)'?[#}]$": r"\1",  # Access and ODBC
+    r"^(\d\d[A-Za-z]{3}\d{2,4}):": r"\1 ",  # SAS
+    r"^(.* )(\d\d?)\.(\d\d)\.(\d\d)([.,]\d+)? ": r"\1\2:\3:\4 ",  # Oracle
+    r"^(.*\d:\d\d:\d\d):(\d{3})": r"\1.\2",  # SQL Server
+    r"^(20)[.,](\d{3})[.,](\d{3})[.,](\d{3})[.,](\d{3})(?:[.,]\d+)?$": r"\1\2\3\4\5",  # SAP's time stamps
 }
 _CLOCK_FORMS = {
     r"^(?:1899-12-31|1900-01-01)$": "24:00",  # which a workbook stores as its first day
@@ -55,6 +55,7 @@ _CLOCK_FORMS = {
     r"^(\d\d?[:.]\d\d) ?[-–] ?\d\d?[:.]\d\d": r"\1",  # a span, which counts from its start
     r"^(\d\d?)\.(\d)$": r"\1:\g<2>0",  # 6.10, stored as the number 6.1
 }
+_UNIX_TIME = r"\d{10}(?:\d{3}){0,3}(?:[.,]\d+)?"
 _WEEKDAY_OR_ORDINAL = re.compile(r"^(?:mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b")
 
 
@@ -74,7 +75,23 @@ def parse_times(dates: pd.Series, clocks: pd.Series, order: str | None = None) -
         own_clocks = plain.mask(clocks == "", own_clocks)
     codes, distinct = pd.factorize(own_clocks)
     seconds, offsets = np.array([_clock(text) for text in distinct.tolist()]).reshape(-1, 2)[codes].T
-    return pd.DataFrame({"seconds": (_days(days, order) + seconds).round(), "offset": offsets})
+    times = pd.DataFrame({"seconds": (_days(days, order) + seconds).round(), "offset": offsets})
+    is_unix = days.str.fullmatch(_UNIX_TIME) & (clocks == "")
+    # Where all are midnights, they are dates.
+    times["is_unix"] = is_unix & bool((times["seconds"][is_unix] % DAY_SECONDS > 0).any())
+    return times.assign(offset=times["offset"].mask(times["is_unix"], 0))
+
+
+def looks_like_date(text: str) -> bool:
+    """Return whether one cell can be read as a date of a logbook's years, in any order of day and month."""
+    if len(text) > 60 or not re.search(r"\d", text):
+        return False
+    for pattern, plain in _DATE_FORMS.items():
+        text = re.sub(pattern, plain, text)
+    found = re.match(_DAY_AND_CLOCK, text)
+    day = found["day"] if found else text
+    readings = (_day(day, order, order_is_given=False) for order in ("dmy", "mdy", "ymd"))
+    return any(LOGBOOKS_BEGAN < seconds < time.time() + 10 * PLAUSIBLY_PLANNED_AHEAD for seconds in readings)
 
 
 def date_text(text: pd.Series) -> pd.Series:
@@ -85,7 +102,10 @@ def date_text(text: pd.Series) -> pd.Series:
 
 def has_clock(dates: pd.Series) -> bool:
     """Return whether any of these dates comes with a time other than midnight."""
-    return bool(_split(dates)[1].str.contains("^[0:.]*[1-9]").any())
+    days, clocks = _split(dates)
+    numbers = days[days.str.fullmatch(r"\d+(?:\.\d+)?")].head(50)
+    timed = any(_day(number, "ymd", order_is_given=False) % DAY_SECONDS > 0 for number in numbers)
+    return timed or bool(clocks.str.contains("^[0:.]*[1-9]").any())
 
 
 def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -142,8 +162,8 @@ def _number(text: str) -> float:
             return EXCEL_EPOCH + float(text) * DAY_SECONDS
         case 10:
             return float(text)
-        case 13:
-            return float(text) / 1000
+        case 13 | 16 | 19:
+            return float(text) / 10 ** (len(whole) - 10)
         case 8 | 12 | 14:
             return _calendar_day(whole[:4], whole[4:6], whole[6:8]) + _clock(whole[8:])[0]
     return math.nan
@@ -151,6 +171,8 @@ def _number(text: str) -> float:
 
 def _clock_column(clocks: pd.Series) -> pd.Series:
     """Convert a column of times to plain clock times, from the forms that only the whole column explains."""
+    if clocks.str.match("PT").any():
+        return map_distinct(clocks, _from_duration)
     if clocks.str.fullmatch(r"0[.,]\d{3,}").any():
         return map_distinct(clocks, _from_fraction)
     if clocks.str.fullmatch(r"\d{5,6}").any():
@@ -158,6 +180,12 @@ def _clock_column(clocks: pd.Series) -> pd.Series:
     for pattern, plain in _CLOCK_FORMS.items():
         clocks = clocks.str.replace(pattern, plain, regex=True)
     return clocks
+
+
+def _from_duration(text: str) -> str:
+    """Convert a time of day as OData writes it, such as `PT06H30M`."""
+    found = re.fullmatch(r"PT(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(?:\.\d+)?S)?", text)
+    return ":".join(f"{int(part):02}" for part in found.groups("0")) if found else text
 
 
 def _from_fraction(text: str) -> str:
@@ -186,48 +214,8 @@ def _clock(text: str) -> tuple[float, float]:
 
 # Before any electronic logbook: dates this early stand for "none", as 1900-01-01 and 1970-01-01 do.
 EARLIEST_PLAUSIBLE = pd.Timestamp("1971-01-01").timestamp()
+LOGBOOKS_BEGAN = pd.Timestamp("1990-01-01").timestamp()
 PLAUSIBLY_PLANNED_AHEAD = 366 * DAY_SECONDS
-
-_ORDERS = {
-    "dmy": Message("{profile.date_order:dmy} (day first)"),
-    "mdy": Message("{profile.date_order:mdy} (month first)"),
-    "ymd": Message("{profile.date_order:ymd} (year first)"),
-}
-
-
-def read_times(
-    cells: pd.DataFrame, files: np.ndarray, profile: Profile, diagnostics: Diagnostics
-) -> tuple[pd.Series, bool]:
-    """Return each record's time, NaT where it is unreadable, and whether the times are in UTC or as written."""
-    parsed = [_parse(cells.loc[files == file, ["datetime", "time"]], profile, diagnostics) for file in pd.unique(files)]
-    times = pd.concat(parsed)
-    past_midnight = cells["is_action"] & (cells["action_datetime"] == "") & (times["seconds"].diff() < 0)
-    times.loc[past_midnight, "seconds"] += DAY_SECONDS
-    written = _written(cells)
-    missing, unreadable = cells["datetime"] == "", times["seconds"].isna()
-    diagnostics.fault(
-        cells["datetime"][missing],
-        Message("no date"),
-        Message("Fill it in. If an empty date means the one above, use {profile.fill_dates:True}."),
-    )
-    diagnostics.fault(
-        written[unreadable & ~missing],
-        Message("an unreadable date"),
-        Message(
-            "Write it like 2024-03-31 14:05 or 31.03.2024 14:05, or set {profile.date_order} or "
-            "{profile.columns:datetime=TITLE}."
-        ),
-    )
-    implausible = (times["seconds"] < EARLIEST_PLAUSIBLE) | (times["seconds"] > time.time() + PLAUSIBLY_PLANNED_AHEAD)
-    diagnostics.doubt(written[implausible], "the date {value!r} is implausible. It is used as it is.")
-    zoned = times["offset"].notna() & ~unreadable
-    unzoned = times["offset"].isna() & (times["seconds"] % DAY_SECONDS > 0)
-    if zoned.any() and unzoned.any() and not profile.timezone:
-        diagnostics.doubt(
-            written[unzoned], "{value!r} names no time zone, but other times do. Settle it with {profile.timezone}."
-        )
-        times.loc[unzoned, "offset"] = times["offset"].mode().iloc[0]
-    return as_datetimes(times), bool(zoned.any())
 
 
 def as_datetimes(times: pd.DataFrame) -> pd.Series:
@@ -235,43 +223,3 @@ def as_datetimes(times: pd.DataFrame) -> pd.Series:
     seconds = times["seconds"] - times["offset"].fillna(0)
     values = seconds.fillna(0).to_numpy("int64").astype("datetime64[s]")
     return pd.Series(values, index=times.index).where(seconds.notna())
-
-
-def _parse(cells: pd.DataFrame, profile: Profile, diagnostics: Diagnostics) -> pd.DataFrame:
-    """Parse one file's times. Its dates share one order, so that a month's sheet need not settle it alone."""
-    try:
-        times = parse_times(cells["datetime"], cells["time"], profile.date_order)
-    except AmbiguousDateError as error:
-        position, orders = error.args
-        raise InputError(
-            "{where}: the date {datetime!r} is ambiguous, and no other date settles it. Use {choices:or}.",
-            where=diagnostics.where(position),
-            datetime=cells["datetime"][position],
-            choices=[_ORDERS[order] for order in orders],
-        ) from None
-    local = times["seconds"][times["offset"].isna()].dropna()
-    # Dates without times take no offset, so that they stay on their day.
-    local = local[local % DAY_SECONDS != 0]
-    if profile.timezone and len(local):
-        before, after = (_offsets(local, ZoneInfo(profile.timezone), fold) for fold in (0, 1))
-        unsure = _written(cells.loc[local.index[before != after]])
-        diagnostics.doubt(
-            unsure, "{value!r} is in the hour that daylight saving repeats or skips. It is read as before the change."
-        )
-        times["offset"] = times["offset"].fillna(before)
-    return times
-
-
-def _written(cells: pd.DataFrame) -> pd.Series:
-    return (cells["datetime"] + " " + cells["time"]).str.strip()
-
-
-def _offsets(seconds: pd.Series, zone: ZoneInfo, fold: int) -> pd.Series:
-    """Return the zone's offset in seconds at each local time. Unlike pandas, `zoneinfo` copes with any year."""
-
-    def offset(moment: float) -> float:
-        local = (EPOCH + dt.timedelta(seconds=moment)).replace(fold=fold)
-        return (zone.utcoffset(local) or dt.timedelta()).total_seconds()
-
-    quarter_hours = seconds.clip(upper=(dt.datetime.max - EPOCH).days * DAY_SECONDS) // 900 * 900
-    return quarter_hours.map({moment: offset(moment) for moment in quarter_hours.unique().tolist()})

@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from recommender.kinds import ROLES
+from recommender.logs import vocabulary
 from recommender.logs.cells import as_text, blank, identifiers, map_distinct, prose, tidy, without_placeholders
-from recommender.logs.columns import NATIVE, SHAPING
+from recommender.logs.columns import NATIVE, SHAPING, Part
 from recommender.logs.dates import date_text
-from recommender.logs.inputs import Part
 from recommender.logs.log import INFERRED_COLUMN, PROBLEM, ROLE_COLUMN, SOLUTION, STATE_COLUMN, TYPES
 from recommender.logs.profile import Profile
 from recommender.logs.vocabulary import fold, type_words
-
-_NOTHING_DONE = ("open", "offen", "pending", "tbd", "keine", "noch offen")
 
 
 def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, profile: Profile) -> pd.Series:
@@ -32,7 +30,7 @@ def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, prof
             return without_placeholders(prose(text))
         case "action":
             text = without_placeholders(prose(text))
-            return text.mask(text.str.lower().isin(_NOTHING_DONE), "")
+            return text.mask(text.str.lower().isin(vocabulary.NOTHING_DONE), "")
         case "datetime" | "action_datetime":
             return date_text(text)
         case "type":
@@ -45,7 +43,7 @@ def read_field(table: pd.DataFrame, columns: Mapping[str, str], field: str, prof
             return tidy(text).str.lower()
         case "time" | "action_time" | "funcloc_path":
             return without_placeholders(tidy(text))
-        case "chain_id" | "reference" | "funcloc" | "shift_id" | "author" | "craft":
+        case "record_id" | "chain_id" | "reference" | "funcloc" | "shift_id" | "author" | "craft" | "work_type":
             return without_placeholders(identifiers(text))
         case "skip_reason":
             return text.str.strip()
@@ -128,9 +126,12 @@ def _cells(part: Part) -> pd.DataFrame:
     table, columns, profile = part.sheet.table, part.layout.columns, part.profile
     cells = pd.DataFrame({field: read_field(table, columns, field, profile) for field in FIELDS})
     cells["type"], cells["other_type"] = _list_types(cells["type"], part)
+    is_planned = map_distinct(cells["other_type"], vocabulary.is_planned, "bool")
+    cells["work_type"] = cells["work_type"].mask(is_planned & (cells["work_type"] == ""), cells["other_type"])
+    cells["other_type"] = cells["other_type"].mask(is_planned, "")
     if profile.tenant:
         cells["tenant_id"] = cells["tenant_id"].replace("", profile.tenant)
-    if profile.fill_dates:
+    if profile.fill_dates or part.layout.fills_dates:
         cells["datetime"] = cells["datetime"].mask(cells["datetime"] == "").ffill().fillna("")
     if "action_datetime" in columns:
         cells = _at_time_of_action(cells, (cells["type"] == SOLUTION) & (cells["action_datetime"] != ""))
@@ -142,7 +143,7 @@ def _cells(part: Part) -> pd.DataFrame:
 
 def _list_types(written: pd.Series, part: Part) -> tuple[pd.Series, pd.Series]:
     """Return the types, and the other kinds of entry that a plant lists under its own title, which count as blank."""
-    is_other = ~written.isin(["", *TYPES]) & (fold(part.layout.columns.get("type", "type")) != "type")
+    is_other = ~written.isin(["", *TYPES]) & (part.layout.columns.get("type", "type") != "type")
     types = written.mask(is_other, "")
     if (types == "").all() and not part.layout.is_output:
         types = blank(types.index, part.profile.type or part.layout.type)
@@ -152,6 +153,8 @@ def _list_types(written: pd.Series, part: Part) -> tuple[pd.Series, pd.Series]:
 def _with_actions(cells: pd.DataFrame) -> pd.DataFrame:
     """Split each row with a problem and its action into two records. Any other row stays one record."""
     has_action, has_text = cells["action"] != "", cells["text"] != ""
+    planned = (cells["type"] == "") & map_distinct(cells["work_type"], vocabulary.is_planned, "bool")
+    cells = cells.assign(type=cells["type"].mask(planned, SOLUTION))
     open_type = cells["type"].isin(["", PROBLEM])
     first = cells.assign(type=cells["type"].mask(open_type, PROBLEM))
     done = first["type"] == SOLUTION

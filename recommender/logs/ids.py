@@ -7,12 +7,9 @@ import numpy as np
 import pandas as pd
 
 from index.messages import Message
-from recommender.logs.cells import as_text, map_distinct, unpadded
+from recommender.logs.cells import ROUNDED_ID, as_text, map_distinct, unpadded
 from recommender.logs.diagnostics import Diagnostics
 from recommender.logs.log import INFORMATION, PROBLEM, source_ids
-
-ROUNDED_ID = r"\d(?:[.,]\d+)?E\+\d\d$"
-"""What Excel makes of a long number. Many records share it, so it is no id."""
 
 _KEY = ["tenant_id", "record_id"]
 
@@ -60,12 +57,19 @@ def assign_ids(cells: pd.DataFrame, table: pd.DataFrame, sheets: list[str], diag
         cells["record_id"] = cells["record_id"].mask(derived, _from_content(cells[derived]))
     ids = _numbered(cells, table, yielding=derived)
     repeated = (ids != cells["record_id"]) & ~derived
+    repeats = given[repeated | (repeated.shift(fill_value=False) & is_action)]
+    copies = cells.duplicated([*_KEY, "datetime", "text"], keep=False)[repeats.index] if len(repeats) else repeats != ""
     diagnostics.fault(
-        given[repeated | (repeated.shift(fill_value=False) & is_action)],
+        repeats[copies],
+        Message("a repeated record_id"),
+        Message("The rows are alike. Keep one of each, or if each file is a site, give each its {profile.tenant}."),
+    )
+    diagnostics.fault(
+        repeats[~copies],
         Message("a repeated record_id"),
         Message(
-            "Remove the repeats. If each file is a site, give each its {profile.tenant}; to have ids derived, "
-            "use {profile.columns:record_id=}."
+            "The rows differ, so correct their ids, or have ids derived with {profile.columns:record_id=}. "
+            "If each file is a site, give each its {profile.tenant}."
         ),
     )
     if is_action.any():

@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from index.messages import Message, joined
 from recommender.errors import InputError, NoRecordsError
-from recommender.logs.cells import as_text, contains, unique_titles
-from recommender.logs.columns import NATIVE, Layout, recognise
+from recommender.logs.cells import as_text, unique_titles
+from recommender.logs.columns import NATIVE, Part, recognise
+from recommender.logs.copies import columns_beside, without_copies
 from recommender.logs.formats import Grid, read_grids
 from recommender.logs.formats import grid as limits
-from recommender.logs.log import LINK_COLUMNS, REJECTED_COLUMN, STATE_COLUMNS, TYPING_COLUMNS
+from recommender.logs.german import from_german
+from recommender.logs.log import LINK_COLUMNS, PROBLEM_COLUMNS, REJECTED_COLUMN, STATE_COLUMNS, TYPING_COLUMNS
 from recommender.logs.profile import Profile, for_file, matches
 from recommender.logs.sheet import Sheet, to_sheet
 from recommender.logs.vocabulary import TITLES, find_title, fold, key
@@ -21,16 +23,7 @@ from recommender.logs.vocabulary import TITLES, find_title, fold, key
 LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 
 SERVICENOW_EXPORT_LIMIT = 10_000
-_LOOKS = {"datetime": r"^\D{0,12}\d{1,4}[./-][\pL\d]+[./-]\d", "text": r"(?s)[a-zA-Z]{3}.* ."}
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file, sheet or frame, with its layout and the profile as it applies to it."""
-
-    sheet: Sheet
-    layout: Layout
-    profile: Profile
+LISTED_TITLES, LONGEST_TITLE = 60, 300
 
 
 def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[Part], list[str]]:
@@ -38,16 +31,24 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[Pa
     files = open_files(source, profile)
     _check_profile([part for parts in files for part in parts], profile)
     chosen: list[Part] = []
-    doubts: list[str] = []
+    left_out: list[Part] = []
     for parts in files:
         usable = [part for part in parts if not _missing(part)]
+        for part in parts:  # Rows that were written into a linked workbook must not be passed over.
+            if _missing(part) and part.is_continued:
+                raise InputError(_explain_missing(part))
         if not usable:
             raise InputError(_explain_missing(max(parts, key=lambda part: len(part.layout.columns))))
+        # Beside a log, any list with a date would pass for one by its values.
+        usable = [part for part in usable if part.is_continued or not part.layout.rests_on_values] or usable
         chosen += usable
-        unread = [part.sheet.name for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
-        doubts += [
-            Message("{sheet} was left out: it has no columns known as date and text.", sheet=name) for name in unread
+        left_out += [
+            part for part in parts if part.sheet.table.shape[1] > 1 and not any(part is each for each in usable)
         ]
+    doubts: list[str] = [
+        Message("{sheet} was left out: it has no columns known as date and text.", sheet=part.sheet.name)
+        for part in left_out
+    ]
     for part in chosen:
         _check_lengths(part.sheet)
         doubts += [joined([part.sheet.name, doubt], ": ") for doubt in _doubts(part, chosen)]
@@ -55,7 +56,6 @@ def open_parts(source: LogSource, profile: Profile) -> tuple[list[Part], list[Pa
         raise NoRecordsError(
             "{sheet} has column titles but no records. Check the export's filter.", sheet=chosen[0].sheet.name
         )
-    left_out = [part for parts in files for part in parts if _missing(part) and part.sheet.table.shape[1] > 1]
     return [_rename_clashing(part) for part in chosen], left_out, doubts
 
 
@@ -66,7 +66,7 @@ def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
             "{profile!r} is no profile. Give recommender.Profile(...) or recommender.Profile.load(path).",
             profile=profile,
         )
-    return [[_part(file, grid, profile) for grid in grids] for file, grids in _grids(source, profile)]
+    return [_parts(file, grids, profile) for file, grids in _grids(source, profile)]
 
 
 def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
@@ -117,10 +117,21 @@ def _names(file: str, grid: Grid) -> list[str]:
     return [file, Path(file).name, Path(file).stem, *sheet]
 
 
-def _part(file: str, grid: Grid, profile: Profile) -> Part:
-    profile = for_file(profile, *_names(file, grid))
-    sheet = to_sheet(file, grid, [title for titles in profile.columns.values() for title in titles])
-    return Part(sheet, recognise(sheet.table, profile), profile)
+def _parts(file: str, grids: list[Grid], profile: Profile) -> list[Part]:
+    def as_sheet(grid: Grid) -> Sheet:
+        given = for_file(profile, *_names(file, grid)).columns.values()
+        sheet = to_sheet(file, grid, [title for titles in given for title in titles])
+        if len(columns_beside(sheet.titles.get(title, title) for title in sheet.table.columns)) > 1:
+            return sheet
+        table, titles = from_german(sheet.table, sheet.titles)
+        is_ours = "link_status" in table and set(PROBLEM_COLUMNS) <= set(table.columns)
+        return replace(sheet, table=table.drop(columns=list(PROBLEM_COLUMNS)) if is_ours else table, titles=titles)
+
+    def as_part(sheet: Sheet) -> Part:
+        own = for_file(profile, *_names(file, sheet.grid))
+        return Part(sheet, recognise(sheet.table, own), own)
+
+    return without_copies(list(map(as_sheet, grids)), as_part)
 
 
 def _check_profile(parts: list[Part], profile: Profile) -> None:
@@ -153,30 +164,28 @@ def _explain_missing(part: Part) -> Message:
     table, missing = part.sheet.table, _missing(part)
     if table.columns.empty:
         return Message("{sheet} is empty. Export it again.", sheet=part.sheet.name)
-    unclaimed = table.drop(columns=list(part.layout.columns.values())).head(200)
-    settings = [
-        Message("{profile.columns:{field}={title}}", field=field, title=_likeliest(unclaimed, field))
-        for field in missing
-    ]
+    field, sheet = missing[0], part.sheet.name
+    if rivals := part.layout.rivals.get(field):
+        return Message(
+            "In {sheet}, it is unclear whether to take {rivals:or}. Choose with {profile.columns:{field}=TITLE}.",
+            sheet=sheet,
+            rivals=rivals,
+            field=field,
+        )
     return Message(
-        "{sheet} has no column known as {fields:or}. Its columns are {titles}. Add what is missing, or name it: {how}",
-        sheet=part.sheet.name,
-        fields=missing,
+        "{sheet} has no column with {what}. Its columns are {titles}. Add one, or choose it with "
+        "{profile.columns:{field}=TITLE}.",
+        sheet=sheet,
+        what=Message("dates") if field == "datetime" else Message("texts"),
         titles=_listed(table),
-        how=joined(settings),
+        field=field,
     )
-
-
-def _likeliest(table: pd.DataFrame, field: str) -> str:
-    shares = {title: contains(as_text(column), _LOOKS[field]).mean() for title, column in table.items()}
-    best = max(shares, key=shares.__getitem__, default=None)
-    return str(best) if best is not None and shares[best] > 0.5 else "TITLE"
 
 
 def _listed(table: pd.DataFrame) -> Message:
-    return Message(
-        "{titles!r}{more}", titles=[title[:40] for title in table.columns[:40]], more=", ..." * (table.shape[1] > 40)
-    )
+    """List the titles whole, since one may have to be typed. One that is longer than any real title is left out."""
+    titles = [title for title in table.columns if len(title) <= LONGEST_TITLE][:LISTED_TITLES]
+    return Message("{titles!r}{more}", titles=titles, more=", ..." * (len(titles) < table.shape[1]))
 
 
 def _check_lengths(sheet: Sheet) -> None:
@@ -223,7 +232,7 @@ def _rename_clashing(part: Part) -> Part:
     """Give the link columns their exact names, and a column of the user's that has such a name the prefix `input_`."""
     table, columns = part.sheet.table, part.layout.columns
     names = {}
-    ours = (*LINK_COLUMNS, *TYPING_COLUMNS, *STATE_COLUMNS, "skip_reason")
+    ours = (*LINK_COLUMNS, *PROBLEM_COLUMNS, *TYPING_COLUMNS, *STATE_COLUMNS, "skip_reason")
     for name in (*ours, *(() if part.layout.is_output else [REJECTED_COLUMN])):
         if name in table and columns.get(name) != name:
             names[name] = unique_titles([*table.columns, f"input_{name}"])[-1]

@@ -10,7 +10,7 @@ import pandas as pd
 from recommender.reasons import clause
 
 PROBLEM, SOLUTION, INFORMATION = TYPES = ("problem", "solution", "information")
-PEOPLE_FIELDS = ("author", "craft")
+EVIDENCE_FIELDS = ("author", "craft", "work_type")
 LINK_COLUMNS = ("chain_id", "original_chain_id", "link_status", "linked_to", "candidate_id", "confidence", "reason")
 LINK_STATUSES = ("known", "linked", "review", "unlinked", "accepted", "rejected", "duplicate", "no_problem")
 GUESSED = ("linked", "duplicate")
@@ -26,6 +26,10 @@ ROLE_COLUMN, ALSO_CLOSES_COLUMN = STEP_COLUMNS = ("role", "also_closes")
 """What a solution does, and the other problems that it closes, as a JSON list."""
 STATE_COLUMN, INFERRED_COLUMN = STATE_COLUMNS = ("state", "inferred")
 """Where a problem stands, and a copy of each role and state that we inferred, by which a person's edit shows."""
+PROBLEM_COLUMNS = ("problem_datetime", "problem_text")
+"""Of the problem that a solution is linked to, or may be. They are for people, and are not read again."""
+STAND_IN = "normalised_"
+"""Goes before a field's name in an output where a column of the user's has that name."""
 DECIDED = "decided: "
 """Stands in that column before a role or a state that is a person's."""
 TYPING_COLUMNS = ("type_source", "suggested_type", "source_record_id", *STEP_COLUMNS)
@@ -72,7 +76,7 @@ class Log:
     text, and blank where it is absent:
 
     - `record_id`, never blank and unique within its tenant, and `tenant_id`, `chain_id`, `text`, `shift_id`;
-    - `author` and `craft`;
+    - `author`, `craft` and `work_type`;
     - `source_record_id`, the id that the source knows the record by, where `record_id` had to differ from it;
     - `type`, one of `TYPES`, or blank until the entry classifier has run;
     - `funcloc` as written, and `funcloc_path`, its levels from the top down, joined by `rerank.records.LEVEL`;
@@ -94,10 +98,23 @@ class Log:
     """Whether the times had a known zone. If not, they are as written."""
     dialect: Dialect = Dialect()
     """How to write a CSV for whoever made the input."""
+    dialect_is_given: bool = False
     sources: tuple[SourceTable, ...] = ()
     doubts: tuple[str, ...] = ()
     left_out: tuple[SourceTable, ...] = ()
     """The sheets that have no columns for date and text."""
+    origins: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """For each record that was read, the `sheet`, the `header` row and the `row` that its owner keeps it in, and its
+    time `as_written`, before a night shift or a spreadsheet's mistake was allowed for."""
+    workbook: bytes | None = None
+    """The file, if the log is one workbook."""
+    copied_sheets: tuple[str, ...] = ()
+    """Its sheets that are earlier outputs, and so give way to the new one."""
+
+    @property
+    def ids_derived(self) -> bool:
+        """Whether the ids stand in a column that an output has added, now or before."""
+        return "record_id" in self.added or (bool(self.copied_sheets) and "record_id" in self.columns.values())
 
 
 def keys(tenants: pd.Series, ids: pd.Series) -> pd.Series:

@@ -7,18 +7,22 @@ import pandas as pd
 
 from recommender.kinds import ROLES
 from recommender.logs.cells import as_text, blank, tidy, unique_titles
-from recommender.logs.columns import STAND_IN, recognise
+from recommender.logs.columns import recognise
 from recommender.logs.dates import AmbiguousDateError, as_datetimes, parse_times
 from recommender.logs.fields import read_field
 from recommender.logs.log import (
     ACCEPTED_REASON,
     ALSO_CLOSES_COLUMN,
     LINK_COLUMNS,
+    PROBLEM_COLUMNS,
     REJECTED_COLUMN,
     ROLE_COLUMN,
+    STAND_IN,
     STATE_COLUMNS,
     STEP_COLUMNS,
     Log,
+    keys,
+    named_problems,
 )
 from recommender.logs.profile import Profile
 from rerank.records import LEVEL
@@ -43,6 +47,26 @@ def with_links(log: Log, links: pd.DataFrame) -> pd.DataFrame:
         if name != "original_chain_id" or name in table or (links[name] != "").any():
             table[name] = links[name]
     return table.rename(columns=log.titles)
+
+
+def with_problems(output: pd.DataFrame, records: pd.DataFrame) -> pd.DataFrame:
+    """Return an output with the time and the text of the problem that each row names, after `candidate_id`."""
+    rows = problem_rows(output, records)
+    problems = records[["datetime", "text"]].reset_index(drop=True).reindex(rows).set_axis(output.index)
+    table = output.rename(columns={name: f"input_{name}" for name in PROBLEM_COLUMNS})
+    at = list(table.columns).index("candidate_id") + 1
+    table.insert(at, "problem_text", problems["text"].fillna(""))
+    table.insert(at, "problem_datetime", problems["datetime"])
+    return table
+
+
+def problem_rows(output: pd.DataFrame, records: pd.DataFrame, column: str = "") -> np.ndarray:
+    """Return the position of the record that each row names in a column, by default as link or candidate, or -1."""
+    named = (output[column] if column else named_problems(output)).set_axis(records.index)
+    rows, naming = np.full(len(records), -1), (named != "").to_numpy()
+    known = pd.Index(keys(records["tenant_id"], records["record_id"]))
+    rows[naming] = known.get_indexer(pd.Index(keys(records["tenant_id"], named)[naming]))
+    return rows
 
 
 def with_conclusions(table: pd.DataFrame, conclusions: pd.DataFrame) -> pd.DataFrame:
@@ -103,7 +127,7 @@ def _source_ids(log: Log) -> pd.Series:
     return in_table.mask(in_table == "", log.records["source_record_id"])
 
 
-FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id", "author", "craft")
+FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id", "author", "craft", "work_type")
 _COMPANIONS = {"datetime": "time", "text": "long_text"}
 
 

@@ -16,7 +16,7 @@ from recommender.errors import InputError
 
 Field = Literal[
     "record_id", "tenant_id", "chain_id", "datetime", "time", "type", "text", "long_text", "funcloc", "shift_id",
-    "author", "craft", "action", "action_datetime", "action_time", "reference",
+    "author", "craft", "work_type", "action", "action_datetime", "action_time", "reference",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy", "ymd"]
 

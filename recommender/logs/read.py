@@ -1,7 +1,6 @@
 """From files or a frame to a `Log`: one reader for the command, the Python API and the app."""
 
 import logging
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,18 @@ from index.messages import Message
 from recommender.errors import InputError
 from recommender.kinds import ROLES, STATES
 from recommender.logs.cells import as_text
-from recommender.logs.columns import STAND_IN
-from recommender.logs.dates import read_times
+from recommender.logs.columns import Part
 from recommender.logs.diagnostics import Diagnostics
 from recommender.logs.fields import one_record_a_row, pair_lists
 from recommender.logs.funclocs import bounded, funcloc_paths
 from recommender.logs.ids import assign_ids, known_chains, unify_tenants
-from recommender.logs.inputs import LogSource, Part, open_parts
+from recommender.logs.inputs import LogSource, open_parts
 from recommender.logs.log import (
     ACCEPTED_REASON,
     LINK_STATUSES,
     NO_PROBLEM,
     NO_PROBLEM_REASON,
+    STAND_IN,
     TYPES,
     Dialect,
     Log,
@@ -30,13 +29,14 @@ from recommender.logs.log import (
 )
 from recommender.logs.output import WRITTEN_LEVEL, plan_output
 from recommender.logs.profile import Profile
+from recommender.logs.times import read_times
 from rerank.records import LEVEL
 
 logger = logging.getLogger(__name__)
 
 RECORD_COLUMNS = ["record_id", "tenant_id", "chain_id", "datetime", "type", "text", "funcloc", "funcloc_path",
-                  "shift_id", "author", "craft", "source_record_id", "original_chain_id", "link_status", "linked_to",
-                  "candidate_id", "decision", "reference", "skipped"]  # fmt: skip
+                  "shift_id", "author", "craft", "work_type", "source_record_id", "original_chain_id", "link_status",
+                  "linked_to", "candidate_id", "decision", "reference", "skipped"]  # fmt: skip
 
 
 def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool = False, partial: bool = False) -> Log:
@@ -68,18 +68,42 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
         )
         cells["link_status"] = status.mask((status == "unlinked") & (reason == NO_PROBLEM_REASON), NO_PROBLEM)
     cells["tenant_id"] = unify_tenants(cells, diagnostics)
-    cells["datetime"], in_utc = read_times(cells, _files(parts)[cells["part"]], profile, diagnostics)
+    cells["is_output"] = np.array([part.layout.is_output for part in parts])[cells["part"]]
+    cells["in_workbook"] = np.array([part.sheet.grid.format == "workbook" for part in parts])[cells["part"]]
+    cells["datetime"], as_written, in_utc = read_times(cells, _files(parts)[cells["part"]], profile, diagnostics)
     cells = assign_ids(cells, table, [part.sheet.grid.sheet for part in parts], diagnostics)
     cells["chain_id"], cells["reference"] = known_chains(cells, diagnostics)
     cells["funcloc_path"] = bounded(_paths(cells, profile))
     cells["skipped"] = diagnostics.settle(cells["skip_reason"], profile.skip_bad_rows)
     if not quiet:
-        _report(cells, doubts)
-    log = _log(parts, table, _known_words_only(cells[RECORD_COLUMNS]), profile, in_utc, doubts)
-    return replace(log, left_out=tuple(map(_source, left_out)))
+        _report(parts, cells, doubts)
+    records = _known_words_only(cells[RECORD_COLUMNS])
+    columns, added = plan_output(table, records, _read_plainly(parts) if as_written.equals(cells["datetime"]) else {})
+    if _has_tree(profile):
+        is_ours = "funcloc_path" not in table or parts[0].layout.is_output
+        added["funcloc_path"] = "funcloc_path" if is_ours else STAND_IN + "funcloc_path"
+    return Log(
+        table,
+        records,
+        columns,
+        added,
+        titles={title: written for part in parts for title, written in part.sheet.titles.items()},
+        in_utc=in_utc,
+        dialect=_output_dialect(parts[0].sheet.grid.dialect, profile),
+        dialect_is_given=bool(profile.output_separator or profile.output_encoding),
+        sources=tuple(map(_source, parts)),
+        doubts=tuple(doubts),
+        left_out=tuple(map(_source, left_out)),
+        origins=_origins(parts, cells).assign(as_written=as_written),
+        workbook=parts[0].sheet.grid.workbook if len({part.sheet.file for part in parts}) == 1 else None,
+        copied_sheets=tuple(part.sheet.grid.title for part in parts if part.layout.is_output),
+    )
 
 
-def _report(cells: pd.DataFrame, doubts: list[str]) -> None:
+def _report(parts: list[Part], cells: pd.DataFrame, doubts: list[str]) -> None:
+    chosen = {f"{field} = {part.layout.columns[field]!r}": 0 for part in parts for field in part.layout.scored}
+    if chosen:
+        logger.info("Columns chosen by their titles' words and their values: %s.", ", ".join(chosen))
     if pairs := cells["is_action"].sum():
         logger.info(f"Rows that hold a problem and its action, and so become two linked records: {pairs:,}.")
     for doubt in doubts:
@@ -144,23 +168,16 @@ def _has_tree(profile: Profile) -> bool:
     return bool(profile.funcloc_table or profile.funcloc_separators or profile.funcloc_widths)
 
 
-def _log(
-    parts: list[Part], table: pd.DataFrame, records: pd.DataFrame, profile: Profile, in_utc: bool, doubts: list[str]
-) -> Log:
-    columns, added = plan_output(table, records, _read_plainly(parts))
-    if _has_tree(profile):
-        is_ours = "funcloc_path" not in table or parts[0].layout.is_output
-        added["funcloc_path"] = "funcloc_path" if is_ours else STAND_IN + "funcloc_path"
-    titles = {title: written for part in parts for title, written in part.sheet.titles.items()}
-    sources = tuple(map(_source, parts))
-    dialect = _output_dialect(parts[0].sheet.grid.dialect, profile)
-    return Log(table, records, columns, added, titles, in_utc, dialect, sources, tuple(doubts))
+def _origins(parts: list[Part], cells: pd.DataFrame) -> pd.DataFrame:
+    """Return the sheet and row of each record. One from the first sheet of an output has those of its owner's row."""
+    places = [part.sheet.places.reindex(cells["row"][cells["part"] == number]) for number, part in enumerate(parts)]
+    return pd.concat(places, ignore_index=True)
 
 
 def _read_plainly(parts: list[Part]) -> dict[str, str]:
     """Return the columns of a lone part whose times and texts owe nothing to options or to other columns."""
     profile, columns = parts[0].profile, parts[0].layout.columns
-    has_options = profile.date_order or profile.timezone or profile.fill_dates
+    has_options = profile.date_order or profile.timezone or profile.fill_dates or parts[0].layout.fills_dates
     is_composed = len(parts) > 1 or {"action", "action_datetime", "long_text"} & columns.keys()
     return {} if has_options or is_composed else columns
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from index.messages import Message
-from recommender.logs.cells import as_text, contains, map_distinct, unique_titles
+from recommender.logs.cells import as_text, blank, contains, map_distinct, unique_titles
 from recommender.logs.formats import Grid
 from recommender.logs.vocabulary import TITLES, count_titles, fold, key
 
@@ -40,6 +40,8 @@ def find_boilerplate(text: pd.DataFrame, widths: pd.Series, header: int) -> pd.S
     wording = lines.str.replace(r"[\d ]", "", regex=True)
     titles = wording[above[lines.index] & wording.str.contains("[a-zA-Z]")]
     remarks = _says(lines, _TOTAL) | (narrow[lines.index] & _says(lines, "|".join(_REMARKS)))
+    set_apart = (narrow & last & (widths.shift() == 0))[lines.index]
+    remarks |= set_apart & _says(lines, rf"(?:{_SUM})\b.*")
     found = (remarks & ~lines.index.isin(_records_among(text, lines.index[remarks], header))) | wording.isin(titles)
     found = found.reindex(text.index, fill_value=False) | _closing_remarks(text, widths, position, header)
     return (found | _repeats_header(text, header)) & (position > header)
@@ -113,6 +115,17 @@ class Sheet:
     """Columns beyond the end of the header, which only an unquoted separator fills."""
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    header: int = 0
+    """The number of the row with the titles, or 0 if there is none."""
+    owners: pd.DataFrame | None = None
+    """`places`, where the rows are copies of those on other sheets."""
+
+    @property
+    def places(self) -> pd.DataFrame:
+        """For each row, the `sheet`, the `header` and the `row` where it is kept."""
+        rows = self.table.index
+        own = {"sheet": blank(rows, self.grid.title), "header": self.header, "row": rows}
+        return pd.DataFrame(own, rows) if self.owners is None else self.owners
 
     @property
     def name(self) -> str:
@@ -141,7 +154,8 @@ def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
         doubts.append(
             Message("row {rows} was left out, since the header is below it. Put the header on top.", rows=misplaced)
         )
-    return Sheet(file, grid, table, titles, list(table.columns[beyond.to_numpy()]), tuple(notes), tuple(doubts))
+    surplus, row = list(table.columns[beyond.to_numpy()]), int(text.index[header]) * (header >= 0)
+    return Sheet(file, grid, table, titles, surplus, tuple(notes), tuple(doubts), row)
 
 
 def _titled(cells: pd.DataFrame, labels: list[Hashable]) -> tuple[pd.DataFrame, dict[str, Hashable]]:
@@ -159,7 +173,10 @@ def _header_row(head: pd.DataFrame, filled: pd.DataFrame, expected: set[str]) ->
         0 if is_dated else count_titles(row) + len((expected - {""}) & set(map(fold, row)))
         for row, is_dated in zip(rows, dated, strict=True)
     ]
-    if max(known) > 1:
-        return known.index(max(known))
     first = next(place for place, width in enumerate(widths) if width >= max(widths) * 2 / 3)
+    best = known.index(max(known))
+    # The filters above a report have known titles too, but are narrower than a header that stands over dates.
+    is_filter = best < first and not dated[first] and any(dated[first:]) and 2 * widths[best] <= widths[first]
+    if max(known) > 1 and not is_filter:
+        return best
     return -1 if dated[first] else first

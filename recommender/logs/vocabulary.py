@@ -43,7 +43,7 @@ TITLES = {
     "type": TYPE + _words("Kind, Category, Kategorie, Meldungsart, Notifictn type, Notification type"),
     "funcloc": _words(
         "Functional Loc., Functional location, Func. loc., FLOC, Techn. Platz, Technischer Platz, TPLNR, KKS, "
-        "Location, Equipment, ASSETNUM, Asset, cmdb_ci, Configuration item, Anlage, Anlagenteil, Maschine, Machine"
+        "Location, Equipment, ASSETNUM, Asset, cmdb_ci, Configuration item, Anlage, Anlagenteil, Maschine, Machine, M/C"
     ),
     "shift_id": _words("Shift, Schicht"),
     "author": _words(
@@ -51,6 +51,7 @@ TITLES = {
         "Erstellt von, Angelegt von, ERNAM"
     ),
     "craft": _words("Craft, Trade, Discipline, Gewerk"),
+    "work_type": _words("Work type, Order type, Maintenance type, Job type, Auftragsart, AUART, Arbeitsart"),
     "reference": _words("Problem ID, Refers to, zu Meldung, Bezug, ORIGRECORDID, Originating record"),
     "datetime": _words(
         "Timestamp, Zeitstempel, Zeitpunkt, Datum/Uhrzeit, Datum/Zeit, Date and time, Datum und Uhrzeit, Notif.date, "
@@ -90,6 +91,9 @@ TIME_OF = {
 }
 """An SAP list can have several dates, each with a time of its own."""
 
+PLANNED_START = _words("Start date, Bas. start date, Basic start date, Eckstarttermin, Start, Beginn, Time, Zeit")
+"""These give way to a column that says when the entry was made."""
+
 ONLY_IN_NOTIFICATIONS = _words(
     "Notif.date, Notif. Time, Notifictn type, Notification type, Malfunct. start, Meldungsdatum, Meldungsart, "
     "Meldezeit, Störungsbeginn"
@@ -110,6 +114,18 @@ _TYPE_WORDS = {
     }.items()
     for word in _words(words)
 }
+
+NOTHING_DONE = ("open", "offen", "pending", "tbd", "keine", "noch offen")
+STATUS_WORDS = _words(
+    "Done, Fixed, Resolved, Solved, Closed, Complete, Completed, Open, New, Pending, In progress, On hold, Cancelled, "
+    "Canceled, Rejected, Declined, Duplicate, Unresolved, Incomplete, Won't do, Won't fix, Cannot reproduce, OK, "
+    "Erledigt, Behoben, Offen, Neu, In Arbeit, In Bearbeitung, Abgeschlossen, Geschlossen, Storniert, Abgelehnt, i.O."
+)
+_PLANNED = re.compile(
+    r"(?i)(?:p?pm|pdm|pm0[25]|ya02|yba2|prev|insp|cal|lub)\b|.*\b(?:prevent|predict|planned|scheduled|routine|inspect"
+    r"|calibrat|lubric|wartung|inspektion|vorbeug|präventiv|geplant|prüfung|kalibrier|schmier|rundgang|turnus)"
+)
+_CORRECTIVE = re.compile(r"(?i)correct|repair|breakdown|instandsetz|repar|stör|\b(?:not|non|nicht)\b")
 
 _KNOWN = {*(fold(field) for field in TITLES), *(title for titles in TITLES.values() for title in titles)}
 
@@ -136,6 +152,11 @@ def title_of(field: str, titles: Collection[str]) -> str | None:
 def type_words(own: Mapping[str, str]) -> dict[str, str]:
     """Return the type that each folded word stands for, with a plant's own words."""
     return _TYPE_WORDS | {fold(word): kind for word, kind in own.items()}
+
+
+def is_planned(work_type: str) -> bool:
+    """Return whether a work type is one of planned work, such as `PM`, `Wartung` or SAP's `PM02`."""
+    return _PLANNED.match(work_type) is not None and _CORRECTIVE.search(work_type) is None
 
 
 def count_titles(cells: Iterable[str]) -> int:

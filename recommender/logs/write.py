@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import re
+import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
@@ -18,13 +19,15 @@ from xlsxwriter.exceptions import FileCreateError
 
 from recommender.errors import InputError
 from recommender.folders import check_writable, replacing, unwritable
+from recommender.logs import german
 from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
 from recommender.logs.inputs import LogSource
-from recommender.logs.log import Dialect, Log
+from recommender.logs.log import Dialect
 from recommender.logs.profile import Profile
 
 PathLike = str | os.PathLike[str]
 
+FLAT_SHEET = "Log"
 REPORT_SHEETS = 6
 _HEAD_BYTES = 2**20
 
@@ -57,12 +60,21 @@ def check_replaceable(path: Path, kind: Output, inputs: Iterable[PathLike] = (),
             path=path,
             folder=folder,
         )
+    inputs = list(inputs)
+    is_input = is_among(path, inputs)
+    if (
+        is_input
+        and overwrite
+        and (kind != Output.LOG or not path.samefile(inputs[0]))
+        and path.suffix.lower() == ".xlsx"
+    ):
+        raise InputError("{path} is a workbook that this output cannot stand in for. Choose another name.", path=path)
     if path.exists() and not overwrite:
-        if any(Path(each).exists() and path.samefile(each) for each in inputs):
+        if is_input:
             raise InputError(
                 "The output {path} is also an input. Choose another name, or pass {argument.overwrite:True}.", path=path
             )
-        if path.stat().st_size and not _words_at_start(path).issuperset(kind.value):
+        if path.stat().st_size and not _is_of_kind(path, kind):
             raise InputError(
                 "{path} exists, and is no earlier output of this kind. Choose another name, or pass "
                 "{argument.overwrite:True}.",
@@ -76,23 +88,42 @@ def check_replaceable(path: Path, kind: Output, inputs: Iterable[PathLike] = (),
         raise unwritable(path, error) from None
 
 
+def is_among(path: Path, files: Iterable[PathLike]) -> bool:
+    return path.exists() and any(Path(each).exists() and path.samefile(each) for each in files)
+
+
+def _is_of_kind(path: Path, kind: Output) -> bool:
+    """Return whether a file has the words of a kind at its start, in English or German."""
+    words = {_ascii(word) for word in _words_at_start(path)}
+    in_german = {_ascii(word) for name in kind.value for word in german.TITLES.get(name, name).split(" ")}
+    return words >= set(kind.value) or words >= in_german
+
+
+def _ascii(text: str) -> str:
+    return text.encode("ascii", "ignore").decode()
+
+
 def _words_at_start(path: Path) -> set[str]:
-    """Return a table's titles, or the words of a page's head. A workbook with sheets of its user's has none."""
+    """Return a table's titles, or the words of a page's head. A workbook that its user has worked in has none."""
     with suppress(Exception):  # Whatever cannot be read is not ours, and each format has errors of its own.
         if path.suffix.lower() == ".parquet":
-            return set(pq.read_schema(path).names)
+            return {word for title in pq.read_schema(path).names for word in title.split()}
         if path.suffix.lower() == ".xlsx":
             with CalamineWorkbook.from_path(path) as book:
                 rows, sheets = book.get_sheet_by_index(0).to_python(nrows=10), len(book.sheet_names)
             if sheets == REPORT_SHEETS and any("solution-recommender report" in row for row in rows):
                 return set(Output.REPORT.value)
-            return set(map(str, rows[0])) if sheets == 1 else set()
+            with zipfile.ZipFile(path) as archive:
+                is_ours = sheets == 1 or archive.comment == SIGNATURE
+            return {word for title in rows[0] for word in str(title).split()} if is_ours else set()
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
         return set(re.findall(r"[\w-]+", head.partition("<style>" if head.startswith("<") else "\n")[0]))
     return set()
 
 
+SIGNATURE = b"solution-recommender"
+"""The zip comment of a linked workbook. It is gone once any other program has saved the file."""
 EXCEL_ROWS = 1_048_576
 EXCEL_CELL_LENGTH = 32_767
 EXCEL_EXACT_INTEGERS = 10**15
@@ -114,13 +145,13 @@ def check_output(path: PathLike, kind: Output, inputs: Iterable[PathLike] = (), 
     check_replaceable(Path(path), kind, inputs, overwrite)
 
 
-def write_table(frame: pd.DataFrame, path: PathLike, log: Log | None = None) -> None:
-    """Write a table in the format that the extension names. A CSV follows the dialect of the log's input."""
+def write_table(frame: pd.DataFrame, path: PathLike, dialect: Dialect | None = None) -> None:
+    """Write a table in the format that the extension names. A CSV is plain UTF-8 without a `dialect`."""
     path = Path(path)
     write = _writer(path)
     try:
         with replacing(path) as draft:
-            write(frame, draft, log.dialect if log else Dialect())
+            write(frame, draft, dialect or Dialect())
     except FileCreateError as error:
         raise unwritable(path, error.args[0]) from None
 
@@ -193,7 +224,7 @@ def _fits_parquet(column: pd.Series) -> bool:
 
 
 def _write_excel(frame: pd.DataFrame, path: Path, _: Dialect) -> None:
-    _write_sheets({"Log": frame}, path, wrapped=False)
+    _write_sheets({FLAT_SHEET: frame}, path, wrapped=False)
 
 
 def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bool) -> None:
@@ -211,7 +242,7 @@ def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bo
         for name, frame in sheets.items():
             sheet = book.add_worksheet(name)
             for place, (title, column) in enumerate(frame.items()):
-                _write_text(sheet, 0, place, cell_text(title), bold)
+                sheet.write_string(0, place, excel_value(cell_text(title), 1), bold)
                 widest = max([len(cell_text(title)), *as_text(column.head(200)).str.len()])
                 sheet.set_column(place, place, min(widest + 3, 60), plain)
             sheet.freeze_panes(1, 0)
@@ -225,26 +256,31 @@ def _write_sheets(sheets: Mapping[str, pd.DataFrame], path: Path, *, wrapped: bo
 
 
 def _write_cell(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any]) -> None:
-    """Write a cell with its type where Excel can hold it exactly, and else as text, which Excel never computes."""
+    value = excel_value(value, row + 1)
     if isinstance(value, bool):
         sheet.write_boolean(row, place, value)
-    elif isinstance(value, int | float) and abs(value) < EXCEL_EXACT_INTEGERS:
+    elif isinstance(value, int | float):
         sheet.write_number(row, place, value)
-    elif isinstance(value, dt.date | dt.time) and _fits_excel(value):
+    elif isinstance(value, dt.date | dt.time):
         sheet.write_datetime(row, place, value, next(form for kind, form in formats.items() if isinstance(value, kind)))
-    elif text := cell_text(value):
-        _write_text(sheet, row, place, text)
+    elif value:
+        sheet.write_string(row, place, value)
 
 
-def _write_text(sheet: Any, row: int, place: int, text: str, *form: Any) -> None:
-    if (length := excel_length(text)) > EXCEL_CELL_LENGTH:
+def excel_value(value: Any, row: int) -> Any:
+    """Return a value as it is where Excel can hold it exactly, and else as text, which Excel never computes."""
+    if isinstance(value, int | float) and abs(value) < EXCEL_EXACT_INTEGERS:
+        return value
+    if isinstance(value, dt.date | dt.time) and _fits_excel(value):
+        return value
+    if (length := excel_length(text := cell_text(value))) > EXCEL_CELL_LENGTH:
         raise InputError(
             "Row {row} has a cell of {length:,} characters, and Excel's limit is {limit:,}. Write .csv or .parquet.",
-            row=row + 1,
+            row=row,
             length=length,
             limit=EXCEL_CELL_LENGTH,
         )
-    sheet.write_string(row, place, text, *form)
+    return text
 
 
 def excel_length(text: str) -> int:

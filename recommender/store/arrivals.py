@@ -12,19 +12,19 @@ from recommender.enrich.splitting import part_types
 from recommender.errors import InputError
 from recommender.linking.labels import NONE, read_labels
 from recommender.logs.cells import as_text, blank
-from recommender.logs.columns import STAND_IN
 from recommender.logs.ids import own_numbers, referred_numbers
 from recommender.logs.log import (
     ACCEPTED_REASON,
     DECIDED,
+    EVIDENCE_FIELDS,
     INFERRED_COLUMN,
     INFORMATION,
     LINK_COLUMNS,
     NO_PROBLEM,
-    PEOPLE_FIELDS,
     PROBLEM,
     REJECTED_COLUMN,
     SOLUTION,
+    STAND_IN,
     STATE_COLUMNS,
     TYPING_COLUMNS,
     Log,
@@ -38,12 +38,12 @@ from recommender.store.identity import as_moved, stored_as
 from recommender.store.schema import PAIR, problem_keys
 from recommender.store.snapshot import Snapshot
 
-OPTIONAL_FIELDS = ("funcloc", "shift_id", *PEOPLE_FIELDS, "chain_id", "reference")
+OPTIONAL_FIELDS = ("funcloc", "shift_id", *EVIDENCE_FIELDS, "chain_id", "reference")
 """An export without such a column says nothing about it."""
 
 _OURS = (*LINK_COLUMNS, *TYPING_COLUMNS, *STATE_COLUMNS, REJECTED_COLUMN, "skip_reason")
 _OMISSIBLE_FIELDS = {"funcloc": ["funcloc", "funcloc_path"]} | {
-    field: [field] for field in ("shift_id", *PEOPLE_FIELDS)
+    field: [field] for field in ("shift_id", *EVIDENCE_FIELDS)
 }
 
 
@@ -89,9 +89,9 @@ def missing_fields(log: Log) -> list[str]:
 
 
 def other_titles(log: Log) -> list[str]:
-    """Return the titles of the columns that are stored as they are. Those of `author` and `craft` are among them."""
+    """Return the titles of the columns that are stored as they are. Those of `EVIDENCE_FIELDS` are among them."""
     titles = {title for source in log.sources for title in source.other_columns}
-    titles |= {source.columns.get(field, "") for source in log.sources for field in PEOPLE_FIELDS}
+    titles |= {source.columns.get(field, "") for source in log.sources for field in EVIDENCE_FIELDS}
     return [title for title in log.table.columns if title in titles and title not in _OURS]
 
 

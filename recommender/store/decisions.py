@@ -93,7 +93,7 @@ def listed(tables: Tables, tenants: frozenset[str] | None, record_id: str | None
     said = said[~said["undone"]].sort_values("order", ascending=False, kind="stable")
     records = tables.read("records", ["key", "type", "text"], key={*said["key"], *problem_keys(said)})
     known = {key: (kind, text) for key, kind, text in records.itertuples(index=False)}
-    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    rows: dict[tuple[str, str], dict[Any, Any]] = {}
     for each, problem in zip(said.to_dict("records"), problem_keys(said), strict=True):
         kind, text = known[each["key"]]
         told = {"type": kind, "text": text, "problem_ids": [], "problem": known.get(problem, ("", ""))[1]}

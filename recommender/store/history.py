@@ -9,16 +9,26 @@ import numpy as np
 import pandas as pd
 
 from index.encoders import EmbeddingCache
+from index.messages import ENGLISH, Wording
 from recommender.kinds import ROLES, STATES
 from recommender.linking.conclusions import Conclusions, Inferred
 from recommender.linking.duplicates import Suspects
 from recommender.linking.labels import NONE, Labels, read_labels
 from recommender.logs import Profile, with_links
-from recommender.logs.columns import STAND_IN
 from recommender.logs.fields import read_field
 from recommender.logs.funclocs import funcloc_paths
-from recommender.logs.log import INFORMATION, NO_PROBLEM, PEOPLE_FIELDS, PROBLEM, REJECTED_COLUMN, SOLUTION, Log
-from recommender.logs.output import with_conclusions
+from recommender.logs.german import into_german
+from recommender.logs.log import (
+    EVIDENCE_FIELDS,
+    INFORMATION,
+    NO_PROBLEM,
+    PROBLEM,
+    REJECTED_COLUMN,
+    SOLUTION,
+    STAND_IN,
+    Log,
+)
+from recommender.logs.output import with_conclusions, with_problems
 from recommender.logs.vocabulary import title_of
 from recommender.reasons import clause, in_words
 from recommender.store.decisions import ACCEPTED, standing
@@ -156,12 +166,12 @@ def as_history(records: pd.DataFrame) -> pd.DataFrame:
     return in_words(records[_HISTORY].reset_index(drop=True))
 
 
-def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
+def as_table(snapshot: Snapshot, history: pd.DataFrame, wording: Wording = ENGLISH) -> pd.DataFrame:
     """Return the table that `Store.export` gives.
 
     Ingesting it changes nothing, and a new store learns from it all that people have said of links.
     """
-    records = in_words(history.reset_index(drop=True).assign(skipped=""))
+    records = in_words(history.reset_index(drop=True).assign(skipped=""), wording)
     cells = snapshot.tables.read("records", ["key", "others"], tenant_id=records["tenant_id"].unique())
     others = pd.DataFrame(list(map(json.loads, cells.set_index("key")["others"][records["key"]])), dtype="str").fillna(
         ""
@@ -172,14 +182,17 @@ def as_table(snapshot: Snapshot, history: pd.DataFrame) -> pd.DataFrame:
     fields = [*_FIELDS, *["funcloc_path"] * bool(own_tree), *_not_shown(records, others)]
     titles = {field: STAND_IN + field if field in others else field for field in fields}
     table = with_links(Log(others, records, added=titles, in_utc=bool(snapshot.manifest.in_utc)), records)
-    table = with_conclusions(table, records)
-    return table[list(dict.fromkeys([*titles.values(), *table.columns]))]
+    table = with_problems(with_conclusions(table, records), records)
+    table = table[list(dict.fromkeys([*titles.values(), *table.columns]))]
+    return into_german(table, titles) if wording.language == "de" else table
 
 
 def _not_shown(records: pd.DataFrame, others: pd.DataFrame) -> list[str]:
-    """Return which of `author` and `craft` cannot be read back from `others`, where their columns keep their titles."""
-    columns = {field: title for field in PEOPLE_FIELDS if (title := title_of(field, others.columns))}
-    return [field for field in PEOPLE_FIELDS if (read_field(others, columns, field, Profile()) != records[field]).any()]
+    """Return which `EVIDENCE_FIELDS` cannot be read back from `others`, where their columns keep their titles."""
+    columns = {field: title for field in EVIDENCE_FIELDS if (title := title_of(field, others.columns))}
+    return [
+        field for field in EVIDENCE_FIELDS if (read_field(others, columns, field, Profile()) != records[field]).any()
+    ]
 
 
 def describe(snapshot: Snapshot, history: pd.DataFrame) -> Info:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from recommender.logs.cells import unpadded
-from recommender.logs.ids import ROUNDED_ID, own_numbers, spelling
+from recommender.logs.cells import ROUNDED_ID, unpadded
+from recommender.logs.ids import own_numbers, spelling
 from recommender.logs.log import PROBLEM, SOLUTION, keys
 from recommender.store.schema import SCHEMAS, among, positions
 from recommender.store.tables import Tables, Where

@@ -15,11 +15,12 @@ from recommender.enrich.preparation import prepare
 from recommender.enrich.splitting import split_entries
 from recommender.errors import ForbiddenError
 from recommender.linking.labels import own_links
-from recommender.logs.log import PROBLEM, SOLUTION, Log, keys
+from recommender.logs.log import INFORMATION, PROBLEM, SOLUTION, Log, keys
 from recommender.store import arrivals, decisions, forgetting, identity, versions
 from recommender.store.arrivals import import_decisions
 from recommender.store.identity import as_moved, match_tenants, move_records
 from recommender.store.manifest import Manifest
+from recommender.store.rereading import as_first_stored
 from recommender.store.results import Ingested
 from recommender.store.schema import CONTENT, PAIR, RECORD_NAMES, among, now
 from recommender.store.snapshot import Snapshot, probe, vectors_for
@@ -58,12 +59,14 @@ def ingest(
     moved = as_moved(snapshot.tables.read("records", key=moves["key"]), moves)
     stored = pd.concat([stored, moved], ignore_index=True)
     new = identity.identified(readable, stored)
+    new, no_actions = as_first_stored(new, stored, manifest.last_of_format_1, log)
     if not options.revive and len(forgotten):
         new = new[~forgetting.barred(new, forgotten) | among(new["key"], stored["key"])]
     new = arrivals.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
     new = _typed(new, encoder, progress)
     records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
+    records["type"] = records["type"].mask(among(records["key"], no_actions), INFORMATION)
 
     arrived = new["key"][~among(new["key"], stored["key"])]
     returning = forgetting.returning_links(arrived, records, forgotten)

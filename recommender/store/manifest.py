@@ -66,6 +66,8 @@ class Manifest:
     dropped_model: str = ""
     last_ingest: int = 0
     """The revision of the ingest that can be taken back."""
+    last_of_format_1: int = 0
+    """The last revision that was written in that format, and so by its reader."""
     copied_from: str = ""
     """Of a backup that nothing has written to, the ledger of its store."""
 
@@ -139,7 +141,8 @@ def _from_format_1(manifest: Manifest) -> Manifest:
     """
     settings, tables = manifest.settings, {name: pin for name, pin in manifest.tables.items() if name != "candidates"}
     window = Settings().window if settings.window == _FORMAT_1_WINDOW_HOURS else settings.window
-    return replace(manifest, tables=tables, evidence="", settings=replace(settings, window=window))
+    settings = replace(settings, window=window)
+    return replace(manifest, tables=tables, evidence="", settings=settings, last_of_format_1=manifest.revision)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:

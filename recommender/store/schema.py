@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from recommender.kinds import ROLES
 from recommender.logs import Profile
 from recommender.logs.fields import read_field
-from recommender.logs.log import PEOPLE_FIELDS, STATE_COLUMNS, keys
+from recommender.logs.log import EVIDENCE_FIELDS, STATE_COLUMNS, keys
 from recommender.logs.vocabulary import title_of
 
 _TEXT, _TIME, _COUNT, _FLOAT = pa.string(), pa.timestamp("s"), pa.int64(), pa.float32()
@@ -21,7 +21,7 @@ TIMES = ("time_reported", "time_checked", "time_pending", "time_fixed")
 EVIDENCE = (*TIMES, "place", "text", "chain", "solution", "citation", "reranker")
 """A candidate's log-odds. The evidence of time is kept for each state in which the solution might find the problem."""
 CONTENT = ("datetime", "type", "type_source", "text", "funcloc", "funcloc_path", "shift_id", "author", "craft",
-           "chain_id", "source_record_id", "reference", "others")  # fmt: skip
+           "work_type", "chain_id", "source_record_id", "reference", "others")  # fmt: skip
 """What an export says of a record. `others` holds its remaining columns as JSON."""
 RECORD_NAMES = ["key", "tenant_id", "record_id"]
 PAIR = [*RECORD_NAMES, "problem_id"]
@@ -87,10 +87,10 @@ def _arrow(texts: Any) -> pa.Array:
 
 
 def with_new_columns(rows: pa.Table, columns: list[str]) -> pa.Table:
-    """Return these columns of stored records. `author` and `craft` stood among the `others`, where they also stay."""
+    """Return these columns of stored records. The `EVIDENCE_FIELDS` stood among the `others`, where they also stay."""
     cells = [json.loads(cell) for cell in rows["others"].to_pylist()]
     others = pd.DataFrame(cells, dtype="str").fillna("")
-    for field in PEOPLE_FIELDS:
+    for field in EVIDENCE_FIELDS:
         title = title_of(field, others.columns)
         values = read_field(others, {field: title} if title else {}, field, Profile())
         rows = rows.append_column(field, pa.array(values.tolist(), pa.string()))

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from recommender.errors import BusyError, StorageError
 from recommender.folders import cause
-from recommender.logs.log import PEOPLE_FIELDS
+from recommender.logs.log import EVIDENCE_FIELDS
 from recommender.store.manifest import FORMAT_VERSION, Manifest, Pin, read_manifest
 from recommender.store.schema import SCHEMAS, among, with_new_columns
 
@@ -107,8 +107,8 @@ class Tables:
     def arrow(self, table: str, columns: list[str], where: Where) -> pa.Table:
         if table not in self.manifest.tables or where.impossible:
             return SCHEMAS[table].empty_table().select([name for name in columns if name != "vector"])
-        if self._lacks_columns(table) and {"others", *PEOPLE_FIELDS} & set(columns):
-            stored = [name for name in columns if name not in ("others", *PEOPLE_FIELDS)]
+        if self._lacks_columns(table) and {"others", *EVIDENCE_FIELDS} & set(columns):
+            stored = [name for name in columns if name not in ("others", *EVIDENCE_FIELDS)]
             return with_new_columns(self._selected(table, [*stored, "others"], where), columns)
         return self._selected(table, columns, where)
 

@@ -57,7 +57,7 @@ def test_bad_input_ends_with_status_2_and_no_traceback(inspect):
     command = [sys.executable, "-c", "from ui.cli import main; main()", "inspect", "notes.csv"]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 2
-    assert result.stderr.startswith("Error: notes.csv has no column known as datetime or text.")
+    assert result.stderr.startswith("Error: notes.csv has no column with texts.")
 
 
 def test_a_console_without_umlauts_still_shows_the_records(inspect):

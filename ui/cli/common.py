@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
@@ -64,6 +64,7 @@ OnDevice = Annotated[Device, typer.Option(help="Where the models run. auto takes
 Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence encoder.")]
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="From this date or age on: 2024-05-03, 90d.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to this date or age.")]
+Language = Annotated[Literal["en", "de"], typer.Option(help="Of the titles, statuses and reasons that are added.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Let the output replace an input or any other file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")]

@@ -15,6 +15,7 @@ from ui.cli.common import (
     Encoder,
     Json,
     JsonScores,
+    Language,
     Model,
     OnDevice,
     Overwrite,
@@ -57,6 +58,7 @@ def link(
         bool, typer.Option("--merge-duplicates", help="Put problems that report one event in one chain.")
     ] = False,
     changes: Annotated[bool, typer.Option("--changes", help="Write only the new links.")] = False,
+    language: Language = "en",
     overwrite: Overwrite = False,
     encoder: Encoder = options.ENCODER,
     cross_encoder: Annotated[
@@ -95,11 +97,22 @@ def link(
             device=device,
             engine=engine,
             ray_address=ray_address,
-            deliver=lambda linking: linking.write(output, only_changes=changes, overwrite=overwrite),
+            deliver=lambda linking: _in_language(linking, language).write(
+                output, only_changes=changes, overwrite=overwrite
+            ),
         )
     if merge_duplicates:
         err.print(f"Problems that report an event again: {len(linking.duplicates):,}.")
     _summarise(linking, output)
+
+
+def _in_language(linking: "recommender.Linking", language: str) -> "recommender.Linking":
+    if language == "en":
+        return linking
+    from recommender.linking.result import worded
+    from ui.translation import translator_for
+
+    return worded(linking, translator_for(language))
 
 
 def _summarise(linking: "recommender.Linking", output: Path) -> None:

@@ -18,7 +18,7 @@ from rich.text import Text
 
 import recommender
 from recommender import InputError
-from ui.cli.common import Encoder, Json, OnDevice, Overwrite, Split, err, out, progress_bars
+from ui.cli.common import Encoder, Json, Language, OnDevice, Overwrite, Split, err, out, progress_bars
 from ui.cli.reading import with_profile
 
 if TYPE_CHECKING:
@@ -136,18 +136,27 @@ def export(
         int | None, typer.Option(metavar="RUN", help="With --changes: those after this run, not just the last run's.")
     ] = None,
     tenant: Tenant = None,
+    language: Language = "en",
     overwrite: Overwrite = False,
 ) -> None:
     """Write a store's records with their links."""
+    from recommender.casebook import Casebook
     from recommender.logs import Output, check_output, write_table
+    from recommender.logs.delivery import GERMAN_EXCEL
+    from ui.translation import translator_for
 
+    if changes and language != "en":
+        raise InputError("--changes is for a logbook's import, and has no --language. Leave out one of them.")
     if since is not None and not changes:
         raise InputError("--since needs --changes. Add that, or leave it out.")
     opened = recommender.Store.open(store)
     check_output(output, Output.CHANGES if changes else Output.LOG, overwrite=overwrite)
     last = opened.info().run
-    table = opened.changes(since, tenant=tenant) if changes else opened.export(tenant=tenant)
-    write_table(table, output)
+    if changes:
+        table = opened.changes(since, tenant=tenant)
+    else:
+        table = Casebook.of(opened).export(translator_for(language), tenant=tenant)
+    write_table(table, output, GERMAN_EXCEL if language == "de" else None)
     err.print(f"Wrote {len(table):,} {'changes' if changes else 'records'} to {output}.")
     if changes:
         err.print(f"Next time, --since {last} gives all that follow these.")

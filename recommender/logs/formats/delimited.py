@@ -5,11 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import itemgetter
 
 from index.messages import Message
+from recommender.errors import InputError
 from recommender.logs.cells import restore_formulas
 from recommender.logs.formats.grid import MAX_BYTES, Grid, check_shape, text_cells
 from recommender.logs.log import Dialect
@@ -24,25 +24,6 @@ SPLIT_AT_ONCE = 2**20
 _DATE = re.compile(r"\d\d?[./-]\d\d?[./-]\d\d")
 
 
-@dataclass
-class _Quotes:
-    """The numbers of the lines whose quotes are in doubt."""
-
-    unpaired: list[int] = field(default_factory=list)
-    enclosing: list[int] = field(default_factory=list)
-
-    def doubts(self) -> tuple[str, ...]:
-        unpaired, enclosing = ([*lines[:5], *["..."] * (len(lines) > 5)] for lines in (self.unpaired, self.enclosing))
-        messages = (
-            Message("the quotes do not pair up in line {lines}, so they were read as text.", lines=unpaired),
-            Message(
-                "a quote in line {lines} makes one cell of lines that look like records. If so, remove it.",
-                lines=enclosing,
-            ),
-        )
-        return tuple(message for message in messages if message.values["lines"])
-
-
 def read_delimited(text: str, encoding: str, separator: str | None = None) -> Grid:
     """Read every cell as text, exactly as written. The given separator yields only to one that shows known titles."""
     csv.field_size_limit(MAX_BYTES - 1)  # A cell that is too long is refused later, with its row and column.
@@ -54,11 +35,16 @@ def read_delimited(text: str, encoding: str, separator: str | None = None) -> Gr
     likeliest = max(fits, key=fits.__getitem__)
     if not separator or fits[separator][0] < fits[likeliest][0]:
         separator = likeliest
-    rows = _rows(lines, separator, _is_spaced(head, separator), quotes := _Quotes())
+    merged: list[int] = []
+    rows = _rows(lines, separator, _is_spaced(head, separator), merged)
     del lines
     cells = text_cells(rows).apply(restore_formulas)
+    doubt = Message(
+        "a quote in line {lines} makes one cell of lines that look like records. If so, remove it.",
+        lines=[*merged[:5], *["..."] * (len(merged) > 5)],
+    )
     name = f"text with {SEPARATORS.get(separator, repr(separator))}, {encoding}"
-    return Grid(name, cells, dialect=Dialect(separator, encoding), doubts=quotes.doubts())
+    return Grid(name, cells, dialect=Dialect(separator, encoding), doubts=(doubt,) * bool(merged))
 
 
 def _lines(text: str) -> list[str]:
@@ -73,7 +59,8 @@ def _lines(text: str) -> list[str]:
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int, int]:
     """Score a separator: by the known titles that it reveals, then by the rows of one width, then by that width."""
-    rows = [row for row in _rows(lines, separator, True, _Quotes()) if len(row) > 1]
+    read = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = [row for each in read if len(row := _unwrapped(each, separator)) > 1]
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     titles = max(map(count_titles, rows), default=0)
     return titles if titles > 1 else 0, count, width
@@ -85,25 +72,17 @@ def _is_spaced(lines: list[str], separator: str) -> bool:
     return len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
 
 
-def _rows(lines: list[str], separator: str, spaced: bool, quotes: _Quotes) -> Iterator[list[str]]:
-    """Yield the rows. A line with a stray quote is split on its own, so that it cannot swallow the rows below."""
-    start = failed = 0
-    while start < len(lines):
-        # Above the line where a quoted cell has failed, any other that outlasts its line would fail there too.
-        stop = start + 1 if start + 1 < failed else len(lines)
-        rest = map(lines.__getitem__, range(start, stop))
-        reader, done = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=True), start
-        try:
-            for row in reader:
-                first, done = done, start + reader.line_num
-                if done > first + 1 and any(_is_record(line, separator, len(row)) for line in lines[first + 1 : done]):
-                    quotes.enclosing.append(first + 1)
-                yield row if len(row) != 1 or separator not in row[0] else _unwrapped(row[0], separator)
-            start = stop
-        except csv.Error:
-            start, failed = done + 1, max(failed, start + reader.line_num)
-            quotes.unpaired.append(start)
-            yield _cut_loosely(lines[done].rstrip("\r\n") + separator, separator)
+def _rows(lines: list[str], separator: str, spaced: bool, merged: list[int]) -> Iterator[list[str]]:
+    """Yield the rows, and note in `merged` the lines from which a quote runs over what look like further records."""
+    reader, done = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=spaced), 0
+    for row in reader:
+        first, done = done, reader.line_num
+        if first < len(lines) < done:
+            raise InputError("the quote that opens in line {line} is never closed. Remove it.", line=first + 1)
+        if done > first + 1 and any(_is_record(line, separator, len(row)) for line in lines[first + 1 : done]):
+            merged.append(first + 1)
+        if first < len(lines):
+            yield _unwrapped(row, separator)
 
 
 def _is_record(line: str, separator: str, width: int) -> bool:
@@ -111,20 +90,10 @@ def _is_record(line: str, separator: str, width: int) -> bool:
     return line.count(separator) >= width - 1 > 0 and _DATE.search(line) is not None
 
 
-def _unwrapped(cell: str, separator: str) -> list[str]:
+def _unwrapped(row: list[str], separator: str) -> list[str]:
     """Split a line that is one quoted cell, as an Excel that expects another separator saves it."""
-    try:
-        return next(csv.reader([cell], delimiter=separator))
-    except csv.Error:
-        return [cell]
-
-
-def _cut_loosely(line: str, separator: str) -> list[str]:
-    """Split a line at each separator. A quoted cell ends at the first quote before one; other quotes are text."""
-    end = re.escape(separator)
-    closed = max((quote.end() for quote in re.finditer(f'" *{end}', line)), default=0)
-    cells = re.findall(rf' *+"(.*?)" *{end}|([^{end}]*){end}', line[:closed])
-    return [re.sub(r'["\\]"', '"', quoted) or plain for quoted, plain in cells] + line[closed:].split(separator)[:-1]
+    is_whole = len(row) == 1 and separator in row[0]
+    return next(csv.reader(io.StringIO(row[0], newline=""), delimiter=separator)) if is_whole else row
 
 
 _SEARCHED_LINES = 60

@@ -32,6 +32,10 @@ class Grid:
     sheet: str = ""
     dialect: Dialect = field(default_factory=Dialect)
     doubts: tuple[str, ...] = ()
+    workbook: bytes | None = None
+    """The file of a workbook's sheet."""
+    title: str = ""
+    """The name of a workbook's sheet. `sheet` is blank where a file has only one."""
 
 
 def text_cells(rows: Iterable[list[str]]) -> pd.DataFrame:

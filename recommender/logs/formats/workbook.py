@@ -94,7 +94,8 @@ def read_workbook(data: bytes, wanted: Sequence[str] = ()) -> list[Grid]:
             check_extent(data)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             names = _chosen(book, wanted)
-            return [Grid("workbook", _cells(book.get_sheet_by_name(name)), sheet=name) for name in names]
+            cells = {name: _cells(book.get_sheet_by_name(name)) for name in names}
+            return [Grid("workbook", each, sheet=name, workbook=data, title=name) for name, each in cells.items()]
     except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # Some damage makes calamine panic, which is no `Exception`.

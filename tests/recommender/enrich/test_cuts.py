@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recommender.enrich import splitting
-from recommender.enrich.splitting import divide
+from recommender.enrich import cuts
+from recommender.enrich.cuts import divide
 
 
 @pytest.mark.parametrize("joiner", [", ", "; ", " - ", " – ", " -> ", ">> ", " => ", " → ", "\n", ": ", " / "])
@@ -34,6 +34,8 @@ def test_numbers_tags_and_shortened_words_stay_whole(pair):
         "Pumpe undicht, Dichtung muss getauscht werden",
         "Belt worn, not replaced yet",
         "Replaced the belt, cleaned the pulley",
+        "Motor defekt u. Getriebe muss getauscht werden",
+        "Spätschicht: Dichtung getauscht",
     ],
 )
 def test_a_problem_alone_or_a_fix_alone_stays_whole(text):
@@ -49,7 +51,7 @@ def test_a_log_teaches_its_own_word_for_a_repair():
 
 
 def test_entries_beyond_the_training_sample_are_divided_as_well(monkeypatch):
-    monkeypatch.setattr(splitting, "SAMPLE", 4)
+    monkeypatch.setattr(cuts, "SAMPLE", 4)
     texts = [f"Pump {n} leaking, replaced the seal" for n in range(10)]
     assert set(divide([*texts, "", "17", "?"])) == set(texts)
 

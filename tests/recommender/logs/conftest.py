@@ -19,7 +19,7 @@ def _no_links(log: Log) -> pd.DataFrame:
 
 
 def _write(log: Log, path: Path) -> bytes:
-    write_table(with_links(log, _no_links(log)), path, log)
+    write_table(with_links(log, _no_links(log)), path, log.dialect)
     return path.read_bytes()
 
 

@@ -106,9 +106,11 @@ def test_only_a_column_of_faults_alone_implies_their_type(read):
 
 
 def test_a_plants_further_kinds_of_entry_are_left_to_the_classifier(read):
-    log = read("Datum;Art;Text\n01.03.2024;Störung;a\n01.03.2024;Wartung;b\n")
-    assert log.records["type"].tolist() == ["problem", ""]
-    assert "row 3: 'Wartung' is no known type" in log.doubts[0]
+    log = read(
+        "Datum;Art;Text\n01.03.2024;Störung;a\n01.03.2024;Wartung;b\n" + "01.03.2024;Störung;c\n01.03.2024;Umbau;d\n"
+    )
+    assert log.records[["type", "work_type"]].to_numpy().tolist()[1::2] == [["", "Wartung"], ["", ""]]
+    assert "row 5: 'Umbau' is no known type" in log.doubts[0]
 
 
 def test_a_given_type_stands_in_for_a_column_of_order_types(read):

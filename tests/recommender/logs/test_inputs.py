@@ -34,9 +34,9 @@ def test_a_packed_file_is_unpacked(read, content):
         (bytes(range(1, 128)), "neither text nor a workbook"),
         (bytes(range(1, 256)), "not text in Unicode or cp1252"),
         (zipped("a.csv", "b.csv"), "several files"),
-        (b"datetime,type\n2024-03-01,problem\n", "no column known as text.*'datetime', 'type'"),
-        (b"Wann,Was\n01.03.2024,Filter ist zu\n", "'datetime': 'Wann'.*'text': 'Was'"),
-        (b"01.03.2024,Filter ist zu\n", "'datetime': 'Column 1'.*'text': 'Column 2'"),
+        (b"datetime,type\n2024-03-01,problem\n", "no column with texts.*'datetime', 'type'"),
+        (b"A,B,C\n01.03.2024,05.03.2024,Filter ist zu\n", r"whether to take 'A' \('01.03.2024'\) or 'B' \('05.03"),
+        (b"Datum,Halle\n01.03.2024,Halle eins\n02.03.2024,Halle eins\n", "no column with texts.*'TITLE'"),
     ],
 )
 def test_a_file_that_is_no_log_is_refused_with_the_cause(read, content, message):

@@ -12,7 +12,7 @@ def test_a_preview_has_the_first_records_and_the_mapping(sample_path):
 def test_a_file_that_cannot_be_read_still_offers_its_columns_and_can_be_put_right(tmp_path):
     (file := tmp_path / "log[1].csv").write_text("When,B,C\n2025-05-02,7,8\n")
     failed = preview([file])
-    assert "no column known as" in failed.error
+    assert "no column with texts" in failed.error
     assert failed.tables[0].titles == ("When", "B", "C")
     columns = {"datetime": "When", "text": "C"}
     mended = preview([file], profile=Profile(files={failed.tables[0].name: {"columns": columns}}))

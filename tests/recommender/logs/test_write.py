@@ -27,7 +27,7 @@ GERMAN = '\ufeffDatum;Text;Wert\r\n01.03.2024;"Lüfter; laut";0,5\r\n'.encode()
     ],
 )
 def test_a_csv_suits_whoever_made_the_input(read, tmp_path, content, options, expected):
-    write_table(FRAME, tmp_path / "out.csv", read(content, **options))
+    write_table(FRAME, tmp_path / "out.csv", read(content, **options).dialect)
     assert (tmp_path / "out.csv").read_bytes() == expected
 
 
@@ -59,7 +59,7 @@ def test_a_workbook_keeps_each_cells_type(tmp_path):
 def test_every_format_reads_back_as_the_same_records(read, workbook, tmp_path, name):
     rows = [["Nr.", "Datum", "Text", "Text"], [1, dt.datetime(2024, 3, 1, 6), "a\nb", ""], ["02", "02.03.2024", 5, ""]]
     log = read({"log.xlsx": workbook({"Log": rows})})
-    write_table(log.table.rename(columns=log.titles), tmp_path / name, log)
+    write_table(log.table.rename(columns=log.titles), tmp_path / name, log.dialect)
     pd.testing.assert_frame_equal(read_log(tmp_path / name).records, log.records)
 
 

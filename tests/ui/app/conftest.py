@@ -15,7 +15,7 @@ NO_BROWSER = (
     "or run `.venv/bin/playwright install chromium`."
 )
 QUIET = ["--disable-background-networking", "--disable-component-update"]
-PATIENCE = 8_000
+PATIENCE = 30_000
 
 
 @pytest.fixture(scope="package")

@@ -99,7 +99,7 @@ def test_quotes_slashes_and_operators_in_ids_and_texts_stay_text(client):
         "1' OR '1'='1",
         "%_\\",
         "007",
-        "NULL",
+        "IS NULL",
         "a\nb",
         "Ü😀",
         "=1+1",

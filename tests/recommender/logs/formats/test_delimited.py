@@ -2,12 +2,12 @@ import csv
 import datetime as dt
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recommender import InputError
-from recommender.logs.formats.delimited import read_delimited
 
 TITLES = [("record_id", "datetime", "type", "text"), ("Meldung", "Datum", "Art", "Kurztext"),
           ("NUMBER ", "Created on", "Type", "Description")]  # fmt: skip
@@ -68,10 +68,15 @@ def test_the_habits_of_editors_and_spreadsheets_change_nothing(read, content):
     assert read(content).records["text"].tolist() == ["a, b"]
 
 
-def test_a_stray_quote_does_not_swallow_the_rows_below(read):
-    log = read('datetime\ttext\n2024-03-01\t"Not-Aus gedrückt\n2024-03-02\t"Start" klemmt\n2024-03-03\t"3/4" pipe"\n')
-    assert log.records["text"].tolist() == ['"Not-Aus gedrückt', '"Start" klemmt', '3/4" pipe']
-    assert "line 2, 3, 4" in log.doubts[0]
+def test_a_quote_that_is_never_closed_is_refused_and_swallows_nothing(read):
+    with pytest.raises(InputError, match="the quote that opens in line 3 is never closed"):
+        read('datetime\ttext\n2024-03-01\tLeck\n2024-03-02\t"Not-Aus gedrückt\n2024-03-03\tStart klemmt\n')
+
+
+@pytest.mark.parametrize("cell", ['"Start" klemmt', '"a ""b"", c"\t', '3/4" pipe', '"a"b"c"'])
+def test_loose_quotes_are_read_as_pandas_reads_them(read, cell):
+    content = f"datetime,text\n2024-03-01,{cell}\n2024-03-02,next\n"
+    assert read(content).table["text"].tolist() == pd.read_csv(io.StringIO(content))["text"].tolist()
 
 
 def test_an_unquoted_separator_is_a_bad_row(read):
@@ -95,10 +100,3 @@ def test_another_format_pasted_into_a_cell_is_only_text(read, pasted):
 def test_a_stray_quote_that_an_inch_mark_closes_is_a_doubt(read):
     log = read('Datum;Text\n01.03.2024;"Not-Aus\n02.03.2024;Rohr 3/4"\n03.03.2024;"zwei\nZeilen"\n', again=False)
     assert [doubt.partition(": ")[2][:32] for doubt in log.doubts] == ["a quote in line 2 makes one cell"]
-
-
-def test_no_line_is_read_again_for_each_open_quote_above_it(monkeypatch):
-    fetched, reader = [], csv.reader
-    monkeypatch.setattr(csv, "reader", lambda lines, **how: reader((fetched.append(1) or x for x in lines), **how))
-    assert len(read_delimited('a","b\n' * 1000, "utf-8").cells) == 1000
-    assert len(fetched) < 4000
