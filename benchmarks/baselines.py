@@ -31,14 +31,14 @@ def retrieve_and_rerank(log: pd.DataFrame) -> pd.Series:
     from sentence_transformers import CrossEncoder, SentenceTransformer
 
     texts = log["text"].to_numpy()
-    vectors = SentenceTransformer(models.ENCODER).encode(list(texts), normalize_embeddings=True)
+    vectors = SentenceTransformer(models.SBERT).encode(list(texts), normalize_embeddings=True)
     pairs = []
     for solution, problems in _windows(log):
         _, nearest = faiss.knn(
             vectors[[solution]], vectors[problems], min(10, len(problems)), faiss.METRIC_INNER_PRODUCT
         )
         pairs += [(solution, problem) for problem in problems[nearest[0]]]
-    scores = CrossEncoder(models.CROSS_ENCODER).predict([(texts[p], texts[s]) for s, p in pairs])
+    scores = CrossEncoder(models.MMARCO).predict([(texts[p], texts[s]) for s, p in pairs])
     scored = dict(zip(pairs, scores, strict=True))
     return _choose(log, lambda solution, problems: [scored.get((solution, p), -np.inf) for p in problems])
 

@@ -28,7 +28,7 @@ import recommender
 from index import export, runtime
 from index.cache import CACHE_VARIABLE
 from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder
-from index.models import ENCODER, locate
+from index.models import SBERT, locate
 from index.progress import Progress, silent
 from index.runtime import Network
 
@@ -62,7 +62,7 @@ def matrix_rate(rows: int, depth: int, columns: int, scratch: Path) -> float:
 
 def operations_per_token() -> int:
     """In the layers' products with weights. Attention's own, which are in fp32, do not count."""
-    config = json.loads((locate(ENCODER) / "config.json").read_bytes())
+    config = json.loads((locate(SBERT) / "config.json").read_bytes())
     width = config["hidden_size"]
     return 2 * config["num_hidden_layers"] * width * (4 * width + 2 * config["intermediate_size"])
 
@@ -100,7 +100,7 @@ def unfused(scratch: Path) -> Encoder:
 
 def lower_half(scratch: Path) -> Encoder:
     with export.quietly():
-        model = SentenceTransformer(str(locate(ENCODER)), device="cpu")
+        model = SentenceTransformer(str(locate(SBERT)), device="cpu")
         transformer = model[0].auto_model
         transformer.config.num_hidden_layers //= 2
         del transformer.encoder.layer[transformer.config.num_hidden_layers :]

@@ -69,7 +69,7 @@ def convert(scratch: Path, *options: object) -> None:
 def real(folder: Path, given: argparse.Namespace, scratch: Path) -> Figures:
     log, source, output = logs.read(folder), scratch / "given.csv", scratch / "linked.csv"
     logs.hidden(log, "test", backfill=False).to_csv(source, index=False)
-    ours = {"`link`": []}
+    ours = {"`link --rerank never`": ["--rerank", "never"], "`link`": []}
     if given.models:
         ours["`link --model`"] = ["--model", given.models / f"{folder.name}-test"]
         convert(scratch, *ours["`link --model`"])

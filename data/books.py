@@ -1,4 +1,4 @@
-"""Reads the model-written shift books and entries. README.md describes them."""
+"""Reads the model-written shift books, entries and faults. README.md describes them."""
 
 import csv
 from pathlib import Path
@@ -26,7 +26,19 @@ def training_books() -> list[pd.DataFrame]:
     return list(map(read_book, training_names()))
 
 
+def faults() -> pd.DataFrame:
+    """Return the single faults, each with its fix, and with its file's name as `trade`."""
+    return pd.concat((_read(path).assign(trade=path.stem) for path in _tables("faults")), ignore_index=True)
+
+
 def entries() -> pd.DataFrame:
     """Return the single entries, each with its `kind` and `text`."""
-    paths = sorted((FOLDER / "entries").glob("*.tsv"))
-    return pd.concat(pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False) for path in paths)
+    return pd.concat(map(_read, _tables("entries")))
+
+
+def _tables(folder: str) -> list[Path]:
+    return sorted((FOLDER / folder).glob("*.tsv"))
+
+
+def _read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE, keep_default_na=False)

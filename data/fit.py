@@ -2,7 +2,8 @@
 
     python -m data.fit
 
-It takes about four minutes on two cores.
+It takes about four minutes on two cores. The priors are fitted with SBERT, since they must serve any encoder. With the
+default one they link no better.
 """
 
 import json
@@ -13,6 +14,7 @@ import pandas as pd
 
 from data import books
 from index.encoders import Encoder, load_encoder
+from index.models import SBERT
 from index.progress import silent
 from recommender import options
 from recommender.enrich import classifier
@@ -112,7 +114,7 @@ def write_priors(priors: LinkPriors) -> None:
 
 
 def main() -> None:
-    some, encoder = books.training_books(), load_encoder()
+    some, encoder = books.training_books(), load_encoder(SBERT)
     fit_classifier(some).save(classifier.WEIGHTS_FILE)
     write_priors(fit_priors([observe(*each, encoder) for each in zip(some, unseen_roles(some), strict=True)]))
 

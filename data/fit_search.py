@@ -2,7 +2,7 @@
 
     python -m data.fit_search
 
-It takes about three minutes on two cores.
+It takes about five minutes on two cores.
 """
 
 import tempfile
@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from data import books
+from index.models import ENCODER, SBERT
 from recommender import Store
 from recommender.cases.corpus import PROBLEM
 from recommender.cases.recurrence import comparisons
@@ -50,12 +51,12 @@ def weights(examples: pd.DataFrame) -> dict[str, float]:
     return dict(zip(features, np.round(model.coef_[0], 1).tolist(), strict=True))
 
 
-def main() -> None:
+def main(encoder: str) -> None:
     pairs, answers = [], []
     for name in books.training_names():
         book = books.read_book(name)
         with tempfile.TemporaryDirectory() as folder:
-            store = Store.open(folder, create=True)
+            store = Store.open(folder, create=True, encoder=encoder)
             store.ingest(book[books.VISIBLE])
             store.link()
             searcher = Searcher.of(store._access.snapshot())
@@ -66,4 +67,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for name in (SBERT, ENCODER):
+        print(name)
+        main(name)

@@ -53,8 +53,12 @@ def fingerprint(model: str) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def exported(model: str, kind: str, export: Export) -> Path:
-    """Return the folder of a model's conversion. `export(source, target)` runs once, however many processes ask."""
+def exported(model: str, kind: str, export: Export, adapter: Path | None = None) -> Path:
+    """Return the folder of a model's conversion. `export(source, target)` runs once, however many processes ask.
+
+    `adapter` is a file that goes into the conversion too.
+    """
+    kind += f"-{checksums.sha256(adapter)[:8]}" if adapter else ""
     folder = cache_root() / f"{kind}-{fingerprint(model)}"
     if damage := checksums.damage(folder):
         source = locate(model)

@@ -1,8 +1,9 @@
-"""Sentence encoders and their cache: ONNX int8 on the processor, sentence-transformers as reference and on a GPU."""
+"""Encoders and their cache. A transformer runs as ONNX int8 on the processor, and in PyTorch on a GPU."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -11,12 +12,12 @@ import numpy as np
 from index.cache import exported
 from index.devices import on_gpu
 from index.errors import ModelError, first_line
-from index.models import ENCODER, locate
+from index.models import ENCODER, SBERT, locate
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
+from index.static import STAGE, StaticEncoder
 from index.tokens import Tokens
 
-STAGE = "embed"
 PROMPT_FILE = "prompt.json"
 """In a conversion: what the model puts before every text."""
 REFERENCE_BATCH = {"cpu": 32, "cuda": 256}
@@ -32,6 +33,8 @@ class Encoder(Protocol):
 
 
 def fastest_encoder(model: str = ENCODER) -> Encoder:
+    if model == ENCODER:
+        return StaticEncoder.load()
     return ReferenceEncoder.load(model, "cuda") if on_gpu() else OnnxEncoder.load(model)
 
 
@@ -93,19 +96,63 @@ class OnnxEncoder:
         self._network, self._prompt = network, prompt
 
     @staticmethod
-    def load(model: str = ENCODER) -> "OnnxEncoder":
+    def load(model: str = SBERT) -> "OnnxEncoder":
         folder = exported(model, "encoder", _export)
         return OnnxEncoder(_network(folder), json.loads((folder / PROMPT_FILE).read_bytes()))
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         tokens = [text.ids for text in self._network.tokens.encode([(self._prompt + text).strip() for text in texts])]
+        return _unit(np.array(_run(self._network, tokens, progress)))
 
-        def inputs(positions: np.ndarray) -> Inputs:
-            rows = [tokens[position] for position in positions]
-            return {"input_ids": padded(rows), "attention_mask": padded([[1] * len(row) for row in rows])}
 
-        vectors = self._network.run([len(row) for row in tokens], inputs, lambda n: progress(STAGE, n, len(texts)))
-        return _unit(vectors)
+def _run(network: Network, tokens: list[list[int]], progress: Progress) -> list[np.ndarray]:
+    def inputs(positions: np.ndarray) -> Inputs:
+        rows = [tokens[position] for position in positions]
+        return {"input_ids": padded(rows), "attention_mask": padded([[1] * len(row) for row in rows])}
+
+    return network.run_each([len(row) for row in tokens], inputs, lambda n: progress(STAGE, n, len(tokens)))
+
+
+class TokenEncoder(Protocol):
+    def token_states(self, texts: Sequence[str], progress: Progress = silent) -> list[np.ndarray]:
+        """Return for each text (tokens, width): the states of a transformer's last layer, in float16."""
+        ...
+
+
+def load_token_encoder(model: str, limit: int) -> TokenEncoder:
+    """Load a transformer that reads up to `limit` tokens of each text, in its fastest form for this machine."""
+    if on_gpu():
+        return ReferenceTokenEncoder.load(model, limit, "cuda")
+    return OnnxTokenEncoder(_network(exported(model, f"tokens-{limit}", partial(_export_tokens, limit))))
+
+
+@dataclass(frozen=True)
+class OnnxTokenEncoder:
+    network: Network
+
+    def token_states(self, texts: Sequence[str], progress: Progress = silent) -> list[np.ndarray]:
+        tokens = [text.ids for text in self.network.tokens.encode([text.strip() for text in texts])]
+        outputs = zip(_run(self.network, tokens, progress), tokens, strict=True)
+        return [states[: len(own)].astype(np.float16) for states, own in outputs]
+
+
+@dataclass(frozen=True)
+class ReferenceTokenEncoder:
+    model: Any
+
+    @classmethod
+    def load(cls, model: str, limit: int, device: str = "cpu") -> Self:
+        loaded = _sentence_transformer(locate(model), device)
+        loaded.max_seq_length = limit
+        return cls(loaded.half() if device == "cuda" else loaded)
+
+    def token_states(self, texts: Sequence[str], progress: Progress = silent) -> list[np.ndarray]:
+        size = REFERENCE_BATCH[self.model.device.type]
+        states = self.model.encode(
+            list(texts), batch_size=size, output_value="token_embeddings", show_progress_bar=False
+        )
+        progress(STAGE, len(texts), len(texts))
+        return [each.half().cpu().numpy() for each in states]
 
 
 class ReferenceEncoder:
@@ -113,7 +160,7 @@ class ReferenceEncoder:
         self._model = model
 
     @staticmethod
-    def load(model: str = ENCODER, device: str = "cpu") -> "ReferenceEncoder":
+    def load(model: str = SBERT, device: str = "cpu") -> "ReferenceEncoder":
         """Load a sentence-transformers model, in half precision on a GPU."""
         loaded = _sentence_transformer(locate(model), device)
         return ReferenceEncoder(loaded.half() if device == "cuda" else loaded)
@@ -127,7 +174,7 @@ class ReferenceEncoder:
         return _unit(np.concatenate(chunks, dtype=np.float32))
 
 
-_network = lru_cache(maxsize=1)(Network.load)
+_network = lru_cache(maxsize=2)(Network.load)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -148,7 +195,7 @@ def _sentence_transformer(folder: Path, device: str, **model_options: str) -> An
             "{encoder}.",
             folder=folder,
             cause=first_line(error),
-            encoder=ENCODER,
+            encoder=SBERT,
         ) from error
 
 
@@ -173,3 +220,20 @@ def _export(source: Path, target: Path) -> None:
     export_network(pooled, example_tokens(), target)
     Tokens.of(pooled.model.tokenizer, pooled.model.max_seq_length).save(target)
     (target / PROMPT_FILE).write_text(json.dumps(pooled.prompt))
+
+
+def _export_tokens(limit: int, source: Path, target: Path) -> None:
+    import torch
+
+    from index.export import example_tokens, export_network
+
+    class States(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = _sentence_transformer(source, "cpu", attn_implementation="eager")
+
+        def forward(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+            return self.model({"input_ids": input_ids, "attention_mask": attention_mask})["token_embeddings"]
+
+    export_network(states := States(), example_tokens(), target)
+    Tokens.of(states.model.tokenizer, limit).save(target)

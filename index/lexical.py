@@ -92,7 +92,7 @@ class Terms:
 def _count(texts: tuple[str, ...]) -> Terms:
     """Count the terms of texts. The last few results are cached, since a small log is applied right after its fit."""
     split = [words(text) for text in texts]
-    return Terms(_gram_counts(split), present(split), present([list(tags(text)) for text in texts]))
+    return Terms(hashed_grams(split, GRAM_SIZES), present(split), present([list(tags(text)) for text in texts]))
 
 
 @dataclass(frozen=True)
@@ -160,15 +160,15 @@ def present(documents: list[list[str]]) -> sparse.csr_array:
     return counts
 
 
-def _gram_counts(documents: list[list[str]]) -> sparse.csr_array:
+def hashed_grams(documents: list[list[str]], sizes: tuple[int, ...]) -> sparse.csr_array:
     """Count each document's hashed n-grams. Each distinct word is cut into them once, which is most of the work."""
     vocabulary = {word: place for place, word in enumerate(sorted(set(chain.from_iterable(documents))))}
     places = np.fromiter(map(vocabulary.__getitem__, chain.from_iterable(documents)), np.int32)
-    return _counted(places, documents, len(vocabulary)) @ _hashed([_grams(f" {word} ") for word in vocabulary])
+    return _counted(places, documents, len(vocabulary)) @ _hashed([_grams(f" {word} ", sizes) for word in vocabulary])
 
 
-def _grams(word: str) -> list[str]:
-    return [word[start : start + size] for size in GRAM_SIZES for start in range(len(word) - size + 1)]
+def _grams(word: str, sizes: tuple[int, ...]) -> list[str]:
+    return [word[start : start + size] for size in sizes for start in range(len(word) - size + 1)]
 
 
 def _hashed(documents: list[list[str]]) -> sparse.csr_array:

@@ -18,12 +18,15 @@ from index.errors import ModelError, first_line
 
 logger = logging.getLogger(__name__)
 
-ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-CROSS_ENCODER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-MODELS = (ENCODER, CROSS_ENCODER)
+ENCODER = "maintenance-v1"
+"""The default encoder, which is made of SBERT's token embeddings and weights that ship."""
+SBERT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CROSS_ENCODER = "pr-cdlm"
+"""The default reranker, which is SBERT with an adapter that ships."""
+MMARCO = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 REVISIONS = {
-    ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-    CROSS_ENCODER: "1427fd652930e4ba29e8149678df786c240d8825",
+    SBERT: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    MMARCO: "1427fd652930e4ba29e8149678df786c240d8825",
 }
 """A store can be searched only with the encoder that embedded it, so a change on the hub must not reach it."""
 
@@ -95,7 +98,7 @@ def damaged_files(folder: Path) -> list[str]:
 
 def how_to_carry(name: str) -> str:
     """Return the remedy for a model that is missing where nothing can be downloaded."""
-    command = "recommender models download DIR" + ("" if name in MODELS else f" --also {name}")
+    command = "recommender models download DIR" + ("" if name == SBERT else f" --also {name}")
     return f"Without internet, run `{command}` on a machine that has it, copy DIR here and set {MODELS_VARIABLE} to it."
 
 

@@ -71,6 +71,12 @@ class Network:
     def run(
         self, lengths: Sequence[int], inputs: Callable[[np.ndarray], Inputs], done: Callable[[int], None]
     ) -> np.ndarray:
+        """Return the outputs of `run_each` as one array."""
+        return np.array(self.run_each(lengths, inputs, done))
+
+    def run_each(
+        self, lengths: Sequence[int], inputs: Callable[[np.ndarray], Inputs], done: Callable[[int], None]
+    ) -> list[np.ndarray]:
         """Return one output per item, in order. `inputs` builds a batch from positions; `done` gets the count so far.
 
         Dynamic quantisation makes an output depend slightly on its batch, so callers give items in a canonical order.
@@ -81,12 +87,12 @@ class Network:
             batch = inputs(positions)
             return self._session.run(None, {name: batch[name] for name in names})[0]
 
-        groups, outputs, count = batches(lengths), [], 0
+        groups, outputs = batches(lengths), []
         pool = ThreadPoolExecutor(cores())
         try:
             for output in pool.map(run_batch, groups):
-                outputs.append(output)
-                done(count := count + len(output))
+                outputs += list(output)
+                done(len(outputs))
         finally:
             pool.shutdown(cancel_futures=True)
-        return np.concatenate(outputs)[np.argsort(np.concatenate(groups))]
+        return [outputs[at] for at in np.argsort(np.concatenate(groups))]

@@ -283,7 +283,7 @@ class Store:
         self,
         *,
         architecture: options.ArchitectureName = "pr-cdlm",
-        base: str | os.PathLike[str] = options.ENCODER,
+        base: str | os.PathLike[str] = options.SBERT,
         context: options.Context = "none",
         max_minutes: float = options.MAX_MINUTES,
         seed: int = 0,

@@ -16,7 +16,7 @@ Rerank = Literal["auto", "always", "never"]
 
 Device = devices.Device
 prefer = devices.prefer
-ENCODER, CROSS_ENCODER = models.ENCODER, models.CROSS_ENCODER
+ENCODER, SBERT, CROSS_ENCODER = models.ENCODER, models.SBERT, models.CROSS_ENCODER
 WINDOW = "365d"
 """A part may take months to come, and a repair may wait for the yearly shutdown."""
 STUDY_WINDOW = "14d"

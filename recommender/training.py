@@ -22,7 +22,6 @@ from recommender.logs.inputs import LogSource
 from recommender.logs.write import PathLike
 from rerank.models.architectures import ARCHITECTURES
 from rerank.models.folder import Card, is_model_folder
-from rerank.models.networks import load_transformer
 from rerank.models.scorers import load_reranker
 from rerank.training.data import TrainingData, split_links
 from rerank.training.trainer import Recipe, train_model
@@ -37,7 +36,7 @@ def train(
     output: PathLike,
     *,
     architecture: options.ArchitectureName = "pr-cdlm",
-    base: PathLike = options.ENCODER,
+    base: PathLike = options.SBERT,
     context: options.Context = "none",
     max_minutes: float = options.MAX_MINUTES,
     seed: int = 0,
@@ -78,8 +77,7 @@ def train(
 
     with using(device), _claimed(folder):
         log = read_log(source, profile)
-        transformer, tokenizer = load_transformer(locate(os.fspath(base)))
-        kind.check(transformer)
+        locate(os.fspath(base))
         sentence_encoder = load_encoder(os.fspath(encoder))
         log = prepare(log, sentence_encoder, split=split, progress=progress)
         slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
@@ -88,7 +86,7 @@ def train(
         recipe = Recipe(
             os.fspath(base), context, seed, options.THRESHOLD, started, 60 * max_minutes, architecture, hours
         )
-        card = train_model(training_data, transformer, tokenizer, recipe, folder, progress)
+        card = train_model(training_data, recipe, folder, progress)
     with using(device):
         load_reranker(folder, card)  # Converts it now, so that the first `link` need not.
     return card

@@ -15,18 +15,21 @@ from recommender.cases.equipment import contains, nested
 from rerank.linkage.decoding import ranks
 
 WEIGHTS = {
-    "cases": 6.6,
-    "fixes": 9.2,
-    "meaning": 3.1,
-    "same symptom": 0.8,
-    "same equipment": 2.8,
-    "other number": -1.7,
-    "again": 1.9,
-    "soon, unrepaired": -2.7,
-    "crowd": -0.2,
-    "bias": -6.5,
+    "cases": (6.6, 0.3),
+    "fixes": (9.2, 9.7),
+    "meaning": (3.1, 13.2),
+    "same symptom": (0.8, 0.8),
+    "same equipment": (2.8, 2.7),
+    "other number": (-1.7, -1.1),
+    "again": (1.9, 2.1),
+    "soon, unrepaired": (-2.7, -2.2),
+    "crowd": (-0.2, 0.0),
+    "bias": (-6.5, -7.1),
 }
-"""They give the log-odds that two cases are one fault, and are fitted to the bundled model-written books."""
+"""They give the log-odds that two cases are one fault: with a general encoder, and with one that knows the trade.
+
+They are fitted to the bundled model-written books.
+"""
 MIN_LOG_ODDS = -0.9
 MIN_SIMILARITY = 0.03
 """Cases that share less of their terms are not compared any further."""
@@ -42,11 +45,11 @@ SMOOTHING = 20
 MAX_TERM, PAIRS_AT_ONCE = 40, 10_000
 
 
-def find_recurrences(corpus: Corpus, cases: Cases) -> tuple[np.ndarray, np.ndarray]:
+def find_recurrences(corpus: Corpus, cases: Cases, knows_trade: bool) -> tuple[np.ndarray, np.ndarray]:
     """Return `Cases.faults` and `Cases.relapses`. A repair without a problem can relapse, but is part of no fault."""
     rows, is_problem = np.arange(len(corpus)), corpus.kinds == PROBLEM
     events, problems = cases.events, cases.problems
-    pairs = (each.rows[each.same_faults()] for each in comparisons(corpus, cases))
+    pairs = (each.rows[each.same_faults(knows_trade)] for each in comparisons(corpus, cases))
     earlier, later = np.hstack([np.zeros((2, 0), int), *pairs])
 
     joined = is_problem[earlier]
@@ -93,14 +96,14 @@ class Comparison:
     repaired: np.ndarray
     """The row of each case's first repair, or one past all rows."""
 
-    def same_faults(self) -> np.ndarray:
+    def same_faults(self, knows_trade: bool) -> np.ndarray:
         """Return (2, pairs) of one fault. Each problem is joined to the most similar earlier one, if to any.
 
         So is each repair without a problem to a later problem. A fault keeps to one machine, though a report at
         their parent may be like those of two.
         """
         pairs, features = self.compared()
-        log_odds = np.sum([WEIGHTS[name] * values for name, values in features.items()], axis=0)
+        log_odds = np.sum([WEIGHTS[name][knows_trade] * values for name, values in features.items()], axis=0)
         ranked = pairs[:, np.argsort(-log_odds, kind="stable")[: (log_odds >= MIN_LOG_ODDS).sum()]]
         is_problem, names = (self.corpus.kinds[self.rows] == PROBLEM).tolist(), self.corpus.equipment.names
         faults, paths = DisjointSet(range(len(self.rows))), [names[place] for place in self.places.tolist()]

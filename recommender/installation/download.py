@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from index import checksums
-from index.models import MODELS, NAME, fetch, model_files, place_in
+from index.models import NAME, SBERT, fetch, model_files, place_in
 from recommender.errors import InputError, StorageError
 from recommender.folders import held
 
@@ -20,12 +20,12 @@ _LOCK_FILE, _DRAFT_FOLDER = ".lock", ".draft"
 
 
 def download_models(models: Path, also: Sequence[str] = ()) -> list[Path]:
-    """Download the default models and those named, and return their folders. A complete one is left as it is."""
+    """Download the default model and those named, and return their folders. A complete one is left as it is."""
     for name in also:
         if not NAME.fullmatch(name):
             raise InputError("{name!r} is no name on huggingface.co. A model's own folder is simply copied.", name=name)
     with held(models, models / _LOCK_FILE, "download"):
-        return [_provide(name, place_in(models, name)) for name in dict.fromkeys([*MODELS, *also])]
+        return [_provide(name, place_in(models, name)) for name in dict.fromkeys([SBERT, *also])]
 
 
 def _provide(name: str, folder: Path) -> Path:

@@ -14,9 +14,8 @@ from index.checksums import files_in
 from index.devices import gpu_obstacle, has_gpu
 from index.errors import ModelError
 from index.models import (
-    CROSS_ENCODER,
-    MODELS,
     MODELS_VARIABLE,
+    SBERT,
     damaged_files,
     downloaded,
     how_to_carry,
@@ -26,7 +25,7 @@ from index.models import (
     place_in,
 )
 from index.threads import FAISS_IS_SAFE, cores
-from recommender.installation.doctor import Check, State
+from recommender.installation.doctor import Check
 
 _INT8 = ("AMXINT8", "AVX512VNNI", "AVXVNNI", "AVX512BW", "AVX2", "I8MM", "ASIMDDP", "ASIMD")
 """Instructions for which ONNX Runtime has int8 kernels, the fastest first. It chooses among them at each start."""
@@ -72,10 +71,10 @@ LITTLE_ROOM = 2e9
 def check_models() -> Iterator[Check]:
     if not (models := models_folder()):
         yield Check("source", f"huggingface.co, since {MODELS_VARIABLE} is not set")
-        yield from map(_check_downloaded, MODELS)
+        yield _check_downloaded(SBERT)
         return
     yield Check("source", f"{models}, by {MODELS_VARIABLE}. Nothing is downloaded")
-    yield from map(_check_carried, dict.fromkeys([*MODELS, *names_in(models)]))
+    yield from map(_check_carried, dict.fromkeys([SBERT, *names_in(models)]))
 
 
 def check_cache() -> Iterator[Check]:
@@ -90,7 +89,7 @@ def check_cache() -> Iterator[Check]:
         remedy = f"Set {CACHE_VARIABLE} to a writable folder with {LITTLE_ROOM / 1e9:g} GB free."
         yield Check("folder", detail if writable else f"{detail}, not writable", "warning", remedy)
     if not has_gpu():
-        yield from (_check_conversion(name, writable) for name in MODELS)
+        yield _check_conversion(SBERT, writable)
 
 
 def _check_carried(name: str) -> Check:
@@ -107,28 +106,24 @@ def _check_downloaded(name: str) -> Check:
         return Check(name, f"whole, in {folder}")
     remedy = f"Its next use downloads it. {how_to_carry(name)}"
     detail = f"damaged in {folder}: {', '.join(damaged)}" if damaged else "not downloaded"
-    return Check(name, detail, "warning" if _conversion(name) and not has_gpu() else _without(name), remedy)
+    return Check(name, detail, "warning" if _conversion(name) and not has_gpu() else "error", remedy)
 
 
 def _check_conversion(name: str, writable: bool) -> Check:
     if folder := _conversion(name):
         return Check(name, f"converted and whole, in {folder.name}")
-    damage = next(map(checksums.damage, conversions(fingerprint(name))), "")
+    damage = max(map(checksums.damage, conversions(fingerprint(name))), default="")
     detail = f"its conversion is damaged: {damage}" if damage else "not converted yet"
     if not writable:
-        return Check(name, detail, _without(name), f"Set {CACHE_VARIABLE} to a writable folder.")
+        return Check(name, detail, "error", f"Set {CACHE_VARIABLE} to a writable folder.")
     if (source := _source(name)) and (lack := lack_of_room(source)):
-        return Check(name, detail, _without(name), lack)
+        return Check(name, detail, "error", lack)
     return Check(name, detail, "warning" if damage else "ok", "Its next use converts it, in about half a minute.")
 
 
-def _without(name: str) -> State:
-    """Return how serious it is to lack a model. `link` goes on without the cross-encoder, and says so."""
-    return "warning" if name == CROSS_ENCODER else "error"
-
-
 def _conversion(name: str) -> Path | None:
-    return next((folder for folder in conversions(fingerprint(name)) if not checksums.damage(folder)), None)
+    folders = conversions(fingerprint(name))
+    return folders[0] if folders and not any(map(checksums.damage, folders)) else None
 
 
 def _source(name: str) -> Path | None:

@@ -14,14 +14,11 @@ import pandas as pd
 
 from index.lexical import Idf, Terms, equipment, fold, other_equipment, present, tags, words
 from index.neighbours import products
-from index.progress import Progress
 from recommender.enrich.cues import plain
 from recommender.linking.slices import as_records
 from rerank.linkage.decoding import ranks
-from rerank.linkage.fitting import newton_step
 from rerank.linkage.funclocs import FunclocCounts, FunclocTree, Relation
-from rerank.models import Scorer
-from rerank.records import DAY_HOURS, Pairs, Records, Slice
+from rerank.records import DAY_HOURS, Pairs, Records
 
 logger = logging.getLogger(__name__)
 
@@ -41,21 +38,17 @@ class Suspects:
     """That the two are one event, if nothing was fixed in between."""
     relations: np.ndarray
     """Of their funclocs."""
-    foils: np.ndarray
-    """The problem that is most like the later one among those of other days, or -1."""
 
     @classmethod
     def joined(cls, some: Iterable["Suspects"]) -> Self:
         none = np.zeros(0, int)
-        parts = [cls(none, none, np.zeros(0), none, none), *some]
+        parts = [cls(none, none, np.zeros(0), none), *some]
         return cls(*(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)))
 
     @classmethod
     def decided(cls, later: np.ndarray, earlier: np.ndarray) -> Self:
         """Return the pairs that a person calls one event."""
-        return cls(
-            later, earlier, np.full(len(later), np.inf), np.full(len(later), Relation.UNKNOWN), np.full(len(later), -1)
-        )
+        return cls(later, earlier, np.full(len(later), np.inf), np.full(len(later), Relation.UNKNOWN))
 
     def __len__(self) -> int:
         return len(self.later)
@@ -65,8 +58,7 @@ class Suspects:
 
     def renamed(self, rows: np.ndarray) -> Self:
         """Return the same pairs with `rows[n]` in place of each row `n`."""
-        foils = np.where(self.foils < 0, -1, rows[self.foils])
-        return replace(self, later=rows[self.later], earlier=rows[self.earlier], foils=foils)
+        return replace(self, later=rows[self.later], earlier=rows[self.earlier])
 
 
 @dataclass(frozen=True)
@@ -149,11 +141,8 @@ def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Su
     )
     log_odds = np.maximum(again, np.where(reminder[at], reminded, -np.inf)) + _codes(problems, pairs, relations)
 
-    foils = np.where(near.all(axis=1), -1, chance_likeness.argmax(axis=1))[later]
     worded = np.array([any(map(str.isalnum, text)) for text in problems.texts])
-    suspects = Suspects(later, earlier, log_odds, relations, foils)[
-        (log_odds > SUSPECT) & worded[later] & worded[earlier]
-    ]
+    suspects = Suspects(later, earlier, log_odds, relations)[(log_odds > SUSPECT) & worded[later] & worded[earlier]]
     suspects = suspects[ranks(suspects.later, suspects.log_odds + 1e-9 * suspects.earlier) < MAX_SUSPECTS]
     return suspects[~_told_apart(problems, suspects)].renamed(block.rows[problems.rows])
 
@@ -228,40 +217,3 @@ def _told_apart(problems: Records, suspects: Suspects) -> np.ndarray:
         two_faults = two_faults and problems.vectors[one] @ problems.vectors[other] < SAME_MEANING
         apart[at] = bool(two_faults) or any(numbered[one][word] != numbered[other][word] for word in both)
     return apart
-
-
-SURE_LOG_ODDS, MIN_SURE = 1.0, 10
-"""The log-odds from which a pair is taken as a true one to try a scorer on, and how many such pairs that takes."""
-SHARE = 0.5
-"""The share of a scorer's fitted weight that is used. The pairs that it is tried on are the easy ones."""
-
-
-def with_model_scores(
-    suspects: Suspects, earlier: Records, later: Records, foils: Records, scorers: list[Scorer], progress: Progress
-) -> Suspects:
-    """Return the suspects with the scorers' evidence added to their log-odds.
-
-    Each scorer counts as far as it prefers a sure pair's earlier report to its foil. `earlier`, `later` and `foils`
-    have a record per pair.
-    """
-    tried = suspects.foils >= 0
-    sure = suspects.log_odds[tried] >= SURE_LOG_ODDS
-    if sure.sum() < MIN_SURE:
-        logger.info("The model has no say on duplicates: the log has too few sure ones to try it on.")
-        return suspects
-    # A foil takes the earlier report's time and funcloc, so that only the texts differ.
-    foils = replace(earlier, texts=foils.texts, vectors=foils.vectors)
-    pairs, log_odds = Pairs(np.flatnonzero(tried), np.flatnonzero(tried)), suspects.log_odds.copy()
-    for scorer in scorers:
-        real, foiled = (scorer.score(Slice("", later, problems), pairs, progress) for problems in (earlier, foils))
-        lead = (real - foiled) / max(np.std(real - foiled), 1e-6)
-        expected = np.polynomial.Polynomial.fit(log_odds[tried], lead, 1, domain=[])(log_odds[tried])
-        log_odds[tried] += SHARE * _weight(lead[sure]) * (lead - expected)
-    return replace(suspects, log_odds=log_odds)
-
-
-def _weight(leads: np.ndarray) -> float:
-    weight, ones = np.zeros(1), np.ones(len(leads))
-    for _ in range(10):
-        weight = newton_step(leads[:, None], ones, ones, weight, np.zeros(1), pull=1)
-    return max(float(weight[0]), 0)

@@ -1,22 +1,19 @@
 """Finds a log's duplicates and groups them into events. A fix ends an event: a later report is a fault come back."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress
-from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh, with_model_scores
+from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh
 from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, both_mention, delay_clause, shared_tag
-from recommender.linking.slices import as_records, clock, contexts
+from recommender.linking.slices import clock
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.reasons import CLAUSE, clause, reason
-from rerank.models.folder import read_card
-from rerank.models.scorers import load_scorers
-from rerank.records import DAY_HOURS, Records
+from rerank.records import DAY_HOURS
 
 
 @dataclass(frozen=True)
@@ -133,13 +130,12 @@ def _decide(suspects: Suspects, still_open: np.ndarray, alone: np.ndarray) -> Ev
 STAGE = "duplicates"
 
 
-def find_suspects(records: pd.DataFrame, encoder: Encoder, model: Path | None, progress: Progress) -> Suspects:
+def find_suspects(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> Suspects:
     weighed, waiting = [], problem_blocks(records)
     for block in waiting:
         weighed.append(weigh(records, block, encoder.encode(records["text"].take(block.rows).tolist(), progress)))
         progress(STAGE, len(weighed), len(waiting))
-    suspects = Suspects.joined(weighed)
-    return _read_by(model, suspects, records, encoder, progress) if model and len(suspects) else suspects
+    return Suspects.joined(weighed)
 
 
 def problem_blocks(records: pd.DataFrame) -> list[ProblemBlock]:
@@ -168,20 +164,6 @@ def describe(events: Events, records: pd.DataFrame, labels: Labels) -> Duplicate
         _reasons(records, events.reports, dated.reindex(later, fill_value=False).tolist()), "str"
     )
     return Duplicates(found, _moves(records, labels, events, found))
-
-
-def _read_by(model: Path, suspects: Suspects, records: pd.DataFrame, encoder: Encoder, progress: Progress) -> Suspects:
-    card = read_card(model)
-    records = records.assign(context=contexts(records, card.context))
-
-    def read(rows: np.ndarray) -> Records:
-        entries = records.take(rows).reset_index(drop=True)
-        by_time = as_records(entries, encoder.encode(entries["text"].tolist(), progress))
-        return by_time[np.argsort(by_time.rows)]
-
-    earlier, later = read(suspects.earlier), read(suspects.later)
-    foils = read(np.where(suspects.foils < 0, suspects.later, suspects.foils))
-    return with_model_scores(suspects, earlier, later, foils, load_scorers(model, card), progress)
 
 
 def _apart(records: pd.DataFrame, labels: Labels, links: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -79,11 +78,11 @@ def link(
         model: A folder that `train` has written.
         window: The longest delay between a problem and its solution.
         threshold: The confidence from which a candidate is linked.
-        rerank: Whether a cross-encoder reads the open pairs. "auto" uses `model`, or a pretrained one if that helps.
+        rerank: Whether a cross-encoder reads the doubtful pairs. Without a `model`, "auto" limits how many.
         split: Whether an entry that holds a problem and its fix becomes two records.
         merge_duplicates: Whether problems that report one event share a chain.
         encoder: The sentence encoder: a folder, a Hugging Face name, or an object with `encode(texts, progress)`.
-        cross_encoder: The pretrained cross-encoder: a folder or a Hugging Face name.
+        cross_encoder: One to use in the place of the shipped PR-CDLM: a folder or a Hugging Face name.
         profile: How to read the files, where that cannot be told from them.
         progress: Called with a stage's name, the units done and the units in all. It can end the run, and have
             its work deleted, by raising `concurrent.futures.CancelledError`.
@@ -106,7 +105,7 @@ def link(
         with timed("read"):
             log = read_log(source, profile)
         with timed("load"):
-            plan = rerankers.plan(rerank, trained, os.fspath(cross_encoder))
+            reranker = rerankers.choose(rerank, _anywhere(trained), os.fspath(_anywhere(cross_encoder)))
             embedder, checkpoint = stages.as_encoder(encoder), Checkpoint()
             backend = held.enter_context(starting)
             if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > LONG_RUN:
@@ -123,7 +122,7 @@ def link(
             log = prepare(log, cache, split=split, progress=progress)
             labels = read_labels(log)
         with timed("embed"):
-            slices = make_slices(log.records, labels, None, plan.context, progress)
+            slices = make_slices(log.records, labels, None, reranker.context if reranker else "none", progress)
             cache.fill([text for part in slices for text in (*part.solutions.texts, *part.problems.texts)], progress)
         proposals, predictions = no_proposals(), []
         if slices:
@@ -132,14 +131,12 @@ def link(
             with timed("apply"):
                 predictions = stages.predict(linker, slices, cache, backend, checkpoint, progress)
             with timed("rerank"):
-                if any(part.open.any() for part in slices) and (reranker := plan.choose(predictions, progress)):
-                    load = partial(rerankers.scorers_at, _anywhere(trained), os.fspath(_anywhere(cross_encoder)))
-                    predictions = stages.rerank(predictions, reranker, load, cache, backend, checkpoint, progress)
+                if reranker:
+                    predictions = stages.rerank(predictions, reranker, cache, backend, checkpoint, progress)
             with timed("explain"):
                 proposals = propose(log.records, labels, predictions, linker.featurizer.lexicon)
         with timed("duplicates"):
-            reader = trained if merge_duplicates and rerank != "never" else None
-            suspects = find_suspects(log.records, cache, reader, progress)
+            suspects = find_suspects(log.records, cache, progress)
         inferred = Inferred(proposals, inferred_roles(predictions), suspects)
         index = source.index if isinstance(source, pd.DataFrame) else None
         inputs = input_files(source, profile)

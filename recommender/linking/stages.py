@@ -23,15 +23,16 @@ from rerank.linkage.blocks import Block, bounded
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import Candidates, ScoredPairs
 from rerank.models import Scorer
-from rerank.models.reranker import Reranker, blended, score_pairs, shortlist
+from rerank.models.reranker import Asked, Reranker, score_pairs
+from rerank.models.shortlist import Shortlist
 from rerank.records import Pairs, Slice
 
 Arrays = list[np.ndarray]
 
 EMBEDDED_TEXTS = 2048
 """Of one job: enough to fill batches of like length, and a few seconds of work to lose."""
-RERANKED_PAIRS = 4000
-"""Of one job. A cross-encoder reads them in about twenty seconds."""
+RERANKED_PAIRS = 2000
+"""Of one job. The states of their tokens take some 200 MB."""
 _LINKER_FILE = "evidence.safetensors"
 
 
@@ -95,33 +96,30 @@ def predict(
 def rerank(
     predictions: list[ScoredPairs],
     reranker: Reranker,
-    load_scorers: Callable[[], tuple[Scorer, ...]],
     cache: EmbeddingCache,
     backend: Backend,
     checkpoint: Checkpoint,
     progress: Progress,
 ) -> list[ScoredPairs]:
-    def job(part: Slice, pairs: Pairs) -> tuple[Slice, Pairs]:
-        solutions = np.bincount(pairs.solutions, minlength=len(part.solutions)) > 0
-        problems = np.bincount(pairs.problems, minlength=len(part.problems)) > 0
-        return _with_vectors(part.take(solutions, problems), cache), pairs.within(solutions, problems)
+    def job(part: Slice, pairs: Shortlist) -> tuple[Slice, Shortlist]:
+        part, pairs = pairs.with_own_records(part)
+        return _with_vectors(part, cache), pairs
 
-    shortlists = [shortlist(scored) for scored in predictions]
-    asked = [
-        (owner, scored.part, scored.pairs[at[start : start + RERANKED_PAIRS]])
-        for owner, (scored, at) in enumerate(zip(predictions, shortlists, strict=True))
-        for start in range(0, len(at), RERANKED_PAIRS)
-    ]
-    jobs = [(_name("scores", part, pairs), partial(job, part, pairs)) for _, part, pairs in asked]
-    work = partial(_score, reranker.scorers, progress)
-    results = dict(_run(backend, checkpoint, work, jobs, lambda: partial(_score, load_scorers(), silent)))
-    scores = [[np.zeros((0, len(reranker.scorers)))] for _ in predictions]
-    for number, (owner, _, _) in enumerate(asked):
-        scores[owner] += results[number]
-    return [
-        blended(scored, at, np.concatenate(some), reranker.blend)
-        for scored, at, some in zip(predictions, shortlists, scores, strict=True)
-    ]
+    def scoring(asked: Asked) -> list[np.ndarray]:
+        cut = [
+            (owner, part, pairs[start : start + RERANKED_PAIRS])
+            for owner, (part, pairs) in enumerate(asked)
+            for start in range(0, len(pairs), RERANKED_PAIRS)
+        ]
+        jobs = [(_name("scores", part, pairs), partial(job, part, pairs)) for _, part, pairs in cut]
+        work, load = partial(_score, reranker.scorers, progress), reranker.load
+        results = dict(_run(backend, checkpoint, work, jobs, lambda: partial(_score, load(), silent)))
+        scores: list[Arrays] = [[] for _ in asked]
+        for number, (owner, _, _) in enumerate(cut):
+            scores[owner] += results[number]
+        return list(map(np.concatenate, scores))
+
+    return reranker.rerank(predictions, progress, scoring=scoring)[0]
 
 
 def _run(
@@ -154,7 +152,7 @@ def _encode(encoder: Encoder, texts: list[str]) -> np.ndarray:
     return encoder.encode(texts, silent)
 
 
-def _score(scorers: tuple[Scorer, ...], progress: Progress, job: tuple[Slice, Pairs]) -> Arrays:
+def _score(scorers: tuple[Scorer, ...], progress: Progress, job: tuple[Slice, Shortlist]) -> Arrays:
     return [score_pairs(scorers, *job, progress)]
 
 

@@ -348,6 +348,8 @@ class Part:
     profile: Profile
     is_continued: bool = False
     """Whether it holds the rows that were added or changed on a sheet since that was linked."""
+    inherited_ids: pd.Series | None = None
+    """For such rows, the id that each had then, or a blank."""
 
 
 def _hints_at_a_field(title: str) -> bool:

@@ -5,14 +5,14 @@ that has not changed is read from the first sheet, with whatever was corrected t
 """
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from recommender.logs import german
-from recommender.logs.cells import as_text, cell_text
+from recommender.logs.cells import as_text, cell_text, identifiers
 from recommender.logs.columns import OUTPUT, Layout, Part
 from recommender.logs.log import LINK_COLUMNS, PROBLEM_COLUMNS, REJECTED_COLUMN, STATE_COLUMNS, STEP_COLUMNS
 from recommender.logs.sheet import Sheet
@@ -107,9 +107,15 @@ def _inheriting(part: Part, table: pd.DataFrame, places: pd.Series, named: pd.Se
     """Give changed rows the id and the links of their copies, and new ones the tenant that all the copies have."""
     own, columns = part.sheet.table.copy(), dict(part.layout.columns)
     copies = table.set_axis(places)[~places.duplicated(keep=False).to_numpy()]
-    taken: Mapping[str, str] = {name: name for name in _INHERITED if name in table and name not in own}
-    if "record_id" not in columns:
-        taken = {**taken, "record_id": layout.columns["record_id"]}
+    taken = {name: name for name in _INHERITED if name in table and name not in own}
+    ids = named.map(as_text(table[layout.columns["record_id"]]).set_axis(places).groupby(level=0).first())
+    ids = ids.reindex(own.index).astype("str").fillna("")
+    if title := columns.get("record_id"):  # A copy's id may have a prefix. It holds unless the number has changed.
+        numbers = identifiers(as_text(own[title]))
+        own_id = np.array([kept.endswith(number) for kept, number in zip(ids, numbers, strict=True)], bool)
+        part = replace(part, inherited_ids=ids.where(own_id, ""))
+    elif "action" not in columns:
+        own[layout.columns["record_id"]], columns["record_id"] = ids, layout.columns["record_id"]
     for name, title in taken.items() if "action" not in columns else ():
         own[title] = named.map(as_text(copies[title])).reindex(own.index).astype("str").fillna("")
         columns[name] = title

@@ -129,6 +129,10 @@ def _cells(part: Part) -> pd.DataFrame:
     is_planned = map_distinct(cells["other_type"], vocabulary.is_planned, "bool")
     cells["work_type"] = cells["work_type"].mask(is_planned & (cells["work_type"] == ""), cells["other_type"])
     cells["other_type"] = cells["other_type"].mask(is_planned, "")
+    cells["settled_id"] = cells["record_id"] if part.layout.is_output else blank(cells.index)
+    if part.inherited_ids is not None:
+        cells["settled_id"] = part.inherited_ids
+    cells["is_continued"] = part.is_continued
     if profile.tenant:
         cells["tenant_id"] = cells["tenant_id"].replace("", profile.tenant)
     if profile.fill_dates or part.layout.fills_dates:

@@ -42,6 +42,7 @@ WORDS: dict[str, Mapping[str, str]] = {
     "suggested_type": _TYPES,
     "type": _TYPES,
 }  # fmt: skip
+_ALSO_READ = {"bestätigt": "accepted", "akzeptiert": "accepted", "verworfen": "rejected"}
 READ_REASONS = {ACCEPTED_REASON: "von einer Person bestätigt", NO_PROBLEM_REASON: "laut einer Person ohne Problem"}
 """The two reasons that say something when an output is read again."""
 
@@ -83,6 +84,7 @@ def is_german(titles: Collection[Hashable]) -> bool:
 def in_english(column: pd.Series, words: Mapping[str, str]) -> pd.Series:
     """Return a column with these words in English again, however they are spelt."""
     english = {fold(own): word for word, own in words.items()}
+    english |= {fold(own): word for own, word in _ALSO_READ.items() if word in words}
     return map_distinct(as_text(column), lambda cell: english.get(fold(cell), cell))
 
 

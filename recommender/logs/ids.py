@@ -90,6 +90,14 @@ def _qualified(cells: pd.DataFrame, sheets: list[str], diagnostics: Diagnostics)
     ids = cells["record_id"]
     if len(sheets) == 1:
         return ids
+    if cells["is_continued"].any():
+        # Links and decisions name the records that were linked before, so a new row yields to them.
+        settled = (cells["settled_id"] != "") & (ids != "")
+        cells = cells.assign(record_id=(ids := ids.mask(settled, cells["settled_id"])))
+        across = cells.groupby(_KEY)["part"].transform("nunique") > 1
+        prefixed = cells["part"].map(dict(enumerate(sheets))).astype("str") + "-" + ids
+        own_sheet = prefixed.str.rpartition("-")[0].isin(ids[settled].str.rpartition("-")[0])
+        return ids.mask(~settled & (ids != "") & cells["is_continued"] & (across | own_sheet), prefixed)
     clashing = cells[(ids != "") & cells.duplicated(_KEY, keep=False)]
     groups = clashing.groupby(_KEY)
     apart = groups["part"].transform("nunique") == groups["part"].transform("size")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from index.models import ENCODER
 from index.postings import Postings, Spelling, Strings, bare, packed, terms
 from recommender.cases.corpus import (
     INFERRED,
@@ -138,7 +139,7 @@ class Builder:
             faults=events,
             relapses=events,
         )
-        faults, relapses = find_recurrences(corpus, cases)
+        faults, relapses = find_recurrences(corpus, cases, self._snapshot.manifest.encoder == ENCODER)
         return replace(cases, faults=faults, relapses=relapses)
 
     def marks(self, corpus: Corpus) -> MarkCounts:

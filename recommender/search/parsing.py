@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -13,6 +12,7 @@ from scipy import sparse
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, WORD, fold, words
 from index.postings import codes, spans, typos, without_zeros
+from index.static import StaticEncoder
 from index.thesaurus import FUNCTION_WORDS, SYMPTOM, thesaurus
 from recommender.cases.corpus import without
 from recommender.search.statistics import CorpusStats
@@ -72,7 +72,10 @@ class ParsedQuery:
     keywords: list[Keyword]
     """Their readings hold only terms of visible records."""
     corrections: dict[str, str]
-    _vectors: Future[np.ndarray] = field(repr=False)
+    vectors: np.ndarray
+    """The embeddings, one per row, of the query, and of a short one also without the words that the log lacks."""
+    knows_trade: bool
+    """Whether the encoder does."""
 
     @classmethod
     def of(cls, text: str, stats: CorpusStats, glossary: Glossary, encoder: Encoder) -> Self:
@@ -83,20 +86,8 @@ class ParsedQuery:
         if len(keywords) <= FEW_WORDS:
             lacking = {each.term: "" for each in keywords if not each.readings}
             gists += [" ".join(_replaced(gists[0], lacking).split())] * (0 < len(lacking) < len(keywords))
-        aside = ThreadPoolExecutor(1)
-        vectors = aside.submit(
-            lambda: np.vstack([without(stats.corpus.void, encoder.encode([each])) for each in gists])
-        )
-        aside.shutdown(wait=False)
-        return cls(stats, keywords, corrections, vectors)
-
-    @property
-    def vectors(self) -> np.ndarray:
-        """The embeddings, one per row, of the query, and of a short one also without the words that the log lacks.
-
-        They are encoded on another core, so whatever needs only the words should be done first.
-        """
-        return self._vectors.result()
+        vectors = np.vstack([without(stats.corpus.void, encoder.encode([each])) for each in gists])
+        return cls(stats, keywords, corrections, vectors, isinstance(encoder, StaticEncoder))
 
     @cached_property
     def known(self) -> np.ndarray:

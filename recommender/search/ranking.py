@@ -16,8 +16,13 @@ from recommender.search.parsing import BROADER, CODE, FEW_WORDS, UNLISTED, Parse
 CANDIDATES = 100
 """From each way of finding them. They bound a search's time, and with it how many uses of a fix are counted."""
 NOTES = 3
-WORDS, PROBLEM_MEANING, STEP_MEANING = 0.65, 0.25, 0.1
-"""Their shares in a match. Words tell one part from another, as the encoder cannot."""
+MEANING, TRADE_MEANING = 0.35, 0.9
+"""The encoder's share in a match. Words tell one part from another, as only one that knows the trade can.
+
+That one has its share in a query of one word, and the other's in a whole report.
+"""
+STEP_MEANING = 0.3
+"""The steps' part of that share. The rest is the problem's."""
 IN_STEP = 0.75
 """What a keyword is worth if only a step has it, and not the problem."""
 LONG_QUERY = 14
@@ -26,21 +31,24 @@ STEP_WORDS = 0.5
 """The ending's share in the words' match with such a query. The rest is the problem's."""
 NEARBY, REPAIRED = 0.2, 0.08
 """What the same equipment and a repair add: enough to order like problems, too little to beat a much better one."""
-TAIL, SIMILAR = 0.3, 0.6
-"""A case is a hit with this share of the best case's words, or with this cosine."""
+TAIL, SIMILAR, TRADE_SIMILAR = 0.3, 0.6, 0.25
+"""A case is a hit with this share of the best case's words, or with this cosine. The trade's are lower."""
 ASIDE = 0.7
 """The share of the best match that a record needs to be shown beside the fixes."""
 RARE = 2
 """A word of a short query that no more records hold always finds them."""
 FIT_WEIGHTS = {
-    "parts missed": -4.8,
-    "symptoms missed": -2.1,
-    "other words missed": -1.8,
-    "words found": 2.1,
-    "meaning": 0.6,
-    "bias": 0.9,
+    "parts missed": (-4.8, -3.1),
+    "symptoms missed": (-2.1, -0.8),
+    "other words missed": (-1.8, -0.7),
+    "words found": (2.1, 0.0),
+    "meaning": (0.6, 5.2),
+    "bias": (0.9, 0.2),
 }
-"""They give the log-odds that a case is what was asked for, and are fitted to the bundled model-written books."""
+"""They give the log-odds that a case is what was asked for: with a general encoder, and with one that knows the trade.
+
+They are fitted to the bundled model-written books.
+"""
 
 
 @dataclass(frozen=True)
@@ -59,17 +67,14 @@ class Hits:
     """Which hold a rare word of the query."""
     evidence: np.ndarray
     """(cases, `FIT_WEIGHTS`)"""
+    fits: np.ndarray
+    """The probability that each is what was asked for."""
 
     def __len__(self) -> int:
         return len(self.leads)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
-
-    @property
-    def fits(self) -> np.ndarray:
-        """The probability that each is what was asked for."""
-        return expit(self.evidence @ list(FIT_WEIGHTS.values()))
 
     def best_first(self) -> Self:
         """Return the hits by falling merit. Of equals, the later comes first."""
@@ -147,7 +152,7 @@ def find_history(corpus: Corpus, about: np.ndarray, cases: Cases, pools: Pools, 
     solutions = _endings(cases, pools, rows, np.flatnonzero(np.diff(cases.numbers[rows], prepend=-1)))
     solutions = solutions[largest(corpus.times[solutions], most)]
     leads, ones = np.where(cases.leading[solutions], solutions, cases.problems[solutions]), np.ones(len(solutions))
-    fixes = Hits(leads, solutions, ones, ones, ones < 0, np.ones((len(ones), len(FIT_WEIGHTS))))
+    fixes = Hits(leads, solutions, ones, ones, ones < 0, np.ones((len(ones), len(FIT_WEIGHTS))), ones)
     unsolved, information, routine = (latest(about & pool, most) for pool in pools.notes)
     return Found(fixes, cases.once(unsolved)[:k], information[:k], routine[:k], complete=len(found) < most)
 
@@ -176,7 +181,8 @@ def _score(
     cosines *= any(keyword.term.isalpha() for keyword in query.keywords)  # A number means nothing but itself.
     meaning = best(cosines[:, 0] * leading)
     of_steps = np.where(best(~leading), best(cosines[:, 0] * ~leading), meaning / 2)
-    matches = WORDS * words + PROBLEM_MEANING * meaning + STEP_MEANING * of_steps
+    share = MEANING + query.knows_trade * (TRADE_MEANING - MEANING) * (1 - 2 * power)
+    matches = (1 - share) * words + share * ((1 - STEP_MEANING) * meaning + STEP_MEANING * of_steps)
 
     exact = best(np.isin(rows, rare))
     repaired = (solutions >= 0) & (cases.roles[solutions] == REPAIR)
@@ -191,8 +197,9 @@ def _score(
     shown = (solutions >= 0) | np.any([pool[leads] for pool in pools.notes], axis=0)
     worded = (best(found.max(axis=1, initial=0)) > BROADER) & (words >= TAIL * words[shown].max(initial=0))
     worded |= (kinds != CODE).any() & (held[:, kinds != CODE] > BROADER).all(axis=1)  # The same on another machine.
-    is_hit = shown & (exact | worded | (best(cosines.max(axis=1)) >= SIMILAR))
-    return Hits(leads, solutions, matches, merits, exact, evidence)[is_hit]
+    is_hit = shown & (exact | worded | (best(cosines.max(axis=1)) >= (TRADE_SIMILAR if query.knows_trade else SIMILAR)))
+    fits = expit(evidence @ [both[query.knows_trade] for both in FIT_WEIGHTS.values()])
+    return Hits(leads, solutions, matches, merits, exact, evidence, fits)[is_hit]
 
 
 def _length_power(query: ParsedQuery) -> float:

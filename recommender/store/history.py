@@ -88,9 +88,7 @@ def _roles(tables: Tables, records: pd.DataFrame) -> pd.DataFrame:
 def _suspects(tables: Tables, records: pd.DataFrame) -> Suspects:
     stored = tables.read("suspects")
     later, earlier = rows_of(records, stored["key"], PROBLEM), rows_of(records, problem_keys(stored), PROBLEM)
-    suspects = Suspects(
-        later, earlier, stored["log_odds"].to_numpy(float), stored["relation"].to_numpy(), 0 * later - 1
-    )
+    suspects = Suspects(later, earlier, stored["log_odds"].to_numpy(float), stored["relation"].to_numpy())
     return suspects[(later != NONE) & (earlier != NONE)]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from index.progress import Progress
-from recommender import options
 from recommender.folders import flush
 from recommender.kinds import ROLES
 from recommender.linking import rerankers
@@ -30,6 +29,7 @@ from recommender.store.transaction import transaction
 from rerank.linkage import storage
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import ScoredPairs
+from rerank.models.reranker import Blend, Reranker
 from rerank.records import Slice
 
 REFIT_AT = 0.1
@@ -66,16 +66,17 @@ def link(
     refit = refit or unfitted >= REFIT_AT * manifest.fitted
     everything = anew or refit or overdue
 
-    plan = _plan(snapshot, settings)
-    whole = _records(tables, None if refit else own if everything else set(news["tenant_id"]), plan.context)
+    reranker = _reranker(snapshot, settings, everything)
+    context = reranker.context if reranker else "none"
+    whole = _records(tables, None if refit else own if everything else set(news["tenant_id"]), context)
     records = whole if everything else incremental.around_changes(tables, whole, decisions, settings.window)
     records = records.assign(**{name: records[name] & records["tenant_id"].isin(own) for name in ("fresh", "affected")})
     records, labels = labelled(records, decisions, tables.read("orphans")["key"])
-    slices = make_slices(records, labels, stored_vectors(tables, records), plan.context, progress)
+    slices = make_slices(records, labels, stored_vectors(tables, records), context, progress)
     slices = slices if everything else [_with_arrivals(part, whole) for part in slices]
     linker = _linker(snapshot, slices, settings.window, refit, progress)
-    rewrites = _predict(
-        tables, records, labels, [part for part in slices if part.tenant in own], linker, plan, progress
+    rewrites, blend = _predict(
+        tables, records, labels, [part for part in slices if part.tenant in own], linker, reranker, progress
     )
 
     links = tables.read("links", key=records["key"][~among(records["key"], rewrites["links"].keys)])
@@ -101,6 +102,8 @@ def link(
             seen = manifest.linked_tenants | dict.fromkeys(own, manifest.revision)
             change.set(linked_tenants=seen, outdated_tenants=sorted(outdated))
         fitted = sum(len(part.solutions) for part in slices) if refit else manifest.fitted
+        if everything and visible is None:
+            change.set(blend={"scores": blend.scores, "bias": blend.bias, "features": blend.features} if blend else {})
         change.set(evidence=evidence, fitted=fitted, unfitted=0 if refit else unfitted)
 
     handed_out = events[(events["change"] == changes.ADDED) & (events["reason"] != ACCEPTED_REASON)]
@@ -112,13 +115,12 @@ def link(
     return Run(manifest.run + 1, True, refit, len(weighed), added, withdrawn)
 
 
-def _plan(snapshot: Snapshot, settings: Settings) -> rerankers.Plan:
-    """Return how this run chooses its reranker.
-
-    A shift has too few links to try the pretrained cross-encoder on, so only "always" uses that one.
-    """
-    rerank = "never" if settings.rerank == "auto" and not settings.model else settings.rerank
-    return rerankers.plan(rerank, snapshot.folder / settings.model if settings.model else None, options.CROSS_ENCODER)
+def _reranker(snapshot: Snapshot, settings: Settings, everything: bool) -> Reranker | None:
+    """Return this run's reranker. A shift has too few pairs to calibrate one on, and takes the stored blend."""
+    reranker = rerankers.choose(settings.rerank, snapshot.folder / settings.model if settings.model else None)
+    if not reranker or reranker.blend or everything or not (kept := snapshot.manifest.blend):
+        return reranker
+    return replace(reranker, blend=Blend(tuple(kept["scores"]), 0, kept["bias"], tuple(kept["features"])))
 
 
 def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context: str) -> pd.DataFrame:
@@ -163,18 +165,19 @@ def _predict(
     labels: Labels,
     slices: list[Slice],
     linker: Linker | None,
-    plan: rerankers.Plan,
+    reranker: Reranker | None,
     progress: Progress,
-) -> dict[str, _Rewrite]:
+) -> tuple[dict[str, _Rewrite], Blend | None]:
     fresh = records["fresh"].to_numpy()
     affected = records["affected"].to_numpy()
     earlier = incremental.read(tables, records)
     predictions: list[ScoredPairs] = []
+    blend = None
     if linker and slices:
         new = [fresh[part.solutions.rows] for part in slices]
         predictions = linker.update(slices, [incremental.within(part, earlier) for part in slices], new, progress)
-        if reranker := plan.choose(predictions, progress):
-            predictions = [reranker.rerank(each, progress, own) for each, own in zip(predictions, new, strict=True)]
+        if reranker:
+            predictions, blend = reranker.rerank(predictions, progress, new)
 
     pairs, roles = incremental.worth_keeping(predictions), inferred_roles(predictions)
     before = tables.read("roles", key=records["key"][affected & ~fresh]).set_index("key")[list(ROLES)]
@@ -189,4 +192,4 @@ def _predict(
         "links": links.assign(problem_id=records["record_id"][links["problem"]].array),
         "roles": records[RECORD_NAMES][moved].join(roles, how="inner"),
     }
-    return {table: _Rewrite(records["key"][moved], some) for table, some in rows.items()}
+    return {table: _Rewrite(records["key"][moved], some) for table, some in rows.items()}, blend

@@ -7,7 +7,7 @@ so replacing it commits them together, and whatever it does not name has never h
 import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from index.messages import Message
 from recommender import options
@@ -82,6 +82,8 @@ class Manifest:
     settings: Settings = Settings()
     evidence: str = ""
     """The file of the evidence model."""
+    blend: dict[str, Any] = field(default_factory=dict)
+    """The weights that the reranker earned in the last run over all records."""
     fitted: int = 0
     """The solutions there were when it was fitted."""
     unfitted: int = 0

@@ -95,7 +95,7 @@ class Decoder:
             odds[order] = np.einsum("sn,stn,tn->n", before, weights, after) / np.einsum("sn,sn->n", before, after)
             if self._known.any():
                 unrecorded = np.where(
-                    self._known, 1, _unrecorded(solutions, self._shares(odds * unrecorded), self._known)
+                    self._known, 1, unrecorded_shares(solutions, self._shares(odds * unrecorded), self._known)
                 )
             odds *= unrecorded
             self._messages = np.sqrt(self._messages * self._unclaimed(odds))  # The geometric mean damps oscillation.
@@ -155,7 +155,7 @@ def ranks(groups: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return places
 
 
-def _unrecorded(solutions: np.ndarray, probabilities: np.ndarray, known: np.ndarray) -> np.ndarray:
+def unrecorded_shares(solutions: np.ndarray, probabilities: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Return the share of links that crews left unrecorded around each pair's time.
 
     Where they link nearly everything, a solution that they left alone more likely has no problem. Practice changes

@@ -19,7 +19,7 @@ from index.threads import at_once
 from rerank.linkage.funclocs import ancestry
 from rerank.records import Pairs, Records
 
-MEANING_AXES, SPELLING_AXES, FUNCLOC_AXES = 64, 256, 64
+MEANING_AXES, SPELLING_AXES, FUNCLOC_AXES = 160, 256, 64
 """The size of a summary. Thousands of links can relate a few hundred axes, and no more."""
 
 

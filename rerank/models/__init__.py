@@ -14,5 +14,5 @@ STAGE = "rerank"
 
 class Scorer(Protocol):
     def score(self, part: "Slice", pairs: "Pairs", progress: Progress = silent) -> "np.ndarray":
-        """Return (pairs,): a score that is higher for a likelier link. The scale is the scorer's own."""
+        """Return (pairs,), or a column for each of several scores: higher for a likelier link, on any scale."""
         ...

@@ -40,7 +40,7 @@ class Architecture:
 
 
 ARCHITECTURES = {
-    "pr-cdlm": Architecture("PR-CDLM", "rerank.models.networks:PrCdlm"),
+    "pr-cdlm": Architecture("PR-CDLM", "rerank.models.networks:ThesisPrCdlm"),
     "nsp": Architecture("NSP", "rerank.baselines.nsp:Nsp", contexts=("none",), features=False),
     "nsp-cdlm": Architecture("NSP+CDLM", "rerank.baselines.nsp:NspCdlm", contexts=("none",), features=False),
     "neuralcoref": Architecture(

@@ -1,10 +1,8 @@
 """A trained model's folder.
 
 model.json            the card: format version, blend, data, held-out scores and a checksum for each file
-encoder/              the tuned sentence encoder, an ordinary Hugging Face folder
-pr-cdlm.safetensors   the network's head, and the layers in which it differs from that encoder
-
-The last is named after the architecture. Only PR-CDLM's training tunes the encoder; the others keep their base there.
+encoder/              the base, an ordinary Hugging Face folder. An adapter for SBERT has none
+pr-cdlm.safetensors   the weights that were trained, in a file that is named after the architecture
 """
 
 import json
@@ -17,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from index.checksums import sha256
 from index.errors import ModelError
+from index.models import SBERT
 from rerank.models.architectures import DEFAULT, ArchitectureName, Context
 
 T = TypeVar("T", bound=BaseModel)
@@ -70,8 +69,10 @@ class Weights(_Entry):
     pr_cdlm: float
     """Of the network that reads pairs, whichever its architecture."""
     encoder: float
+    """Of the cosine of the two texts."""
     text: float
     bias: float
+    features: tuple[float, ...] = ()
 
 
 class Data(_Entry):
@@ -105,13 +106,18 @@ class Card(_Entry):
     weights: Weights
     checksums: dict[str, str] = Field(repr=False)
 
+    @property
+    def is_adapter(self) -> bool:
+        """Whether it is PR-CDLM on frozen layers. In format 1, all layers were trained and read the pair."""
+        return self.architecture == DEFAULT and self.format_version > 1
+
 
 def network_file(architecture: str) -> str:
     return f"{architecture}.safetensors"
 
 
 def checksums(folder: Path, architecture: str) -> dict[str, str]:
-    files = [folder / network_file(architecture), *sorted((folder / ENCODER_FOLDER).iterdir())]
+    files = [folder / network_file(architecture), *sorted(folder.glob(f"{ENCODER_FOLDER}/*"))]
     return {file.relative_to(folder).as_posix(): sha256(file) for file in files}
 
 
@@ -130,7 +136,8 @@ def read_card(folder: Path) -> Card:
             "The training of {folder} is unfinished. Run the same `recommender train` to resume it.", folder=folder
         )
     card = load_card(Card, folder / CARD_FILE, FORMAT_VERSION, "train")
-    needed = {network_file(card.architecture): "", f"{ENCODER_FOLDER}/config.json": ""}
+    needed = {network_file(card.architecture): ""}
+    needed |= {} if card.is_adapter and card.base == SBERT else {f"{ENCODER_FOLDER}/config.json": ""}
     for name, expected in (needed | card.checksums).items():
         if not (folder / name).is_file():
             raise damaged(folder, f"{name} is missing")

@@ -12,13 +12,12 @@ from torch import Tensor, nn
 from index.errors import ModelError, first_line
 from index.export import quietly
 from index.progress import Progress, silent
-from index.runtime import batches, padded
+from index.runtime import batches
 from index.tokens import Tokens
 from rerank.models import STAGE
 from rerank.models.sequences import MAX_TOKENS, Role, Sequencer, Sequences
 from rerank.records import Pairs, Slice
 
-ENTRY_TOKENS = 128
 FEATURE_GAIN = 8.0
 """Two features beside some 1,500 other inputs would hardly count at their natural scale."""
 BATCH_TOKENS = {"cpu": 768, "cuda": 16_384}
@@ -70,38 +69,6 @@ def mean_vectors(transformer: Any, tokens: Tokens, texts: Sequence[str]) -> Tens
     return nn.functional.normalize(nn.functional.embedding_bag(ids, table, starts))
 
 
-class BiEncoder(nn.Module):
-    """Reads each entry alone, as the mean of its tokens. A pair's score is the cosine."""
-
-    def __init__(self, transformer: Any, sequencer: Sequencer) -> None:
-        super().__init__()
-        self.transformer = transformer
-        self.sequencer = sequencer
-
-    def tokenize(self, texts: np.ndarray) -> list[list[int]]:
-        encoded = self.sequencer.tokens.encode([text.strip() for text in texts], special=False)
-        return [text.ids[: ENTRY_TOKENS - 2] for text in encoded]
-
-    def forward(self, entries: list[list[int]]) -> Tensor:
-        device = self.transformer.device
-        rows = [[self.sequencer.tokens.cls_id, *tokens, self.sequencer.tokens.sep_id] for tokens in entries]
-        groups, sums = batches([len(row) for row in rows], BATCH_TOKENS[device.type]), []
-        for group in groups:
-            ids = torch.from_numpy(padded([rows[at] for at in group])).to(device)
-            mask = torch.from_numpy(padded([[1] * len(rows[at]) for at in group])).to(device)
-            sums.append((self.transformer(input_ids=ids, attention_mask=mask)[0] * mask[..., None]).sum(dim=1))
-        return nn.functional.normalize(_in_order(sums, groups))
-
-    @torch.no_grad()
-    def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
-        texts = np.r_[part.solutions.texts[pairs.solutions], part.problems.texts[pairs.problems]]
-        distinct, position = np.unique(texts, return_inverse=True)
-        with _scoring(self.transformer.device):
-            solutions, problems = np.split(self(self.tokenize(distinct)).cpu().numpy()[position], 2)
-        progress(STAGE, len(pairs), len(pairs))
-        return (solutions * problems).sum(axis=1)
-
-
 class PairReader(nn.Module):
     """Reads a problem and a solution as one sequence. `forward` takes the inputs of `Sequences`."""
 
@@ -125,8 +92,9 @@ class PairReader(nn.Module):
         return scores
 
 
-class PrCdlm(PairReader):
-    """The pairwise scorer of Ebner (2022), section 3.4.
+class ThesisPrCdlm(PairReader):
+    """The pairwise scorer of Ebner (2022), section 3.4, in which all layers read the pair. The studies train it, and
+    model folders of format 1 hold it.
 
     Two things are added. A mention, the sum of its tokens, is normalised, so that its length does not set its
     scale. And the mentions' cosine joins the output, so that training starts from what the encoder already knows.

@@ -1,4 +1,4 @@
-"""Loads and runs the pretrained cross-encoder or a trained model: in int8 on the processor, or in PyTorch."""
+"""Loads and runs a cross-encoder of the hub or a trained model: in int8 on the processor, or in PyTorch."""
 
 import json
 from functools import lru_cache, partial
@@ -11,13 +11,14 @@ from index.cache import exported
 from index.devices import on_gpu
 from index.encoders import REFERENCE_BATCH, EmbeddingCache, Encoder, OnnxEncoder, ReferenceEncoder
 from index.errors import ModelError, first_line
-from index.models import CROSS_ENCODER, locate
+from index.models import MMARCO, SBERT, locate
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
 from index.tokens import Tokens
 from rerank.models import STAGE, Scorer
 from rerank.models.architectures import ARCHITECTURES, DEFAULT
 from rerank.models.folder import ENCODER_FOLDER, Card, network_file
+from rerank.models.pr_cdlm import PrCdlm
 from rerank.models.reranker import Blend, Reranker
 from rerank.models.sequences import Sequencer
 from rerank.records import Pairs, Slice
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 MAX_TOKENS = 256
 
 
-def load_cross_encoder(model: str = CROSS_ENCODER) -> Scorer:
+def load_cross_encoder(model: str = MMARCO) -> Scorer:
     """Load a cross-encoder in its fastest form for this machine."""
     return ReferenceCrossEncoder.load(model, "cuda") if on_gpu() else OnnxCrossEncoder.load(model)
 
@@ -38,7 +39,7 @@ class OnnxCrossEncoder:
         self._network = network
 
     @staticmethod
-    def load(model: str = CROSS_ENCODER) -> "OnnxCrossEncoder":
+    def load(model: str = MMARCO) -> "OnnxCrossEncoder":
         return OnnxCrossEncoder(_network(exported(model, "cross-encoder", _export_cross_encoder)))
 
     def score(self, part: Slice, pairs: Pairs, progress: Progress = silent) -> np.ndarray:
@@ -61,7 +62,7 @@ class ReferenceCrossEncoder:
         self._model = model
 
     @staticmethod
-    def load(model: str = CROSS_ENCODER, device: str = "cpu") -> "ReferenceCrossEncoder":
+    def load(model: str = MMARCO, device: str = "cpu") -> "ReferenceCrossEncoder":
         """Load a sentence-transformers cross-encoder, in half precision on a GPU."""
         loaded = _cross_encoder(locate(model), device)
         return ReferenceCrossEncoder(loaded.half() if device == "cuda" else loaded)
@@ -87,7 +88,7 @@ def _cross_encoder(folder: Path, device: str, **model_options: str) -> Any:
 
     from index.export import quietly
 
-    remedy = f"Give a cross-encoder with one output, such as {CROSS_ENCODER}."
+    remedy = f"Give a cross-encoder with one output, such as {MMARCO}."
     try:
         with quietly():
             model = CrossEncoder(str(folder), device=device, max_length=MAX_TOKENS, model_kwargs=model_options)
@@ -128,20 +129,23 @@ def _export_cross_encoder(source: Path, target: Path) -> None:
 
 def load_reranker(folder: Path, card: Card, device: str | None = None) -> Reranker:
     """Load a trained model's scorers that have any weight, with their blend. A `device` asks for PyTorch on it."""
-    device = device or ("cuda" if on_gpu() else None)
     weights = card.weights
-    weighed: dict[Scorer, float] = {}
-    if weights.pr_cdlm:
-        weighed[_pair_scorer(folder, card.architecture, device)] = weights.pr_cdlm
-    if weights.encoder:
-        weighed[_cosine(folder, device)] = weights.encoder
-    return Reranker(tuple(weighed), Blend(tuple(weighed.values()), weights.text, weights.bias))
+    scores = (weights.pr_cdlm, weights.encoder)
+    blend = Blend(
+        scores if card.is_adapter else tuple(filter(None, scores)), weights.text, weights.bias, weights.features
+    )
+    reranker = Reranker(partial(_trained, folder, card, device), blend, card.context)
+    reranker.scorers  # noqa: B018 - One that cannot be loaded is refused now.
+    return reranker
 
 
-def load_scorers(folder: Path, card: Card) -> list[Scorer]:
-    """Load a trained model's pair scorer and its encoder's cosine, whatever their weight in linking."""
-    device = "cuda" if on_gpu() else None
-    return [_pair_scorer(folder, card.architecture, device), _cosine(folder, device)]
+def _trained(folder: Path, card: Card, device: str | None) -> tuple[Scorer, ...]:
+    if card.is_adapter:
+        base = SBERT if card.base == SBERT else str(folder / ENCODER_FOLDER)
+        return (PrCdlm.load(base, folder / network_file(card.architecture)),)
+    device = device or ("cuda" if on_gpu() else None)
+    pair_scorer = (_pair_scorer(folder, card.architecture, device),) if card.weights.pr_cdlm else ()
+    return (*pair_scorer, _cosine(folder, device)) if card.weights.encoder else pair_scorer
 
 
 def _cosine(folder: Path, device: str | None) -> "Cosine":
@@ -156,7 +160,7 @@ def _pair_scorer(folder: Path, architecture: str, device: str | None) -> Scorer:
 
 
 class Cosine:
-    """Scores a pair by a sentence encoder."""
+    """Scores a pair by the tuned sentence encoder that a model folder of format 1 holds."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder

@@ -1,4 +1,4 @@
-"""Divides a log's links into those to learn from and those to be measured on."""
+"""Divides a log's solutions into those to learn from and those to be measured on."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from index.progress import Progress
+from rerank.linkage.decoding import unrecorded_shares
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import ScoredPairs
 from rerank.records import Pairs, Slice
@@ -25,9 +26,13 @@ class TenantSplit:
     scored: ScoredPairs
     """The linker's predictions without the held-out links."""
     blind: ScoredPairs
-    """Its predictions without any links. Their mistakes are the hard negatives."""
+    """Its predictions without any links, so that no link has made its own problem a likely candidate."""
     training: Pairs
     held_out: Pairs
+    alone: np.ndarray
+    """(solutions,): how far each stands for one without a problem, being unlinked where crews link."""
+    tested: np.ndarray
+    """(solutions,): which lie in the held-out stretches."""
 
     @property
     def part(self) -> Slice:
@@ -43,46 +48,50 @@ class TrainingData:
     @property
     def sizes(self) -> tuple[int, int]:
         """The numbers of training links and of held-out links."""
-        return sum(len(each.training) for each in self.tenant_splits), sum(
-            len(each.held_out) for each in self.tenant_splits
-        )
+        splits = self.tenant_splits
+        return sum(len(each.training) for each in splits), sum(len(each.held_out) for each in splits)
 
 
 def split_links(slices: list[Slice], window: float, progress: Progress) -> TrainingData:
-    """Split the links into training and held-out ones. Training has the known links and the sure inferred ones."""
-    testable = [_testable(part, window) for part in slices]
-    if (known := sum(map(len, testable))) < MIN_KNOWN:
-        predictions, blinds = _predict(slices, window, progress)
-        inferred = [_sure(scored) for scored in predictions]
-        if sum(map(len, inferred)) > known:
-            return TrainingData(list(map(_tenant_split, predictions, blinds, _hold_out(inferred))), "inferred")
+    """Split the known links into training and held-out ones, or if they are few, the sure inferred ones."""
+    linker, testable = Linker.fit(slices, window, progress), [_testable(part, window) for part in slices]
+    predictions = linker.predict(slices)
+    inferred = [scored.pairs[~scored.known & (scored.decoding.probabilities >= SURE)] for scored in predictions]
+    if (known := sum(map(len, testable))) < MIN_KNOWN and sum(map(len, inferred)) > known:
+        links = [Pairs.union(part.known, sure) for part, sure in zip(slices, inferred, strict=True)]
+        alone = [np.zeros(len(part.solutions)) for part in slices]
+        return TrainingData(list(map(_split, predictions, predictions, links, _hold_out(inferred), alone)), "inferred")
     held_out = _hold_out(testable)
     hidden = [
         replace(part, known=part.known[~np.isin(part.known.problems, pairs.problems)])
         for part, pairs in zip(slices, held_out, strict=True)
     ]
-    return TrainingData(list(map(_tenant_split, *_predict(hidden, window, progress), held_out)), "known")
+    linker = Linker.fit(hidden, window, progress)
+    scored, blind = linker.predict(hidden), linker.predict([replace(part, known=Pairs()) for part in slices])
+    links = [part.known for part in slices]
+    return TrainingData(list(map(_split, scored, blind, links, held_out, map(_alone, predictions))), "known")
 
 
-def _predict(slices: list[Slice], window: float, progress: Progress) -> tuple[list[ScoredPairs], list[ScoredPairs]]:
-    linker = Linker.fit(slices, window, progress)
-    return linker.predict(slices), linker.predict([replace(part, known=Pairs()) for part in slices])
-
-
-def _tenant_split(scored: ScoredPairs, blind: ScoredPairs, held_out: Pairs) -> TenantSplit:
-    links = Pairs.union(scored.part.known, _sure(scored))
+def _split(scored: ScoredPairs, blind: ScoredPairs, links: Pairs, held_out: Pairs, alone: np.ndarray) -> TenantSplit:
     unseen = np.isin(links.problems, held_out.problems) | np.isin(links.solutions, held_out.solutions)
-    return TenantSplit(scored, blind, links[~unseen], held_out)
+    # An unlinked solution goes with the linked one before it.
+    before = np.searchsorted(links.solutions, np.arange(len(alone)), "right") - 1
+    return TenantSplit(scored, blind, links[~unseen], held_out, alone, np.append(unseen, False)[before])
+
+
+def _alone(scored: ScoredPairs) -> np.ndarray:
+    """Return each open solution's probability of having no problem, times the share of links recorded around it."""
+    solutions, count = scored.pairs.solutions, len(scored.part.solutions)
+    recorded = np.zeros(count)
+    if len(solutions):
+        recorded[solutions] = 1 - unrecorded_shares(solutions, scored.probabilities, scored.known)
+    return recorded * (1 - np.bincount(solutions, scored.probabilities, count)).clip(0) * scored.part.open
 
 
 def _testable(part: Slice, window: float) -> Pairs:
     """Return the known links that linking would have had to find, and could have."""
     known = part.known
     return known[~part.one_entry(known) & part.windows(window).holds(known.solutions, known.problems)]
-
-
-def _sure(scored: ScoredPairs) -> Pairs:
-    return scored.pairs[~scored.known & (scored.decoding.probabilities >= SURE)]
 
 
 def _hold_out(links: list[Pairs]) -> list[Pairs]:

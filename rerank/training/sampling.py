@@ -17,7 +17,6 @@ from rerank.models.sequences import Sequencer, Sequences
 from rerank.records import DAY_HOURS, Pairs, Slice
 from rerank.training.data import TenantSplit
 from rerank.training.loop import Objective, State, optimise
-from rerank.training.objectives import upper_half_and_head
 
 RIVALS = 16
 """Draws from each window. Section 5.1 of the thesis advises a limit, since all of them would swamp the links."""
@@ -160,3 +159,20 @@ def stages(network: PairReader, training: list[SampledPairs], held_out: list[Sam
 def _examples(samples: list[SampledPairs]) -> list[Example]:
     lists = ((sampled, at[sampled.right[at]], at[~sampled.right[at]]) for sampled in samples for at in sampled.lists)
     return [(sampled, links[0], rivals) for sampled, links, rivals in lists if len(links) and len(rivals)]
+
+
+def upper_half_and_head(network: PairReader, rate: float, head_rate: float) -> list[dict]:
+    """Unfreeze the transformer's upper half, and return parameter groups: it at `rate`, the new head at its own."""
+    head = [weight for name, weight in network.named_parameters() if not name.startswith("transformer.")]
+    return [{"params": unfreeze(network.transformer, share=0.5), "lr": rate}, {"params": head, "lr": head_rate}]
+
+
+def unfreeze(transformer: nn.Module, share: float) -> list[nn.Parameter]:
+    """Unfreeze this upper share of the layers, and return its weights.
+
+    The embedding table, which is most of the weights, never learns.
+    """
+    stacks = (module for module in transformer.modules() if isinstance(module, nn.ModuleList))
+    layers = max(stacks, key=len)
+    transformer.requires_grad_(False)
+    return list(layers[int(len(layers) * (1 - share)) :].requires_grad_(True).parameters())

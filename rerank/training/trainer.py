@@ -9,27 +9,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from safetensors.numpy import load_file, save
 from safetensors.torch import save_file
 
-from index.devices import on_gpu
+from index.encoders import load_token_encoder
 from index.export import quietly
+from index.models import SBERT, locate
 from index.progress import Progress
 from rerank.models import Scorer
 from rerank.models import folder as layout
 from rerank.models.architectures import ARCHITECTURES, DEFAULT, Context
 from rerank.models.folder import Card, Data, HeldOutF1, Weights
-from rerank.models.networks import ENTRY_TOKENS, BiEncoder, sequencer_of
-from rerank.training.calibration import Calibration, calibrate
-from rerank.training.data import TrainingData
+from rerank.models.networks import load_transformer, sequencer_of
+from rerank.models.pr_cdlm import ADAPTER_FILE, PrCdlm, new_adapter
+from rerank.models.reranker import Blend
+from rerank.models.shortlist import RECORD_TOKENS
+from rerank.training.calibration import TRUST, Calibration, calibrate
+from rerank.training.data import TenantSplit, TrainingData
+from rerank.training.listwise import Labelled, Lists, Listwise
 from rerank.training.loop import optimise
-from rerank.training.objectives import InBatch, Listwise
 from rerank.training.sampling import new_network, sample_pairs, train_in_stages
 
 logger = logging.getLogger(__name__)
 
-ENCODER_SHARE = 0.8
-"""Of the time for training. PR-CDLM has the rest, and whatever the encoder leaves."""
 RESERVE_SHARE, MIN_RESERVE_SECONDS = 0.1, 90.0
 """The share of the time, and the least seconds, kept for measuring, saving and converting the model."""
 MIN_SECONDS = 5.0
@@ -54,58 +58,75 @@ class Recipe:
         return max(deadline - time.monotonic(), MIN_SECONDS)
 
 
-def train_model(
-    training_data: TrainingData, transformer: Any, tokenizer: Any, recipe: Recipe, folder: Path, progress: Progress
-) -> Card:
+def train_model(training_data: TrainingData, recipe: Recipe, folder: Path, progress: Progress) -> Card:
     """Train the recipe's architecture, calibrate it on the held-out links, write its folder and return its card."""
+    is_adapter = recipe.architecture == DEFAULT
+    if not (is_adapter and recipe.base == SBERT):
+        transformer, tokenizer = load_transformer(locate(recipe.base))
+        ARCHITECTURES[recipe.architecture].check(transformer)
     checkpoint_dir = _checkpoint_dir(folder, training_data, recipe)
-    encoder = BiEncoder(transformer, sequencer_of(tokenizer)).to("cuda" if on_gpu() else "cpu")
-    method = _in_two_stages if recipe.architecture == DEFAULT else _as_published
-    scorers, cut_short = method(encoder, training_data, recipe, checkpoint_dir, progress)
+    scorer: Scorer
+    if is_adapter:
+        scorer, cut_short = _adapter(training_data, recipe, checkpoint_dir, progress)
+    else:
+        scorer, cut_short = _as_published(transformer, tokenizer, training_data, recipe, checkpoint_dir, progress)
+    if is_adapter and recipe.base != SBERT:
+        _save_base(transformer, tokenizer, checkpoint_dir)
 
     progress("measure", 0, 1)
-    calibrated = calibrate(scorers, training_data, recipe.threshold)
-    save_networks(encoder, scorers[0], tokenizer, checkpoint_dir, recipe.architecture)
+    blend = Blend((TRUST, 0.0)) if is_adapter and training_data.labels == "known" else None
+    calibrated = calibrate(scorer, blend, training_data, recipe.threshold)
     card = _card(training_data, recipe, calibrated, cut_short, layout.checksums(checkpoint_dir, recipe.architecture))
     _publish(card, checkpoint_dir, folder)
     progress("measure", 1, 1)
     return card
 
 
-def _in_two_stages(
-    encoder: BiEncoder, training_data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
-) -> tuple[tuple[Scorer, ...], bool]:
-    """Tune the encoder and train PR-CDLM on top of it. Return both as scorers, and whether time was short."""
-    seconds = ENCODER_SHARE * recipe.seconds_left
-    stages = [
-        optimise(InBatch(encoder, training_data), seconds, recipe.seed, checkpoint_dir / "encoder.step", progress)
-    ]
-    pr_cdlm = new_network(ARCHITECTURES[DEFAULT], copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
-    if (listwise := Listwise.of(pr_cdlm, training_data)).size:
-        stages.append(optimise(listwise, recipe.seconds_left, recipe.seed, checkpoint_dir / "pr-cdlm.step", progress))
-    return (pr_cdlm, encoder), any(stage.cut_short for stage in stages)
+def _adapter(data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress) -> tuple[PrCdlm, bool]:
+    """Train and save PR-CDLM's adapter, from the shipped one if the base is its own. Also return if time was short."""
+    base = load_token_encoder(recipe.base, RECORD_TOKENS)
+    rng, width = np.random.default_rng(recipe.seed), base.token_states(["."])[0].shape[1]
+    adapter, cut_short = load_file(ADAPTER_FILE) if recipe.base == SBERT else new_adapter(width, rng), False
+    listed = Lists.of_doubtful if data.labels == "known" else Lists.of_sure
+    if lists := listed(base, list(map(_labelled, data.tenant_splits)), progress):
+        objective = Listwise(adapter, lists)
+        state = optimise(objective, recipe.seconds_left, recipe.seed, checkpoint_dir / "pr-cdlm.step", progress)
+        adapter, cut_short = objective.adapter, state.cut_short
+    (checkpoint_dir / layout.network_file(DEFAULT)).write_bytes(save(adapter))
+    return PrCdlm(base, adapter), cut_short
+
+
+def _labelled(split: TenantSplit) -> Labelled:
+    """Label the blind predictions. A link that was written as one entry is left out, since its time gives it away."""
+    links, weights = split.training[~split.part.one_entry(split.training)], split.alone * ~split.tested
+    weights[links.solutions] = split.blind.part.open[links.solutions]
+    return Labelled(split.blind, split.blind.pairs.among(links), weights)
 
 
 def _as_published(
-    encoder: BiEncoder, training_data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
-) -> tuple[tuple[Scorer, ...], bool]:
-    """Train a model by its own stages. The encoder stays as it is, and does not score."""
+    transformer: Any, tokenizer: Any, data: TrainingData, recipe: Recipe, checkpoint_dir: Path, progress: Progress
+) -> tuple[Scorer, bool]:
+    """Train and save a published model by its own stages. Also return whether time was short."""
     kind = ARCHITECTURES[recipe.architecture]
-    network = new_network(kind, copy.deepcopy(encoder.transformer), encoder.sequencer, recipe.seed)
-    samples = sample_pairs(training_data.tenant_splits, kind, recipe.window, recipe.seed)
-    return (network,), train_in_stages(
-        kind, network, samples, recipe.seconds_left, recipe.seed, checkpoint_dir, progress
-    ).cut_short
+    network = new_network(kind, copy.deepcopy(transformer), sequencer_of(tokenizer), recipe.seed)
+    samples = sample_pairs(data.tenant_splits, kind, recipe.window, recipe.seed)
+    effort = train_in_stages(kind, network, samples, recipe.seconds_left, recipe.seed, checkpoint_dir, progress)
+    save_network(transformer, network, tokenizer, checkpoint_dir, recipe.architecture)
+    return network, effort.cut_short
 
 
-def save_networks(encoder: BiEncoder, network: Any, tokenizer: Any, folder: Path, architecture: str = DEFAULT) -> None:
-    tokenizer.model_max_length = ENTRY_TOKENS
-    with quietly():
-        encoder.transformer.save_pretrained(folder / layout.ENCODER_FOLDER)
-        tokenizer.save_pretrained(folder / layout.ENCODER_FOLDER)
-    shared = encoder.state_dict()
-    own = {n: w for n, w in network.state_dict().items() if n not in shared or not torch.equal(w, shared[n])}
+def save_network(base: Any, network: Any, tokenizer: Any, folder: Path, architecture: str) -> None:
+    """Write the base, and the weights in which a network differs from it."""
+    _save_base(base, tokenizer, folder)
+    shared = {f"transformer.{name}": weights for name, weights in base.state_dict().items()}
+    own = {n: w for n, w in network.state_dict().items() if n not in shared or not torch.equal(w.cpu(), shared[n])}
     save_file(own, folder / layout.network_file(architecture))
+
+
+def _save_base(base: Any, tokenizer: Any, folder: Path) -> None:
+    with quietly():
+        base.save_pretrained(folder / layout.ENCODER_FOLDER)
+        tokenizer.save_pretrained(folder / layout.ENCODER_FOLDER)
 
 
 def _checkpoint_dir(folder: Path, training_data: TrainingData, recipe: Recipe) -> Path:
@@ -130,7 +151,7 @@ def _checkpoint_dir(folder: Path, training_data: TrainingData, recipe: Recipe) -
 def _card(
     training_data: TrainingData, recipe: Recipe, calibrated: Calibration, cut_short: bool, checksums: dict[str, str]
 ) -> Card:
-    blend, (training, held_out) = calibrated.blend, training_data.sizes
+    blend, (training, held_out) = calibrated.blend or Blend((0.0,)), training_data.sizes
     network, encoder, *_ = *blend.scores, 0.0
     return Card(
         architecture=recipe.architecture,
@@ -147,7 +168,7 @@ def _card(
             held_out_links=held_out,
         ),
         held_out=HeldOutF1(f1_without=calibrated.f1_without, f1_with=calibrated.f1_with),
-        weights=Weights(pr_cdlm=network, encoder=encoder, text=blend.text, bias=blend.bias),
+        weights=Weights(pr_cdlm=network, encoder=encoder, text=blend.text, bias=blend.bias, features=blend.features),
         checksums=checksums,
     )
 
@@ -166,5 +187,6 @@ def _publish(card: Card, checkpoint_dir: Path, folder: Path) -> None:
     for architecture in ARCHITECTURES:
         (folder / layout.network_file(architecture)).unlink(missing_ok=True)
     for name in (layout.ENCODER_FOLDER, layout.network_file(card.architecture), layout.CARD_FILE):
-        (checkpoint_dir / name).replace(folder / name)
+        if (checkpoint_dir / name).exists():
+            (checkpoint_dir / name).replace(folder / name)
     shutil.rmtree(checkpoint_dir.parent)

@@ -77,5 +77,5 @@ def test_a_default_model_is_asked_for_at_its_pinned_revision(tmp_path, monkeypat
     monkeypatch.setitem(models.REVISIONS, "acme/pinned", COMMIT)
     with local_hub(tmp_path, monkeypatch) as requests:
         models.fetch("acme/pinned")
-    assert set(models.MODELS) < set(models.REVISIONS)
+    assert models.SBERT in models.REVISIONS
     assert all(COMMIT in path for _, path in requests if "pinned" in path)

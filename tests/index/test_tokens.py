@@ -3,7 +3,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from index.models import ENCODER, locate
+from index.models import SBERT, locate
 from index.tokens import PIECES_FILE, Tokens
 from rerank.models.networks import load_transformer
 
@@ -13,7 +13,7 @@ texts = st.lists(st.sampled_from(AWKWARD)).map("".join) | st.text()
 
 @pytest.fixture(scope="module")
 def whole_and_saved(tmp_path_factory):
-    folder, whole = tmp_path_factory.mktemp("tokens"), Tokenizer.from_file(str(locate(ENCODER) / "tokenizer.json"))
+    folder, whole = tmp_path_factory.mktemp("tokens"), Tokenizer.from_file(str(locate(SBERT) / "tokenizer.json"))
     Tokens(whole, 40, 0, 2).save(folder)
     assert (folder / PIECES_FILE).exists()
     return whole, Tokens.load(folder)

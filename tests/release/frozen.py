@@ -11,6 +11,7 @@ from safetensors.numpy import save_file
 from recommender import Store
 from rerank.models.folder import read_card
 from rerank.models.scorers import load_reranker
+from rerank.models.shortlist import FEATURES, Shortlist
 from tests.builders import pairs_of, records_of, slice_of
 
 FORMATS = Path(__file__).with_name("formats")
@@ -46,9 +47,11 @@ def log_ratios(model, device="cpu"):
     problems = records_of([0, 20], ["leak again today", "noise"], ["A-1", "B-2"], contexts=around)
     solutions = records_of([21, 90], ["seal early shift", "please bearing"], ["A-1", "B"], contexts=around)
     part, pairs = slice_of(solutions, problems), pairs_of((0, 0), (0, 1), (1, 0), (1, 1))
+    features = np.sin(np.arange(4 * len(FEATURES))).reshape(4, -1)
+    pairs = Shortlist(pairs.solutions, pairs.problems, np.array([-1, -1, 0, -1]), features)
     reranker = load_reranker(model, read_card(model), device)
     scores = np.column_stack([scorer.score(part, pairs) for scorer in reranker.scorers])
-    return reranker.blend.log_ratios(scores, np.array([1.0, 0.0, -1.0, 2.0])).tolist()
+    return reranker.blend.log_ratios(scores, np.array([1.0, 0.0, -1.0, 2.0]), features).tolist()
 
 
 def _drawn(name, shape):

@@ -52,7 +52,9 @@ def link(
     threshold: Annotated[
         float, typer.Option(metavar="P", help="The confidence that a link needs.")
     ] = options.THRESHOLD,
-    rerank: Annotated[options.Rerank, typer.Option(help="auto reranks where that adds something.")] = "auto",
+    rerank: Annotated[
+        options.Rerank, typer.Option(help="auto rereads the most doubtful pairs, always all of them.")
+    ] = "auto",
     split: Split = False,
     merge_duplicates: Annotated[
         bool, typer.Option("--merge-duplicates", help="Put problems that report one event in one chain.")
@@ -62,7 +64,7 @@ def link(
     overwrite: Overwrite = False,
     encoder: Encoder = options.ENCODER,
     cross_encoder: Annotated[
-        str, typer.Option(metavar="NAME|DIR", help="The pretrained reranker.")
+        str, typer.Option(metavar="NAME|DIR", help="Another pretrained reranker.")
     ] = options.CROSS_ENCODER,
     device: OnDevice = "auto",
     engine: Annotated[EngineName, typer.Option(help="ray spreads the work over a Ray cluster.")] = "local",
@@ -181,7 +183,7 @@ def train(
     folder: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="The model's folder.")] = None,
     store: OptionalStore = None,
     architecture: Annotated[options.ArchitectureName, typer.Option(help="The kind of model.")] = "pr-cdlm",
-    base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.ENCODER,
+    base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.SBERT,
     context: Annotated[options.Context, typer.Option(help="The neighbouring entries to read too.")] = "none",
     max_minutes: Annotated[float, typer.Option(metavar="N", help="The time limit.")] = options.MAX_MINUTES,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = 0,

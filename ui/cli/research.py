@@ -197,7 +197,7 @@ def thesis(
     candidates: Annotated[
         int | None, typer.Option(metavar="N", help="Read only each solution's N likeliest problems, which is faster.")
     ] = None,
-    base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.ENCODER,
+    base: Annotated[str, typer.Option(metavar="NAME|DIR", help="The encoder to start from.")] = options.SBERT,
     seed: Annotated[int, typer.Option(metavar="N", help="Makes a run repeatable.")] = 0,
     window: Window = options.STUDY_WINDOW,
     encoder: Encoder = options.ENCODER,

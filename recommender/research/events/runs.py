@@ -25,17 +25,16 @@ from recommender.research.events.settings import EventSettings, Model
 from rerank.baselines.corefnet import CorefNet
 from rerank.baselines.corefnet_log import Binary
 from rerank.models.architectures import ARCHITECTURES
-from rerank.models.networks import PrCdlm
+from rerank.models.networks import ThesisPrCdlm
 from rerank.models.sequences import Sequencer
 from rerank.training.loop import optimise
-from rerank.training.objectives import upper_half_and_head
-from rerank.training.sampling import WARMUP_STEPS, Balanced, Effort, new_network
+from rerank.training.sampling import WARMUP_STEPS, Balanced, Effort, new_network, upper_half_and_head
 
 DEPTHS = (0.25, 0.5, 0.75, 1.0)
 """The layers at which triggers are compared. Low ones know the word, and high ones what is said of it."""
 
 
-def read_pairs(network: PrCdlm, cases: Sequence[Case]) -> Tensor:
+def read_pairs(network: ThesisPrCdlm, cases: Sequence[Case]) -> Tensor:
     """Return PR-CDLM's logits for the cases' pairs. Both mentions stand in one text, so each text is encoded once."""
     inputs = []
     for case in cases:

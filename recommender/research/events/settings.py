@@ -37,7 +37,7 @@ MODELS = {
 @dataclass(frozen=True)
 class EventSettings:
     models: tuple[str, ...] = tuple(MODELS)
-    base: str = options.ENCODER
+    base: str = options.SBERT
     epochs: int = EPOCHS
     max_minutes: float = MAX_MINUTES
     seed: int = 0

@@ -73,7 +73,7 @@ class StudyGrid:
 class ThesisSettings:
     """What all runs share. A run is kept for as long as these and the log stay the same."""
 
-    base: str = options.ENCODER
+    base: str = options.SBERT
     encoder: str = options.ENCODER
     window: float = options.window_hours(options.STUDY_WINDOW)
     max_minutes: float = MAX_MINUTES

@@ -18,7 +18,6 @@ from index.devices import on_gpu
 from index.models import locate
 from index.progress import Progress
 from index.runtime import Network
-from recommender import options
 from recommender.linking import rerankers
 from recommender.research.thesis.corpus import DEV, TRAIN, StudyLog
 from recommender.research.thesis.grid import OURS, Ablation, Setup, ThesisSettings
@@ -103,8 +102,8 @@ class Experiment:
 
     def _ours(self, ablation: Ablation) -> ThesisRun:
         predictions = self._predictions if ablation == "none" else self._predict(ablation)
-        if reranker := rerankers.plan("auto", None, options.CROSS_ENCODER).choose(predictions, self.progress):
-            predictions = [reranker.rerank(each, self.progress) for each in predictions]
+        if reranker := rerankers.choose("auto"):
+            predictions, _ = reranker.rerank(predictions, self.progress)
         best = [self._asked(each) & (each.ranks == 0) for each in predictions]
         return ThesisRun.join(
             [(each.part, each.pairs[at], each.probabilities[at]) for each, at in zip(predictions, best, strict=True)]

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from index.cache import exported
 from index.devices import has_gpu
-from index.models import CROSS_ENCODER, ENCODER, locate
+from index.models import SBERT, locate
 from ui.cli import app
 
 on_processor = pytest.mark.skipif(has_gpu(), reason="a GPU needs no conversions")
@@ -25,8 +25,7 @@ def doctor():
 def test_without_models_it_names_the_command_which_then_satisfies_it(requests, tmp_path, monkeypatch):
     result = CliRunner().invoke(app, ["doctor"])
     assert (result.exit_code, requests) == (1, [])
-    assert f"error    {ENCODER}: not downloaded" in result.stdout
-    assert f"warning  {CROSS_ENCODER}: not downloaded" in result.stdout
+    assert f"error    {SBERT}: not downloaded" in result.stdout
     assert "recommender models download DIR" in result.stdout
 
     assert CliRunner().invoke(app, ["models", "download", str(tmp_path / "m"), "--also", "a/b"]).exit_code == 0
@@ -46,11 +45,11 @@ def test_a_damaged_model_is_an_error(models):
 
 @on_processor
 def test_a_damaged_conversion_is_a_warning_since_it_mends_itself(models):
-    folder = exported(ENCODER, "encoder", lambda source, target: shutil.copy(source / "config.json", target))
-    assert "converted and whole" in doctor()[1]["cache"][ENCODER]["detail"]
+    folder = exported(SBERT, "encoder", lambda source, target: shutil.copy(source / "config.json", target))
+    assert "converted and whole" in doctor()[1]["cache"][SBERT]["detail"]
     (folder / "config.json").write_text("")
     status, found = doctor()
-    assert (status, found["cache"][ENCODER]["state"]) == (0, "warning")
+    assert (status, found["cache"][SBERT]["state"]) == (0, "warning")
 
 
 @on_processor
@@ -58,7 +57,7 @@ def test_a_cache_that_cannot_take_the_conversion_is_an_error(models, own_cache):
     own_cache.write_text("a file")
     status, found = doctor()
     assert status == 1
-    assert "RECOMMENDER_CACHE" in found["cache"][ENCODER]["remedy"]
+    assert "RECOMMENDER_CACHE" in found["cache"][SBERT]["remedy"]
 
 
 def test_a_missing_an_old_and_a_broken_package_are_each_named(models, monkeypatch):

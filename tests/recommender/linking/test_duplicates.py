@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import recommender
 from index.encoders import EmbeddingCache
-from recommender.linking.duplicates import Suspects, with_model_scores
+from recommender.linking.duplicates import Suspects
 from recommender.linking.events import gather
-from tests.builders import log_of, records_of
+from tests.builders import log_of
 from tests.commands import run_here
 
 pytestmark = pytest.mark.slow
@@ -159,23 +159,6 @@ def test_merging_changes_no_link_and_depends_on_no_order(merged, entries, random
     )
     assert linking.frame.groupby("chain_id")["tenant_id"].nunique().max() == 1
     assert chains(merged(random.sample(rows, len(rows)))) == chains(linking)
-
-
-class SameText:
-    def __init__(self, sign):
-        self.sign = sign
-
-    def score(self, part, pairs, progress):
-        return self.sign * (part.solutions.texts[pairs.solutions] == part.problems.texts[pairs.problems])
-
-
-@pytest.mark.parametrize(("sign", "heard"), [(1.0, True), (-1.0, False)])
-def test_a_scorer_has_a_say_only_if_it_knows_the_sure_duplicates(sign, heard):
-    rows, log_odds = np.arange(22), np.r_[np.full(20, 3.0), 0, 0]
-    later, earlier, foils = (records_of(rows, texts) for texts in (["a"] * 22, ["a"] * 21 + ["b"], ["c"] * 22))
-    suspects = Suspects(rows, rows, log_odds, rows, rows)
-    *_, true, false = with_model_scores(suspects, earlier, later, foils, [SameText(sign)], None).log_odds
-    assert (true > 0.5 and false < -0.5) if heard else (true, false) == (0, 0)
 
 
 def test_the_command_lists_duplicates_as_text_json_or_a_file(tmp_path):

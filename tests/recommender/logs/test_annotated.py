@@ -163,3 +163,25 @@ def test_a_german_output_reads_back_as_the_english_one(tmp_path, name):
 
 def test_the_reader_knows_the_german_of_the_reasons_that_it_needs():
     assert {reason: translator_for("de").reason(reason) for reason in german.READ_REASONS} == german.READ_REASONS
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_ids_and_decisions_hold_where_each_sheet_counts_from_one(tmp_path, language):
+    book = write_book(tmp_path / "buch.xlsx")
+    edit(book, "April", A4=1, A5=2)
+    edit(book, "März", A6=3, B6=dt.datetime(2024, 3, 9, 8), C6="Störung", E6="Tor klemmt")
+    before = relink(book, language).set_index("Text")["record_id"]
+    status = (german.TITLES if language == "de" else {}).get("link_status", "link_status")
+    column = openpyxl.utils.get_column_letter(list(beside(book, "März").columns).index(status) + 1)
+    edit(book, "März", E4="Pumpe P-101 tropft", **{f"{column}5": "bestätigt" if language == "de" else "accepted"})
+    edit(book, "April", A6=3, B6=dt.datetime(2024, 4, 9, 8), C6="Störung", E6="Säge steht")
+
+    for _ in range(2):
+        after = relink(book, language).rename(columns={"Nummer (gelesen)": "record_id"}).set_index("Text")
+        assert after["record_id"][["Pumpe P-101 tropft", "Tor klemmt", "Säge steht"]].tolist() == [
+            before[ROWS["März"][0][4]],
+            before["Tor klemmt"],
+            "April-3",
+        ]
+        assert after["reason"][ROWS["März"][1][4]] == "accepted by a person"
+        assert after.columns.is_unique and "normalised_record_id" not in after

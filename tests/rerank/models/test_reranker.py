@@ -1,25 +1,33 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import expit
 
-from rerank.models.reranker import PULL, Choices, _conditional_logit, fit_blend
+import recommender
+from data import books
+from index.progress import silent
+from recommender import Store
+from recommender.linking.labels import read_labels
+from recommender.linking.slices import make_slices
+from recommender.logs import read_log
+from rerank.linkage.linker import Linker
+from rerank.models.reranker import self_calibrated
+from rerank.models.shortlist import FEATURES, NARROW, Shortlist, doubtful
+
+BOOK = books.read_book("sugar-de")[books.VISIBLE].drop(columns="funcloc")
 
 
-def choices(score):
-    """2,000 solutions with three candidates each. `score` makes the scores from the truth, the text and noise."""
+def log_ratios(score):
+    """Return what a score adds for 20,000 pairs. `score` makes it from the truth, the text evidence and noise."""
     rng = np.random.default_rng(0)
-    right = np.arange(6000) % 3 == 0
-    text = right + rng.normal(size=6000)
-    return Choices(np.arange(6000) // 3, right, text, text, score(right, text, rng.normal(size=6000))[:, None])
+    text, other, noise = rng.normal(size=(3, 20_000))
+    probabilities = expit(text + 1.5 * other - 1)
+    right, features = rng.random(len(text)) < probabilities, np.outer(text, np.array(FEATURES) == "text")
+    scores = score(right, text, noise)[:, None]
+    return self_calibrated(scores, features, probabilities).log_ratios(scores, text, features)
 
 
-def test_independent_news_gets_the_weight_of_its_likelihood_ratio():
-    blend, gain = fit_blend(choices(lambda right, text, noise: 10 * (right + noise)))
-    assert blend.scores[0] == pytest.approx(0.1, rel=0.15)
-    assert gain > 100
+def test_independent_news_gets_the_weight_of_its_likelihood_ratio_without_labels():
+    assert log_ratios(lambda right, text, noise: 10 * (0.8 * right + noise)).std() == pytest.approx(0.8, rel=0.15)
 
 
 @pytest.mark.parametrize(
@@ -31,25 +39,50 @@ def test_independent_news_gets_the_weight_of_its_likelihood_ratio():
     ],
     ids=["noise", "the text evidence again", "misleading"],
 )
-def test_a_scorer_without_news_gains_nothing(score):
-    blend, gain = fit_blend(choices(score))
-    assert 0 <= blend.scores[0] < 0.06
-    assert gain < 2
+def test_a_scorer_without_news_adds_nothing(score):
+    assert log_ratios(score).std() < 0.06
 
 
-@given(st.integers(0, 9999))
-def test_the_weights_are_as_good_as_those_of_a_general_optimiser(seed):
-    rng, right = np.random.default_rng(seed), np.arange(90) % 3 == 0
-    features = (rng.normal(size=(90, 3)) + np.outer(right, rng.normal(size=3))) @ (np.eye(3) + rng.random((3, 3)))
-    log_odds, prior = rng.normal(scale=4, size=90), np.array([0.15, 0, 0])
+@pytest.fixture(scope="module")
+def scored(encoder):
+    log = read_log(BOOK)
+    slices = make_slices(log.records, read_labels(log), encoder, "none", silent)
+    return Linker.fit(slices, 8760).predict(slices)[0]
 
-    def loss(weights):
-        logits = (log_odds + features @ weights).reshape(-1, 3)
-        return (logsumexp(logits, axis=1) - logits[:, 0]).sum() + PULL / 2 * ((weights - prior) ** 2).sum()
 
-    weights, found = _conditional_logit(
-        Choices(np.arange(90) // 3, right, log_odds, log_odds, features), features, prior
-    )
-    assert weights[:2].min() >= 0
-    assert found == pytest.approx(loss(weights))
-    assert found < minimize(loss, prior, bounds=[(0, None), (0, None), (None, None)]).fun + 1e-4
+def test_a_budget_goes_to_the_most_doubtful_solutions_and_reads_each_whole(scored):
+    every, some = (doubtful(scored, NARROW, scored.part.open, tokens) for tokens in (np.inf, 1000))
+    solutions = scored.pairs.solutions
+    assert 0 < len(some) < len(every)
+    assert some.tolist() == every[np.isin(solutions[every], solutions[some])].tolist()
+    best = scored.probabilities * (scored.ranks == 0)
+    left = np.setdiff1d(every, some)
+    assert best[some].max() < best[left].max()
+
+
+def test_a_pair_is_read_with_the_last_earlier_step_of_its_problem(scored):
+    pairs, steps = Shortlist.at(scored, doubtful(scored, NARROW, scored.part.open)), scored.steps
+    expected = [
+        max(steps.solutions[(steps.problems == problem) & (steps.solutions < solution)], default=-1)
+        for solution, problem in zip(pairs.solutions, pairs.problems, strict=True)
+    ]
+    assert pairs.steps.tolist() == expected
+    part, own = pairs.with_own_records(scored.part)
+    assert len(part.solutions) < len(scored.part.solutions)
+    stepped = pairs.steps >= 0
+    assert part.solutions.rows[own.steps[stepped]].tolist() == scored.part.solutions.rows[pairs.steps[stepped]].tolist()
+
+
+def test_pr_cdlm_reads_by_default_and_says_so():
+    assert recommender.link(BOOK).frame["reason"].str.contains("reranker raises").sum() > 5
+    assert not recommender.link(BOOK, rerank="never").frame["reason"].str.contains("reranker").any()
+
+
+def test_a_shift_is_reranked_with_the_weights_of_the_last_whole_run(tmp_path):
+    store = Store.open(tmp_path, create=True)
+    store.ingest(BOOK[:-30])
+    store.link()
+    store.ingest(BOOK[-30:])
+    assert not store.link().refitted
+    history = store.history().set_index("record_id")
+    assert history["reason"][BOOK["record_id"][-30:]].str.contains("reranker").any()

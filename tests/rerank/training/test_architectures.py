@@ -7,11 +7,11 @@ import torch
 from index.progress import silent
 from rerank.baselines import corefnet_log, neuralcoref
 from rerank.models.architectures import ARCHITECTURES
-from rerank.models.networks import BiEncoder, load_transformer, sequencer_of
+from rerank.models.networks import load_transformer, sequencer_of
 from rerank.models.scorers import OnnxPairReader, load_network
 from rerank.records import Pairs
 from rerank.training.sampling import Balanced, SampledPairs, new_network, train_in_stages
-from rerank.training.trainer import save_networks
+from rerank.training.trainer import save_network
 from tests.builders import FAULTS, FIXES, records_of, slice_of
 
 pytestmark = pytest.mark.slow
@@ -49,8 +49,7 @@ def test_a_planted_signal_is_learnt_and_survives_saving(architecture, tiny_encod
     learnt = network.score(test.part, test.pairs)
     assert accuracy(learnt) == 1
 
-    base = BiEncoder(load_transformer(tiny_encoder)[0], network.sequencer).to(transformer.device)
-    save_networks(base, network, tokenizer, tmp_path / "model", architecture)
+    save_network(load_transformer(tiny_encoder)[0], network, tokenizer, tmp_path / "model", architecture)
     loaded = (OnnxPairReader.load if kind.int8 else load_network)(tmp_path / "model", architecture)
     again = loaded.score(test.part, test.pairs)
     assert accuracy(again) == 1
