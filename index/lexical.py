@@ -40,9 +40,11 @@ def words(text: str) -> list[str]:
 
 def written_words(text: str) -> dict[str, str]:
     """Map each folded word of a text to the way it is written there."""
-    return {fold(word): word for word in WORD.findall(text[:MAX_CHARACTERS])}
+    written = WORD.findall(text[:MAX_CHARACTERS])
+    return dict(zip(fold("\0".join(written)).split("\0"), written, strict=False))
 
 
+@lru_cache(maxsize=4096)
 def tags(text: str) -> dict[str, str]:
     """Map the equipment tags and other codes of a text to the way they are written there.
 
@@ -51,8 +53,14 @@ def tags(text: str) -> dict[str, str]:
     if not any(map(str.isdigit, set(text := text[:MAX_CHARACTERS]))):
         return {}
     written = [part for match in _TAG.finditer(text) for part in (match[1], match[0])]
-    written += [code for code in _CODE.findall(text) if not code.isalpha() and any(map(str.isdigit, code))]
-    return {"".join(words(code)): code for code in written}
+    mixed = " ".join(word for word in text.split() if not word.isalpha())
+    written += [code for code in _CODE.findall(mixed) if not code.isalpha() and any(map(str.isdigit, code))]
+    return {_joined(code): code for code in written}
+
+
+@lru_cache(maxsize=16_384)
+def _joined(code: str) -> str:
+    return "".join(words(code))
 
 
 def long_numbers(text: str) -> list[str]:
@@ -114,8 +122,8 @@ class Idf:
             frequency = np.where(self.buckets[position] == buckets, self.frequencies[position], 1)
         return np.log((self.texts + 1) / frequency).astype(np.float32)
 
-    def of_term(self, term: str) -> float:
-        return float(self.of(_buckets([term]))[0])
+    def of_terms(self, terms: list[str]) -> dict[str, float]:
+        return dict(zip(terms, self.of(_buckets(terms)).tolist(), strict=True))
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
         """Return `counts` with each term's idf in place of its count, however often it stands in its text."""
@@ -125,7 +133,8 @@ class Idf:
         """Return TF-IDF vectors of length one, with a column for each term that was seen."""
         vectors = counts[:, self.buckets]
         vectors.data = (1 + np.log(vectors.data)) * (1 + self.of(self.buckets))[vectors.indices]
-        vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
+        squares = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
+        vectors.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(vectors.indptr))
         return vectors
 
 

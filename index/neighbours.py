@@ -138,14 +138,38 @@ def shared_columns(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     return left[:, shared], right[:, shared]
 
 
+LONG_ROW = 30
+"""Terms. Longer rows share some with nearly every other, so a product of all with all would waste most of its work."""
+_DENSE_CELLS = 2**20
+
+
 def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return the inner product of `left[rows[i]]` and `right[columns[i]]`, for sorted `rows`."""
+    if sparse.issparse(left) and left.nnz > LONG_ROW * left.shape[0]:
+        return _looked_up(left, right, rows, columns)
     result = np.zeros(len(rows), np.float32)
     for first in range(0, left.shape[0], BLOCK):
         here = slice(*np.searchsorted(rows, [first, first + BLOCK]))
         needed, position = np.unique(columns[here], return_inverse=True)
         if len(needed):
             result[here] = products(left[first : first + BLOCK], right[needed])[rows[here] - first, position]
+    return result
+
+
+def _looked_up(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return `paired_products` by looking up each pair's terms in a dense copy of a few rows of `left`."""
+    result, width = np.zeros(len(rows), np.float32), left.shape[1]
+    count = max(_DENSE_CELLS // width, 1)
+    dense = np.zeros(count * width, np.float32)
+    for first in range(0, left.shape[0], count):
+        here, starts = slice(*np.searchsorted(rows, [first, first + count])), left.indptr[first : first + count + 1]
+        if here.start < here.stop:
+            own = slice(starts[0], starts[-1])
+            cells = left.indices[own] + np.repeat(np.arange(len(starts) - 1) * width, np.diff(starts))
+            dense[cells], theirs = left.data[own], right[columns[here]]
+            places = theirs.indices + np.repeat(((rows[here] - first) * width).astype(np.int32), np.diff(theirs.indptr))
+            result[here] = sparse.csr_array((theirs.data, places, theirs.indptr), (theirs.shape[0], len(dense))) @ dense
+            dense[cells] = 0
     return result
 
 

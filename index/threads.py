@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -11,6 +12,10 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+Job = TypeVar("Job")
+
+MAX_JOBS = 4
+"""More threads would wait for Python's lock, and each holds a job's memory."""
 
 FAISS_IS_SAFE = sys.platform != "darwin"
 """On macOS, FAISS and PyTorch each bring an OpenMP, and two in one process crash it."""
@@ -25,6 +30,18 @@ def at_once(*jobs: Callable[[], T]) -> list[T]:
     """Run jobs in threads and return their results. It suits NumPy and SciPy work, which lets other threads run."""
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(lambda job: job(), jobs))
+
+
+def in_threads(work: Callable[[Job], T], jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, T]]:
+    """Yield each numbered job's result in order. A job is taken only when a thread is free, since jobs are large."""
+    with ThreadPoolExecutor(count := min(cores(), MAX_JOBS)) as pool:
+        running: deque[tuple[int, Future[T]]] = deque()
+        for number, job in jobs:
+            running.append((number, pool.submit(work, job)))
+            if len(running) == count:
+                done, result = running.popleft()
+                yield done, result.result()
+        yield from ((number, result.result()) for number, result in running)
 
 
 @contextmanager

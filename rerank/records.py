@@ -72,7 +72,8 @@ class Pairs:
         return self.solutions.astype(np.int64) * 2**32 + self.problems.astype(np.int64)
 
     def among(self, other: "Pairs") -> np.ndarray:
-        return np.isin(self.keys, other.keys)
+        keys, theirs = self.keys, np.append(np.sort(other.keys), -1)  # Several times as fast as `np.isin`.
+        return theirs[np.searchsorted(theirs[:-1], keys)] == keys
 
     def within(self, solutions: np.ndarray, problems: np.ndarray) -> Self:
         """Return the pairs whose records both masks choose, renumbered by their positions among the chosen."""

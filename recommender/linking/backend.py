@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Literal, Protocol, TypeVar
 
 from index.devices import Device
+from index.threads import in_threads
 from recommender import options
 from recommender.errors import InputError
 
@@ -33,7 +34,8 @@ class LocalBackend:
     def map(
         self, work: Callable[[Job], Result], jobs: Iterable[tuple[int, Job]], load: object = None
     ) -> Iterator[tuple[int, Result]]:
-        return ((number, work(job)) for number, job in jobs)
+        # Work with a model uses every core by itself.
+        return ((number, work(job)) for number, job in jobs) if load else in_threads(work, jobs)
 
 
 def choose_backend(name: EngineName, ray_address: str | None, device: Device) -> AbstractContextManager[Backend]:

@@ -38,7 +38,7 @@ def explain(scored: ScoredPairs, at: int, problem_id: str, lexicon: Lexicon) -> 
         PLACES.get(Relation(scored.candidates.relations[at]), ""),
         delay_clause(part.delays(pair)[0], dated=part.ticks(pair)[0] == DAY_HOURS),
         _text(solution, problem, evidence.text[at], evidence.chain[at], lexicon),
-        _reranker(evidence.reranker[at]) if scored.reranked else "",
+        _reranker(evidence.reranker[at]) if evidence.reranker[at] else "",
     ]
     return reason(parts)
 
@@ -87,7 +87,7 @@ def shared_tag(solution: str, problem: str) -> str:
 
 def _shared_rare_word(solution: str, problem: str, lexicon: Lexicon) -> str:
     ours, theirs = written_words(solution), written_words(problem)
-    rarity = {word: lexicon.words.of_term(word) for word in theirs if word in ours and len(word) >= MIN_WORD}
+    rarity = lexicon.words.of_terms([word for word in theirs if word in ours and len(word) >= MIN_WORD])
     rarest = max(rarity, key=lambda word: (rarity[word], len(word)), default="")
     return theirs[rarest] if rarest and rarity[rarest] >= min(RARE, math.log(lexicon.words.texts / 3)) else ""
 

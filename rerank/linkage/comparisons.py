@@ -65,6 +65,7 @@ class Comparer:
         self._known = part.known[asked[part.known.solutions]]
         self._funclocs = FunclocTree.of(part.solutions.paths, part.problems.paths)
         self._rates = ArrivalRates(part)
+        self._association: Association | None = None
         self.generator = CandidateGenerator(part, texts, self._funclocs, window, asked & part.open)
         self.sources = self.generator.by_source()
         """The candidates that each source gave."""
@@ -72,9 +73,10 @@ class Comparer:
     def compare(self, association: Association | None, steps: Pairs, decoys: Pairs) -> Comparisons:
         """Compare the candidates, the known links and the decoys. `steps` are the links that are likely so far."""
         part = self.part
-        associated = self.texts.associated(association) if association else None
-        if associated:
-            self.sources["association"] = self.generator.by_association(associated)
+        if association and association is not self._association:
+            self._association, self._associated = association, self.texts.associated(association)
+            self.sources["association"] = self.generator.by_association(self._associated)
+        associated = self._associated if association else None
         self.sources["chain"] = self.generator.by_steps(steps)
         candidates = Pairs.union(self._known, *self.sources.values())
         candidates = candidates[~candidates.among(part.rejected)]

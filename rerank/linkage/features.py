@@ -19,7 +19,7 @@ from index.threads import at_once
 from rerank.linkage.funclocs import ancestry
 from rerank.records import Pairs, Records
 
-MEANING_AXES, SPELLING_AXES, FUNCLOC_AXES = 160, 256, 64
+MEANING_AXES, SPELLING_AXES, FUNCLOC_AXES = 128, 256, 64
 """The size of a summary. Thousands of links can relate a few hundred axes, and no more."""
 
 
@@ -107,7 +107,7 @@ def _stack(matrices: list[Matrix]) -> Matrix:
     return sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.concatenate(matrices)
 
 
-FOLDS = 16
+FOLDS = 8
 """Each fold learns from all the others, so more folds waste fewer links."""
 MIN_LINKS = 200
 """With fewer, the association learns noise."""

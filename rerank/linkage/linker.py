@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from index.progress import Progress, silent
-from index.threads import single_threaded
+from index.threads import at_once, in_threads, single_threaded
 from rerank.linkage.blocks import Block, bounded, cut
 from rerank.linkage.comparisons import Comparer, Comparisons
 from rerank.linkage.decoding import REPORTED
@@ -51,6 +52,11 @@ class Linker:
     tenants: dict[str, TenantModel]
     """Those that the fit has seen. Any other is linked by the mean of their priors and the shipped ones."""
 
+    @cached_property
+    def _last(self) -> dict[tuple[object, ...], Comparer]:
+        """The last comparer. A log of one block needs the same one in the fit and in each pass."""
+        return {}
+
     @classmethod
     @single_threaded()
     def fit(cls, slices: Sequence[Slice], window: float, progress: Progress = silent) -> Self:
@@ -67,10 +73,8 @@ class Linker:
         for done in range(ROUNDS):
             if done and max((each.probabilities.sum() for each in fits), default=0) >= MIN_LINKS:
                 association = _fit_association(fits)
-            for each in fits:
-                each.advance(association)
-                if not done and each.collapsed:
-                    each.recover()
+            at_once(*(partial(each.advance, association) for each in fits))
+            at_once(*(each.recover for each in fits if not done and each.collapsed))
             progress("fit", done + 1, ROUNDS)
         if collapsed := [each.comparer.part.tenant for each in fits if each.collapsed]:
             logger.warning(
@@ -78,7 +82,9 @@ class Linker:
                 "texts are read as they are meant.",
                 f" of {collapsed[0]!r}" if collapsed[0] else "",
             )
-        return cls(window, featurizer, association, {each.comparer.part.tenant: each.model for each in fits})
+        fitted = cls(window, featurizer, association, {each.comparer.part.tenant: each.model for each in fits})
+        fitted._last.update(linker._last if len(slices) == 1 else {})
+        return fitted
 
     def predict(
         self, slices: Sequence[Slice], progress: Progress = silent, runner: BlockRunner | None = None
@@ -104,11 +110,12 @@ class Linker:
             owned = [(at, block) for at, each in enumerate(scored) for block in cut(each, fresh[at], self.window)]
             blocks, found = [block for _, block in owned], [[each.candidates] for each in standing]
             progress("apply", done * len(blocks), PASSES * len(blocks))
-            results = runner(blocks) if runner else enumerate(map(self.compare, blocks))
+            results = runner(blocks) if runner else in_threads(self.compare, enumerate(blocks))
             for count, (number, candidates) in enumerate(results, start=1):
                 found[owned[number][0]].append(candidates)
                 progress("apply", done * len(blocks) + count, PASSES * len(blocks))
             scored = [replace(each, candidates=Candidates.join(some)) for each, some in zip(scored, found, strict=True)]
+        self._last.clear()
         return scored
 
     @single_threaded()
@@ -122,12 +129,22 @@ class Linker:
         return Candidates(pairs, compared.relations, evidence)[evidence.contenders(compared)]
 
     def comparer(self, part: Slice, asked: np.ndarray) -> tuple[Comparer, TenantModel]:
+        told = (part.solutions.hours, part.problems.hours, asked, part.known.keys, part.rejected.keys)
+        key = (part.tenant, *part.solutions.texts, *part.problems.texts, *(each.tobytes() for each in told))
+        if (last := self._last.get(key)) and part.tenant in self.tenants:
+            return last, self.tenants[part.tenant]
+        self._last.clear()
         solutions, problems = self.featurizer.transform(part.solutions), self.featurizer.transform(part.problems)
         if (model := self.tenants.get(part.tenant)) is None:
             roles = part.solutions.roles
             sample = ReferenceSample.draw(solutions, problems, roles, 0.1 + 0.9 * roles[:, ROUTINE])
             model = TenantModel(sample, FunclocCounts.of(part.solutions.paths), self._priors(part.tenant))
-        return Comparer(part, TextComparer(solutions, problems, model.sample), model.counts, self.window, asked), model
+        texts = TextComparer(solutions, problems, model.sample)
+        self._last[key] = comparer = Comparer(part, texts, model.counts, self.window, asked)
+        return comparer, model
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_last": {}}
 
     def _priors(self, tenant: str) -> LinkPriors:
         if tenant in self.tenants:

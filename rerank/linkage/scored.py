@@ -59,7 +59,6 @@ class ScoredPairs:
     part: Slice
     candidates: Candidates
     priors: LinkPriors
-    reranked: bool = False
 
     @property
     def pairs(self) -> Pairs:
@@ -105,4 +104,4 @@ class ScoredPairs:
     def with_reranker(self, log_ratios: np.ndarray) -> Self:
         """Return the same pairs with a reranker's log-likelihood ratio for each."""
         candidates = replace(self.candidates, evidence=replace(self.evidence, reranker=log_ratios))
-        return replace(self, candidates=candidates, reranked=True)
+        return replace(self, candidates=candidates)

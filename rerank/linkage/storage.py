@@ -1,6 +1,7 @@
 """Saves a linker as one file of arrays and JSON, with no pickle. Its keys are given here, so classes may be renamed."""
 
 import json
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def _outline(value: Any, arrays: dict[str, np.ndarray]) -> list:
     """Return a value as `[kind, content]` in JSON, with its arrays moved to `arrays`."""
     for kind, (part, keys) in KEYS.items():
         if isinstance(value, part):
-            items = zip(keys.split(), vars(value).values(), strict=True)
+            items = zip(keys.split(), (getattr(value, each.name) for each in fields(value)), strict=True)
             return [kind, {key: _outline(item, arrays) for key, item in items}]
     if isinstance(value, dict):
         return ["dict", {key: _outline(item, arrays) for key, item in value.items()}]

@@ -17,7 +17,7 @@ from rerank.records import Slice
 
 logger = logging.getLogger(__name__)
 
-FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 200_000
+FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 160_000
 """What a run with a budget may read. On two cores that takes less time than the rest of the run."""
 MIN_PAIRS = 40
 """With fewer doubtful pairs, nothing tells what a score is worth."""

@@ -5,12 +5,13 @@ import pytest
 
 from index.encoders import EmbeddingCache, OnnxEncoder, ReferenceEncoder, load_encoder
 from index.errors import ModelError
+from index.models import SBERT
 
 TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
 
 
 def test_the_fast_encoder_agrees_with_the_reference(device):
-    vectors = load_encoder().encode(TEXTS)
+    vectors = load_encoder(SBERT).encode(TEXTS)
     assert vectors.dtype == np.float32
     assert (vectors * ReferenceEncoder.load().encode(TEXTS)).sum(axis=1).min() > {"cpu": 0.95, "cuda": 0.999}[device]
 

@@ -40,4 +40,4 @@ def test_terms_fall_into_the_buckets_that_saved_models_have(texts):
 
 def test_a_word_is_as_rare_as_its_count_says_and_an_unseen_one_as_if_seen_once():
     rarity = Lexicon.fit([Terms.count(TEXTS)]).words
-    assert [rarity.of_term(word) for word in ("ventil", "ok", "neu")] == pytest.approx(np.log([7 / 2, 7, 7]))
+    assert list(rarity.of_terms(["ventil", "ok", "neu"]).values()) == pytest.approx(np.log([7 / 2, 7, 7]))

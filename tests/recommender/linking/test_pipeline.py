@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import recommender
+from index.models import MMARCO
 from recommender import InputError
 from tests.builders import log_of, planted_log
 
@@ -88,22 +89,14 @@ def test_the_frame_is_left_alone_and_its_index_kept(encoder):
     assert linking.weakest(5)["record_id"].tolist() == ["s"]
 
 
-def test_insisting_on_the_cross_encoder_shows_in_the_reasons(sample, link):
-    reasons = link(sample, rerank="always").query("link_status == 'linked'")["reason"]
-    assert reasons.str.contains("reranker").all()
+def test_another_cross_encoder_shows_in_the_reasons(sample, link):
+    reasons = link(sample, rerank="always", cross_encoder=MMARCO)["reason"]
     assert reasons.str.contains(r"reranker (?:raises|lowers)").any()
 
 
-def test_auto_skips_a_cross_encoder_that_adds_nothing_and_says_so(link, caplog):
-    caplog.set_level("INFO", "recommender")
-    log = planted_log(320).assign(chain_id="")
-    pd.testing.assert_frame_equal(link(log), link(log, rerank="never"))
-    assert "cross-encoder added nothing" in caplog.text
-
-
 def test_auto_goes_on_without_a_cross_encoder_that_is_missing_but_always_does_not(link, tmp_path, caplog):
-    log = planted_log(150).assign(chain_id="")
-    assert (link(log, cross_encoder=tmp_path / "absent")["link_status"] == "linked").sum() > 140
+    log = planted_log(150, gap=2, places=0).assign(chain_id="")
+    pd.testing.assert_frame_equal(link(log, cross_encoder=tmp_path / "absent"), link(log, rerank="never"))
     assert "Reranking skipped" in caplog.text
     with pytest.raises(recommender.ModelError, match="absent"):
         link(log, cross_encoder=tmp_path / "absent", rerank="always")
