@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("recipes", metavar="RECIPEREF_DIR", type=Path)
     parser.add_argument("news", metavar="ECBPLUS_DIR", type=Path)
     parser.add_argument("--models", metavar="DIR", type=Path, required=True)
-    parser.add_argument("--encoder", metavar="NAME|DIR", default=options.ENCODER)
+    parser.add_argument("--encoder", metavar="NAME|DIR", default=options.SBERT)
     parser.add_argument("--steps", metavar="N", type=int, default=SpanRecipe.steps)
     parser.add_argument("--seed", metavar="N", type=int, default=SpanRecipe.seed)
     parser.add_argument("--part", choices=["dev", "test"], default="test")

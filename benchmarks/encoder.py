@@ -1,6 +1,6 @@
-"""The encoder's share of the processor's int8 matrix peak, beside the variants that were tried in its place.
+"""SBERT's share of the processor's int8 matrix peak, beside the variants that were tried in its place.
 
-    python benchmarks/encoder.py LOG_DIR [--runs N] [--part dev]
+    python benchmarks/encoder.py LOG_DIR [--runs N]
 
 Speeds are per core and second of processor time. PyTorch, which is slow, reads only a part of the texts.
 """
@@ -10,10 +10,9 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from unittest import mock
 
@@ -22,15 +21,11 @@ import numpy as np
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from sentence_transformers import SentenceTransformer
 
-import recommender
 from index import export, runtime
 from index.cache import CACHE_VARIABLE
 from index.encoders import Encoder, OnnxEncoder, ReferenceEncoder
 from index.models import SBERT, locate
-from index.progress import Progress, silent
-from index.runtime import Network
 
 SHAPES = [(512, 384, 1536), (512, 1536, 384), (512, 1024, 1024), (1024, 2048, 2048)]
 """The peak is the best rate over products of these rows, depth and columns."""
@@ -67,26 +62,6 @@ def operations_per_token() -> int:
     return 2 * config["num_hidden_layers"] * width * (4 * width + 2 * config["intermediate_size"])
 
 
-class Static:
-    """Distils the encoder: each distinct token is read alone, and a text is the mean of its tokens."""
-
-    def __init__(self, network: Network) -> None:
-        self._network = network
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        tokens = self._network.tokens
-        rows = [text.ids or [tokens.sep_id] for text in tokens.encode(texts, special=False)]
-        distinct = np.unique(list(chain.from_iterable(rows)))
-        alone = np.c_[np.full(len(distinct), tokens.cls_id), distinct, np.full(len(distinct), tokens.sep_id)]
-
-        def inputs(at: np.ndarray) -> runtime.Inputs:
-            return {"input_ids": alone[at], "attention_mask": np.ones_like(alone[at])}
-
-        table = self._network.run([3] * len(alone), inputs, lambda done: None)
-        sums = np.stack([table[np.searchsorted(distinct, row)].sum(axis=0) for row in rows])
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
-
-
 @contextmanager
 def cache_in(folder: Path) -> Iterator[None]:
     with mock.patch.dict(os.environ, {CACHE_VARIABLE: str(folder)}):
@@ -98,17 +73,6 @@ def unfused(scratch: Path) -> Encoder:
         return OnnxEncoder.load()
 
 
-def lower_half(scratch: Path) -> Encoder:
-    with export.quietly():
-        model = SentenceTransformer(str(locate(SBERT)), device="cpu")
-        transformer = model[0].auto_model
-        transformer.config.num_hidden_layers //= 2
-        del transformer.encoder.layer[transformer.config.num_hidden_layers :]
-        model.save(str(scratch / "half"), create_model_card=False)
-    with cache_in(scratch):
-        return OnnxEncoder.load(str(scratch / "half"))
-
-
 def batch_tokens(budget: int) -> AbstractContextManager:
     return mock.patch.object(runtime, "batches", partial(runtime.batches, budget=budget))
 
@@ -117,7 +81,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", metavar="LOG_DIR", type=Path)
     parser.add_argument("--runs", type=int, default=3, help="the best of this many counts")
-    parser.add_argument("--part", choices=("dev", "test"), default="dev", help="the part that is scored")
     arguments = parser.parse_args()
     log, shipped, reference = logs.read(arguments.folder), OnnxEncoder.load(), ReferenceEncoder.load()
     network, everything = shipped._network, sorted(set(log["text"]))
@@ -142,15 +105,6 @@ def main() -> None:
             with setting:
                 rate = speed(encoder, texts)
             print(f"| {name} | {rate:,.0f} | {rate * operations_per_token() / peak:.0%} |", flush=True)
-
-        print("\n| Cheaper model | Tokens a second | Link F1, cold |\n|---|---:|---:|")
-        cheaper = {"As shipped": shipped, "Half the layers": lower_half(Path(scratch)), "Static": Static(network)}
-        for name, encoder in cheaper.items():
-            linking = recommender.link(
-                logs.hidden(log, arguments.part, backfill=False), encoder=encoder, rerank="never"
-            )
-            f1 = logs.f1(log, linking.frame["chain_id"], arguments.part)
-            print(f"| {name} | {speed(encoder, everything):,.0f} | {f1:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

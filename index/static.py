@@ -116,7 +116,8 @@ def read_sbert(source: Path) -> tuple[Tokens, np.ndarray, np.ndarray]:
     shares = np.exp([score for _, score in json.loads(tokenizer.to_str())["model"]["vocab"]], dtype=np.float32)
     with safe_open(source / "model.safetensors", "numpy") as file:
         embeddings = file.get_tensor("embeddings.word_embeddings.weight")[: len(shares)]
-    tokens = Tokens(tokenizer, MAX_WORD_LENGTH, *tokenizer.encode("").ids[:2])
+    first, last = tokenizer.encode("").ids[:2]
+    tokens = Tokens(tokenizer, MAX_WORD_LENGTH, first, last)
     return tokens, embeddings, COMMON_TOKEN / (COMMON_TOKEN + shares)
 
 

@@ -17,7 +17,7 @@ from recommender import options
 from recommender.errors import InputError, NoRecordsError
 from recommender.kinds import ROLES, STATES, Role, State
 from recommender.review.results import AUDIT_SIZE, QUESTIONS, Audit, Finding, HeldOut, LearntPriors, Questions
-from recommender.search.answer import RESULTS, Answer, Query
+from recommender.search.answer import RESULTS, Answer, Query, Suggestions
 from recommender.store.access import Access, Shared, reading
 from recommender.store.ledger import Ledger
 from recommender.store.manifest import MANIFEST_FILE
@@ -385,6 +385,27 @@ class Store:
         snapshot = self._access.snapshot()
         query = Query(text, self._access.tenant(snapshot, tenant), funcloc or "", *options.period(since, until), k)
         return self._searcher(snapshot).search(query, self.tenants)
+
+    @reading
+    def suggest(
+        self,
+        text: str,
+        *,
+        tenant: str | None = None,
+        funcloc: str = "",
+        at: options.Moment | None = None,
+        k: int = RESULTS,
+    ) -> Suggestions:
+        """Return the problems that a draft entry may answer or repeat, and the fixes that worked before.
+
+        Args:
+            funcloc: Where the entry is being logged.
+            at: Its time, on the log's clock. By default that of the latest record.
+            k: How many of each to give at most.
+        """
+        snapshot = self._access.snapshot()
+        query = Query(text, self._access.tenant(snapshot, tenant), funcloc or "", *options.period(None, at), k)
+        return self._searcher(snapshot).suggest(query, self.tenants)
 
     @reading
     def search_many(

@@ -1,4 +1,4 @@
-"""What only `ui` asks of a store: one case in full, an equipment's history, and the problems to choose from."""
+"""What only `ui` and `sync` ask of a store: a case in full, an equipment's history, problems to choose from."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -15,6 +15,7 @@ from recommender import options
 from recommender.api import Store
 from recommender.cases.corpus import PROBLEM, Cases, find_outcomes
 from recommender.kinds import OUTCOMES
+from recommender.logs.log import source_ids
 from recommender.review.queue import current_queue
 from recommender.review.results import Questions
 from recommender.search.searcher import current_searcher
@@ -204,6 +205,14 @@ class Casebook:
             solution=lambda table: table["key"].map(texts),
             problem=lambda table: problem_keys(table).map(texts),
         )
+
+    @reading
+    def states(self) -> pd.DataFrame:
+        """Return each problem's `tenant_id` and `state`, with its `problem_id` as the logbook knows it."""
+        history = self.access.history(self.access.snapshot(), None)
+        return history.assign(problem_id=source_ids(history)).query("type == 'problem'")[
+            ["tenant_id", "problem_id", "state"]
+        ]
 
     @reading
     def training_links(self) -> int:

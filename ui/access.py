@@ -4,12 +4,13 @@ import hashlib
 import json
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from recommender import InputError, NotFoundError
 from recommender.folders import patiently, replacing
@@ -126,16 +127,45 @@ class Caller:
     voter: str = field(default="", repr=False)
     """Tells the caller's "helped" from another's. It is the secret, which the store never holds."""
     name: str = ""
-    """Of the credential."""
+    """Of the credential or the person."""
+    writable: "Store | None" = None
+    """For one who may write to fewer tenants than they read, the view of those. `store` is then read-only."""
+
+    @property
+    def writing(self) -> "Caller":
+        return replace(self, store=self.writable or self.store)
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What an OpenID provider's groups allow a person or a program. `None` stands for all tenants."""
+
+    name: str
+    subject: str
+    reads: frozenset[str] | None
+    writes: frozenset[str] | None
+    until: float
+
+
+class LoginRefusedError(Exception):
+    """Its argument names the cause in the catalogue of phrases."""
+
+
+class Provider(Protocol):
+    def begin(self, address: str, browser: str) -> str: ...
+
+    def finish(self, answer: Mapping[str, str], browser: str) -> Grant: ...
+
+    def bearer(self, token: str) -> Grant | None: ...
 
 
 class Authenticator:
     """Reads the credentials on every call, so that a change counts at once on a running server."""
 
-    def __init__(self, store: "Store", *, record_names: bool = False) -> None:
-        self.store, self.record_names = store, record_names
-        self._required = False
-        self._logins: dict[str, Credential] = {}
+    def __init__(self, store: "Store", *, record_names: bool = False, provider: Provider | None = None) -> None:
+        self.store, self.record_names, self.provider = store, record_names, provider
+        self._required = provider is not None
+        self._logins: dict[str, Credential | Grant] = {}
         """The app's logins by their tokens. A restart ends them."""
         self._credentials()
 
@@ -154,14 +184,19 @@ class Authenticator:
         for credential in credentials.values():
             if secret and credential.fits(secret) and name in (None, credential.name):
                 return Caller(self._limited(credential), self._signature(credential), secret, credential.name)
-        return None
+        grant = self.provider.bearer(secret) if self.provider and secret and name is None else None
+        return self._granted(grant) if grant else None
 
     def log_in(self, name: str, secret: str) -> str | None:
         """Return the token of a new login to the app, or `None` if it is refused."""
         credential = self._credentials().get(name)
         if credential is None or not credential.fits(secret):
             return None
-        self._logins[token := secrets.token_urlsafe()] = credential
+        return self.keep(credential)
+
+    def keep(self, login: Credential | Grant) -> str:
+        """Return the token of a login that has been checked."""
+        self._logins[token := secrets.token_urlsafe()] = login
         if len(self._logins) > KEPT_LOGINS:
             del self._logins[next(iter(self._logins))]
         return token
@@ -174,11 +209,19 @@ class Authenticator:
         credentials, used = self._credentials(), self._logins.get(token)
         if not self._required:
             return Caller(self.store, "")
+        if isinstance(used, Grant):
+            return self._granted(used) if time.time() < used.until else None
         if used and (credential := credentials.get(used.name)) and credential.sha256 == used.sha256:
             return Caller(self._limited(credential), self._signature(credential), name=credential.name)
         return None
 
-    def _signature(self, credential: Credential) -> str:
+    def _granted(self, grant: Grant) -> Caller:
+        reading = self.store.limited_to(grant.reads, read_only=grant.writes != grant.reads)
+        in_part = grant.writes and grant.writes != grant.reads
+        writable = self.store.limited_to(grant.writes) if in_part else None
+        return Caller(reading, self._signature(grant), f"openid {grant.subject}", grant.name, writable)
+
+    def _signature(self, credential: Credential | Grant) -> str:
         return credential.name if self.record_names else ""
 
     def _credentials(self) -> dict[str, Credential]:

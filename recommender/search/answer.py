@@ -148,3 +148,26 @@ class Answer:
     """Words that the log does not have, each with the word that was searched in its place."""
     routine: tuple[Note, ...] = ()
     """Routine work that matches. It is never offered as a fix."""
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A problem that a draft may answer or repeat."""
+
+    record_id: str
+    tenant_id: str
+    text: str
+    datetime: dt.datetime
+    funcloc: str
+    chain_id: str
+    state: State
+    """It may be `fixed`, where the draft reads like that fix's confirmation or its second step."""
+    last_step: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    problems: tuple[Pending, ...]
+    fixes: tuple[Fix, ...]
+    """What worked before for problems that are like the draft."""

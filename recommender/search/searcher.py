@@ -23,7 +23,8 @@ from index.postings import bare
 from index.thesaurus import FUNCTION_WORDS, edition
 from recommender import folders
 from recommender.cases.corpus import Cases, Corpus, MarkCounts
-from recommender.search.answer import Answer, Query
+from recommender.search import drafts
+from recommender.search.answer import Answer, Query, Suggestions
 from recommender.search.answering import AnswerBuilder
 from recommender.search.grouping import Group, Grouper
 from recommender.search.parsing import BROADER, Glossary, ParsedQuery
@@ -171,6 +172,21 @@ class Searcher:
         answer = builder.build(ranking.groups, ranking.found, _message(ranking.groups, ranking.found))
         return replace(answer, corrections=tuple(ranking.query.corrections.items()))
 
+    def suggest(self, query: Query, tenants: Tenants = None) -> Suggestions:
+        """Return the problems and the fixes for a draft that is written at `query.until`, or else after all records."""
+        parsed, rows, evidence = self.compare(query, tenants)
+        answer = self.search(query, tenants)
+        fixes = () if answer.message else tuple(fix for fix in answer.results if not fix.discouraged)
+        return Suggestions(drafts.likeliest(parsed, self.cases, rows, evidence, query.k), fixes)
+
+    def compare(self, query: Query, tenants: Tenants = None) -> tuple[ParsedQuery, np.ndarray, np.ndarray]:
+        """Return a draft as it is understood, and what `drafts.compare` does."""
+        stats = self._stats(query, tenants)
+        parsed = ParsedQuery.of(query.text, stats, self._glossary, self._snapshot.encoder())
+        now, location = query.until or stats.as_of, stats.locate(query.funcloc, query.text)
+        earlier = stats.visible & self._corpus.between(None, now)
+        return parsed, *drafts.compare(parsed, location, self.cases, earlier, np.datetime64(now, "s"))
+
     def rank(self, query: Query, tenants: Tenants = None) -> Ranking:
         grouper, pools = self._prepare(query, tenants)
         parsed = ParsedQuery.of(query.text, grouper.stats, self._glossary, self._snapshot.encoder())
@@ -178,10 +194,13 @@ class Searcher:
         found = find_like(parsed, location, self.cases, pools)
         return Ranking(parsed, location.here, found, grouper.ranked(found.fixes, query.k))
 
-    def _prepare(self, query: Query, tenants: Tenants) -> tuple[Grouper, Pools]:
+    def _stats(self, query: Query, tenants: Tenants) -> CorpusStats:
         if query.tenant is not None:
             tenants = frozenset([query.tenant] if tenants is None or query.tenant in tenants else [])
-        stats = self.stats(tenants)
+        return self.stats(tenants)
+
+    def _prepare(self, query: Query, tenants: Tenants) -> tuple[Grouper, Pools]:
+        stats = self._stats(query, tenants)
         wanted = stats.visible & self._corpus.between(query.since, query.until)
         return Grouper(stats, self.cases, self._marks), Pools.of(self._corpus, self.cases, wanted)
 

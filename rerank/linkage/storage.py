@@ -60,7 +60,7 @@ def _outline(value: Any, arrays: dict[str, np.ndarray]) -> list:
     """Return a value as `[kind, content]` in JSON, with its arrays moved to `arrays`."""
     for kind, (part, keys) in KEYS.items():
         if isinstance(value, part):
-            items = zip(keys.split(), (getattr(value, each.name) for each in fields(value)), strict=True)
+            items = zip(keys.split(), (getattr(value, each.name) for each in fields(part)), strict=True)
             return [kind, {key: _outline(item, arrays) for key, item in items}]
     if isinstance(value, dict):
         return ["dict", {key: _outline(item, arrays) for key, item in value.items()}]

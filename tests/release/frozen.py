@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
+from index.checksums import sha256
 from recommender import Store
 from rerank.models.folder import read_card
 from rerank.models.scorers import load_reranker
@@ -36,7 +37,8 @@ def thaw_model(folder, architecture, version=1):
         save_file(tensors, shapes.with_suffix(".safetensors"), {"format": "pt"})
         shapes.unlink()
     card = json.loads((model / "model.json").read_bytes())
-    card["checksums"] = {name: f"{zlib.crc32((model / name).read_bytes()):08x}" for name in card["checksums"]}
+    checksum = sha256 if version > 1 else lambda file: f"{zlib.crc32(file.read_bytes()):08x}"
+    card["checksums"] = {name: checksum(model / name) for name in card["checksums"]}
     (model / "model.json").write_text(json.dumps(card))
     return model
 

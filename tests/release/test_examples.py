@@ -8,6 +8,7 @@ import configparser
 import csv
 import doctest
 import json
+import os
 import re
 import shutil
 import tomllib
@@ -68,6 +69,7 @@ PARSERS = {
 def inputs(sample_path, tmp_path_factory):
     folder = shutil.copytree(Path(__file__).with_name("inputs"), tmp_path_factory.mktemp("manual") / "inputs")
     sample = pd.read_csv(shutil.copy(sample_path, folder / "log.csv"), dtype=str)
+    os.utime(folder / "log.csv", (0, 0))  # It is not being written any more.
     sample.to_excel(folder / "log.xlsx", index=False)
     sample.to_parquet(folder / "log.parquet")
     for path in BUNDLED:
@@ -113,6 +115,8 @@ def test_the_examples_of_a_page_run(page, terminal):
             exec(compile("\n" * (block.line - 1) + block.text, page.path, "exec"), names)
         elif block.language in PARSERS:
             PARSERS[block.language](block.text)
+            if block.text.startswith("store ="):
+                Path("plant.toml").write_text(block.text, encoding="utf-8")
             assert not re.search("^recommender ", block.text, re.MULTILINE), f"Line {block.line} starts an `sh` block."
         for line, shown in block.commands:
             if not any(re.match(pattern, line) for pattern in NOT_RUN):

@@ -16,14 +16,19 @@ from tests.release.frozen import FORMATS, SECRET, log_ratios, thaw_model, thaw_s
 from ui.access import read_credentials
 
 FROZEN = sorted(path.parent.name for path in FORMATS.glob("model-1/*/model.json"))
-RELEASED_STORES = RELEASED_MODELS = (1,)
+RELEASED_STORES = RELEASED_MODELS = (1, 2)
 LAST_ID = "470191"
 """The frozen store's last problem, a dripping loading arm that has no solution yet."""
 
 
+@pytest.fixture(params=RELEASED_STORES)
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def store(tmp_path):
-    return thaw_store(tmp_path)
+def store(version, tmp_path):
+    return thaw_store(tmp_path, version)
 
 
 def cells(file):
@@ -39,15 +44,15 @@ def test_the_released_formats_are_frozen():
 
 
 @pytest.mark.parametrize("migrated", [False, True])
-def test_a_store_has_its_records_links_and_decisions(store, migrated):
+def test_a_store_has_its_records_links_and_decisions(store, version, migrated):
     if migrated:
         store.set_glossary({})
-    then = cells(FORMATS / "store-1.csv")
+    then = cells(FORMATS / f"store-{version}.csv")
     now = cells(io.StringIO(store.export()[then.columns].to_csv(index=False)))
     pd.testing.assert_frame_equal(now.mask(now == "routine work", then), then)
     handed_out = then[(then["link_status"] == "linked") | (then["reason"] == "accepted by a person")]
     assert sorted(store.changes(0)["solution_id"]) == sorted(handed_out["record_id"])
-    assert store.info().format_version == (manifest.FORMAT_VERSION if migrated else 1)
+    assert store.info().format_version == (manifest.FORMAT_VERSION if migrated else version)
 
 
 def test_a_backup_of_an_old_store_is_whole(store, tmp_path):
@@ -55,7 +60,8 @@ def test_a_backup_of_an_old_store_is_whole(store, tmp_path):
     pd.testing.assert_frame_equal(recommender.Store.open(tmp_path / "copy").export(), store.export())
 
 
-def test_the_old_default_window_becomes_the_new_one(store):
+def test_the_old_default_window_becomes_the_new_one(tmp_path):
+    store = thaw_store(tmp_path, 1)
     file = store.folder / manifest.MANIFEST_FILE
     file.write_text(file.read_text().replace('"window": 240', '"window": 336'))
     assert store.info().window_hours == 365 * 24
@@ -72,11 +78,11 @@ def test_authors_come_out_of_the_other_columns_and_a_users_state_moves_aside():
     }
 
 
-def test_a_store_has_its_settings_audit_questions_and_credential(store):
+def test_a_store_has_its_settings_audit_questions_and_credential(store, version):
     info, audit, portal = store.info(), store.audit(), read_credentials(store.folder)["portal"]
     assert (info.run, info.window_hours, info.threshold, info.omitted) == (3, 240, 0.5, ("author",))
     assert (audit.precision.right, audit.precision.unsure, audit.precision.unanswered) == (1, 1, 8)
-    assert store.link().refitted
+    assert store.link().refitted == (version == 1)
     questions = {question.solution.record_id: question for question in store.questions(100).items}
     assert questions["820459"].candidates[0].problem.record_id == "820455"
     assert (portal.fits(SECRET), portal.tenants, portal.read_only) == (True, ("riverside",), True)
@@ -92,13 +98,13 @@ def test_a_store_is_searched_with_its_vectors_marks_and_glossary(store):
     assert "820418" in fixes("PLV")
 
 
-def test_a_store_takes_a_shift_and_learns_its_evidence_again(store, sample):
+def test_a_store_takes_a_shift_and_learns_its_evidence_again(store, version, sample):
     known = sample[: sample.index[sample["record_id"] == LAST_ID][0] + 1].assign(crew="B", author="someone")
     fix = known.iloc[-1].to_dict() | {"record_id": "new", "type": "solution", "datetime": "2025-03-07 19:00:00"}
     ingested = store.ingest(pd.concat([known, pd.DataFrame([fix | {"text": "Dichtung am Verladearm erneuert"}])]))
     assert (ingested.added, ingested.updated, ingested.forgotten) == (1, 0, 1)
     run = store.link()
-    assert (run.number, run.refitted) == (4, True)
+    assert (run.number, run.refitted) == (4, version == 1)
     links = store.history().set_index("record_id")["linked_to"]
     assert links[["new", "820418", "820454"]].tolist() == [LAST_ID, "820415", ""]
 
@@ -108,14 +114,15 @@ def test_each_table_of_a_store_can_still_be_written(store):
     assert store.answer_audit(audit.audit_id, {audit.items[1].item_id: "wrong"}).precision.wrong == 1
     store.undo(store.mark("470140", "cleared"))
     assert store.forget(["820455"]) == 1
-    assert store.link().refitted
+    assert store.link().ran
     assert store.chain("820459")["record_id"].tolist() == ["820459"]
 
 
 @pytest.mark.parametrize("architecture", FROZEN)
-def test_a_model_gives_the_scores_that_it_gave(architecture, tmp_path):
-    then = json.loads((FORMATS / "model-1" / architecture / "scores.json").read_bytes())
-    assert log_ratios(thaw_model(tmp_path, architecture)) == pytest.approx(then, abs=1e-3)
+def test_a_model_gives_the_scores_that_it_gave(architecture, version, tmp_path, own_cache):
+    then = json.loads((FORMATS / f"model-{version}" / architecture / "scores.json").read_bytes())
+    in_int8 = (architecture, version) == ("pr-cdlm", 2)
+    assert log_ratios(thaw_model(tmp_path, architecture, version)) == pytest.approx(then, abs=0.1 if in_int8 else 1e-3)
 
 
 def test_a_model_is_converted_and_links(tmp_path, own_cache):

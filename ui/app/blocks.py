@@ -6,6 +6,7 @@ It needs neither Gradio's queue nor its state. Both hold a connection open, and 
 import logging
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +109,7 @@ def answer(components: Components, context: RequestContext, asked: dict[str, Any
         return {components.progress: context.render("progress", job=job)}
     if asked["kind"] == "action":
         try:
-            notice = ACTIONS[asked["action"]](context, asked["data"])
+            notice = ACTIONS[asked["action"]](replace(context, caller=context.caller.writing), asked["data"])
         except Exception as error:
             notice = _refusal(context, error)
     # Asked before the page is drawn: a job that ends meanwhile is then looked at once more.

@@ -114,7 +114,7 @@ class RequestContext:
     def render(self, template: str, **values: object) -> str:
         """Render a template as HTML in which every value is escaped."""
         known = {"context": self, "t": self.words, "link": self.link, "in_words": in_words}
-        known |= {"sites": len(self.tenants) > 1, "may_write": not self.store.read_only}
+        known |= {"sites": len(self.tenants) > 1, "may_write": not self.caller.writing.store.read_only}
         return TEMPLATES.get_template(f"{template}.html").render(known | values)
 
 

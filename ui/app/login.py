@@ -4,13 +4,14 @@ import re
 import secrets
 from urllib.parse import parse_qs
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ui.access import Authenticator, CredentialsError
+from ui.access import Authenticator, CredentialsError, LoginRefusedError, Provider
 from ui.app.context import BROWSER_COOKIE, LOGIN_COOKIE, STATIC, TEMPLATES, words_for
 from ui.app.sessions import Sessions
 from ui.translation import LANGUAGES
@@ -23,6 +24,7 @@ POLICY = (
     "style-src 'self' 'unsafe-inline'; object-src 'none'; frame-ancestors 'self'; form-action 'self'"
 )
 """The browser itself refuses whatever would come from elsewhere. Gradio needs inline scripts and `eval`."""
+REFUSALS = ("unreachable", "failed", "no_group")
 
 
 class Login:
@@ -61,7 +63,9 @@ class Login:
             }
             if new := self.authenticator.log_in(form.get("username", ""), form.get("password", "")):
                 return _to_the_app(request, new)
-            return _form(request, refused=True)
+            return self._form(request, "refused")
+        if path in ("/login/start", "/login/callback") and (provider := self.authenticator.provider):
+            return await run_in_threadpool(self._through, provider, request, path)
         if path == "/logout":
             self.authenticator.log_out(token)
             self.sessions.end(request.cookies.get(BROWSER_COOKIE, ""))
@@ -72,19 +76,34 @@ class Login:
             return PlainTextResponse("Not found.", 404)
         if self.authenticator.logged_in(token):
             return self.app
-        return _form(request, refused=False) if path == "/" else PlainTextResponse("Log in first.", 401)
+        return self._form(request) if path == "/" else PlainTextResponse("Log in first.", 401)
+
+    def _through(self, provider: Provider, request: Request, path: str) -> Response:
+        """Send a browser to the OpenID provider, or let it in when it comes back."""
+        if not (browser := request.cookies.get(BROWSER_COOKIE)):
+            return RedirectResponse("../")
+        try:
+            if path == "/login/start":
+                return RedirectResponse(provider.begin(str(request.base_url), browser))
+            return _to_the_app(request, self.authenticator.keep(provider.finish(request.query_params, browser)), "../")
+        except LoginRefusedError as refused:
+            return RedirectResponse(f"../?refused={refused}", 303)
+
+    def _form(self, request: Request, refused: str = "") -> Response:
+        refused = refused or (cause if (cause := request.query_params.get("refused", "")) in REFUSALS else "")
+        page = TEMPLATES.get_template("login.html").render(
+            t=words_for(request.cookies, request.headers),
+            style=(STATIC / "base.css").read_text(encoding="utf-8"),
+            languages=LANGUAGES,
+            refused=refused,
+            company=self.authenticator.provider is not None,
+        )
+        return HTMLResponse(page, 401 if refused else 200)
 
 
-def _form(request: Request, *, refused: bool) -> Response:
-    style = (STATIC / "base.css").read_text(encoding="utf-8")
-    t = words_for(request.cookies, request.headers)
-    page = TEMPLATES.get_template("login.html").render(t=t, style=style, languages=LANGUAGES, refused=refused)
-    return HTMLResponse(page, 401 if refused else 200)
-
-
-def _to_the_app(request: Request, token: str) -> Response:
-    return RedirectResponse("./", 303, {"Set-Cookie": _cookie(request, LOGIN_COOKIE, token)})
+def _to_the_app(request: Request, token: str, root: str = "./") -> Response:
+    return RedirectResponse(root, 303, {"Set-Cookie": _cookie(request, LOGIN_COOKIE, token)})
 
 
 def _cookie(request: Request, name: str, value: str) -> str:
-    return f"{name}={value}; HttpOnly; SameSite=Lax" + "; Secure" * (request.url.scheme == "https")
+    return f"{name}={value}; Path=/; HttpOnly; SameSite=Lax" + "; Secure" * (request.url.scheme == "https")

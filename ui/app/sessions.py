@@ -44,6 +44,8 @@ class Session:
     skipped: list[Key] = field(default_factory=list)
     claims: dict[str, tuple[Key, float]] = field(default_factory=dict)
     """The question of each kind that it was shown last, and when."""
+    entry: str = ""
+    """What was typed into the board's box."""
     touched: float = 0
 
     @property

@@ -18,7 +18,7 @@ from ui.cli.linking import duplicates, evaluate, link, train
 from ui.cli.reading import inspect
 from ui.cli.research import study
 from ui.cli.search import marks, report, search
-from ui.cli.serving import credentials, demo, serve
+from ui.cli.serving import credentials, demo, serve, sync
 from ui.cli.store import backup, embed, export, forget, glossary, info, ingest, restore
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -62,6 +62,7 @@ app.command()(embed)
 app.command()(info)
 app.command()(forget)
 app.command()(glossary)
+app.command()(sync)
 app.command()(serve)
 app.command()(demo)
 app.command()(doctor)

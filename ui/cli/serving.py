@@ -1,7 +1,8 @@
-"""The commands `serve`, `demo` and `credentials`."""
+"""The commands `serve`, `sync`, `demo` and `credentials`."""
 
 import tempfile
 from importlib import resources
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -12,11 +13,15 @@ from recommender import InputError, NotFoundError
 from recommender.options import prefer
 from ui.access import CREDENTIALS_FILE, Authenticator, add_credential, read_credentials, remove_credential
 from ui.cli.common import OnDevice, Port, err, out, progress_bars
-from ui.cli.store import StoreFolder
+from ui.cli.store import StoreFolder, typed_options
 
 
 def serve(
-    store: StoreFolder,
+    call: typer.Context,
+    store: Annotated[Path | None, typer.Option(metavar="DIR", help="The store's folder.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An installation's settings, for all else.")
+    ] = None,
     port: Port = 8000,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but localhost needs credentials.")] = "127.0.0.1",
     certificate: Annotated[Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM file.")] = None,
@@ -32,15 +37,76 @@ def serve(
     device: OnDevice = "auto",
 ) -> None:
     """Serve the app and the HTTP API on a store."""
-    prefer(device)
-    authenticator = Authenticator(recommender.Store.open(store), record_names=record_names)
-    if record_names and not authenticator.required:
-        raise InputError("--record-names needs credentials. Add one with `recommender credentials add`.")
-    if read_credentials(store) == {}:
-        err.print("Warning: Every credential was removed, so nobody gets in until you add one.", style="yellow")
-    from ui.http import run
+    from ui.service.settings import Settings, load_settings
 
-    run(authenticator, host, port, certificate=certificate, key=key, app=not no_app, models=model or ())
+    prefer(device)
+    if config and not store:
+        settings = load_settings(config)
+    elif store and not config:
+        settings = Settings(store=store)
+    else:
+        raise InputError("Give either --store or --config.")
+    flags = {"port": port, "host": host, "certificate": certificate, "key": key, "record_names": record_names}
+    server = settings.server.model_copy(update={name: flags[name] for name in flags.keys() & typed_options(call)})
+    _check_extra("login", "authlib", needed=bool(settings.login))
+    _check_extra("metrics", "prometheus_client", needed=server.metrics)
+    opened, provider = recommender.Store.open(settings.store, create=bool(settings.source)), None
+    if settings.login:
+        from ui.service.oidc import OpenId
+
+        provider = OpenId(settings.login)
+    authenticator = Authenticator(opened, record_names=server.record_names, provider=provider)
+    if server.record_names and not authenticator.required:
+        raise InputError("--record-names needs credentials. Add one with `recommender credentials add`.")
+    if read_credentials(settings.store) == {} and not provider:
+        err.print("Warning: Every credential was removed, so nobody gets in until you add one.", style="yellow")
+    from recommender.sync.run import check_extras
+    from ui.http import run
+    from ui.service.schedule import scheduled
+
+    check_extras(settings)
+    run(
+        authenticator,
+        server.host,
+        server.port,
+        certificate=server.certificate,
+        key=server.key,
+        app=not no_app,
+        models=model or (),
+        metrics=server.metrics,
+        beside=scheduled(opened, settings) if config else None,
+    )
+
+
+def _check_extra(extra: str, module: str, *, needed: bool) -> None:
+    if needed and not find_spec(module):
+        raise InputError(
+            "These settings need the extra {extra}. In a clone, run: pip install '.[{extra}]'", extra=extra
+        )
+
+
+def sync(
+    config: Annotated[Path, typer.Option(metavar="FILE", help="An installation's settings.")], device: OnDevice = "auto"
+) -> None:
+    """Read what is new in the logbook, link it, and hand back the links and states that changed."""
+    from recommender.sync import run
+    from ui.service.settings import load_settings
+
+    prefer(device)
+    if not (settings := load_settings(config)).source:
+        raise InputError("{path} names no source. Add a section such as [source.logbook].", path=config)
+    with progress_bars() as progress:
+        done = run.sync(recommender.Store.open(settings.store, create=True), settings, progress)
+    err.print(f"Records: {done.added:,} added, {done.updated:,} updated. Changes delivered: {done.delivered:,}.")
+    for name, source in done.status.sources.items():
+        for file in source.set_aside:
+            err.print(f"Set aside until it changes: {file}. `recommender inspect` says why.", style="yellow")
+        if source.condition != "arriving":
+            err.print(f"The source {name} is {source.condition}. {source.error}".strip(), style="yellow")
+    for part, error in done.status.errors.items():
+        err.print(f"Still failing: {part}. {error}", style="yellow")
+    if done.status.condition == "failing":
+        raise typer.Exit(1)
 
 
 def demo(

@@ -32,17 +32,17 @@ OptionalStore = Annotated[Path | None, typer.Option("--store", metavar="DIR", he
 
 def given(call: typer.Context, *names: str) -> dict[str, Any]:
     """Return those of these options that the user has set, since a store remembers the rest. Refuse any other."""
-    if others := [label for name, label in _typed(call).items() if name not in (*names, "store")]:
+    if others := [label for name, label in typed_options(call).items() if name not in (*names, "store")]:
         raise InputError(
             "{other} does not go with --store. Files enter a store by `ingest` and leave by `export`.", other=others[0]
         )
-    return {name: call.params[name] for name in names if name in _typed(call)}
+    return {name: call.params[name] for name in names if name in typed_options(call)}
 
 
 def needs_files(
     call: typer.Context, files: list[Path] | None, output: Path | None, only_for_stores: tuple[str, ...] = ()
 ) -> tuple[list[Path], Path]:
-    if misplaced := [label for name, label in _typed(call).items() if name in only_for_stores]:
+    if misplaced := [label for name, label in typed_options(call).items() if name in only_for_stores]:
         raise InputError("{misplaced} needs --store. Give a store, or leave it out.", misplaced=misplaced[0])
     if not files or not output:
         raise InputError("Missing {value}. Give FILE... and -o, or --store DIR.", value="--output" if files else "FILE")
@@ -66,7 +66,7 @@ def summarise_run(run: "Run", seconds: float) -> None:
     )
 
 
-def _typed(call: typer.Context) -> dict[str, str]:
+def typed_options(call: typer.Context) -> dict[str, str]:
     """Return the parameters that stand on the command line, each with the name that it has there."""
     sources = ((each, call.get_parameter_source(each.name or "")) for each in call.command.params)
     return {

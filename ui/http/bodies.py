@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from recommender.api import Verdict
 from recommender.kinds import Role, State
 from recommender.store.results import TenantInfo
+from recommender.sync.status import Condition
 
 MAX_RECORDS = 5_000
 """A request should end within a proxy's usual minute. A whole history comes in by `recommender ingest`."""
@@ -72,6 +73,15 @@ class Search(_Asked):
     """How many fixes to give at most."""
 
 
+class Draft(_Asked):
+    text: Text = Field(examples=["new seal fitted to P-101A"])
+    tenant: Tenant = None
+    funcloc: Name | None = None
+    at: Moment = None
+    k: int = 5
+    """How many problems and how many fixes to give at most."""
+
+
 class NewRecord(_Asked):
     record_id: Name | None = None
     """A stored record of this id and tenant is updated. Left out, it is derived from the content."""
@@ -87,6 +97,7 @@ class NewRecord(_Asked):
     shift_id: Name | None = None
     author: Name | None = None
     craft: Name | None = None
+    work_type: Name | None = None
 
 
 class NewRecords(_Asked):
@@ -160,6 +171,9 @@ class Fault(_Told):
 
 class Health(_Told):
     status: Literal["ok"] = "ok"
+    data: Condition | None = None
+    """Only where `sync` feeds the store: `failing` if any part of that fails, else `quiet` if a source is."""
+    last_arrival: datetime | None = None
 
 
 class Recorded(_Told):

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 MAX_BODY, MAX_RECORDS_BODY = 2**20, 16 * 2**20
 """Bytes. The second has room for the most records that a request may hold, at 3 kB each."""
 MAX_VALUES = 200_000
-"""Names, strings and separators in a body. The most records with all their fields have 170,000."""
+"""Names, strings and separators in a body. The most records with all their fields have 190,000."""
 REQUESTS_PER_SECOND, BURST = 50, 500
 """For each credential, or else each address. Two cores answer 30 searches a second."""
 KEPT_CALLERS = 10_000
@@ -170,7 +170,7 @@ async def _reader(request: Request) -> Caller:
 async def _writer(request: Request) -> AsyncIterator[Caller]:
     """Yield the caller once a writer's slot is free, waiting without holding a thread."""
     async with request.app.state.writers:
-        yield request.state.caller
+        yield request.state.caller.writing
 
 
 Reader = Annotated[Caller, Depends(_reader)]

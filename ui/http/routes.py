@@ -6,6 +6,7 @@ import pandas as pd
 from fastapi import APIRouter, Query
 
 from recommender import Answer
+from recommender.search.answer import Suggestions
 from recommender.store.results import Ingested
 from ui.http import bodies
 from ui.http.guard import AdmittingRoute, Reader, Writer
@@ -39,6 +40,12 @@ router = APIRouter(route_class=AdmittingRoute, responses=_ANY)
 def search(asked: bodies.Search, caller: Reader) -> Answer:
     """What was done about problems like this one. It is a POST so that no query stands in a URL or a proxy's log."""
     return caller.store.search(**asked.model_dump(exclude_none=True))
+
+
+@router.post("/suggestions")
+def suggest(asked: bodies.Draft, caller: Reader) -> Suggestions:
+    """For an entry that is being written: the problems that it may answer or repeat, and what worked before."""
+    return caller.store.suggest(**asked.model_dump(exclude_none=True))
 
 
 @router.post("/records", responses=_WRITING)

@@ -10,7 +10,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
@@ -22,6 +22,7 @@ from fastapi import FastAPI
 from fastapi.responses import JSONResponse, Response
 
 from recommender import InputError
+from recommender.sync.status import Status
 from ui.access import Authenticator
 from ui.http import routes
 from ui.http.bodies import Health
@@ -35,12 +36,16 @@ WRITERS = 8
 """Requests that write at once. Each may hold a thread while it waits for a lock, and searches need the others."""
 
 _SCHEMES = {
-    "secret": {"type": "http", "scheme": "bearer", "description": "The secret of `recommender credentials add`."},
+    "secret": {
+        "type": "http",
+        "scheme": "bearer",
+        "description": "The secret of `recommender credentials add`, or an OpenID token.",
+    },
     "login": {"type": "http", "scheme": "basic", "description": "A credential's name and its secret."},
 }
 
 
-def create_api(authenticator: Authenticator) -> FastAPI:
+def create_api(authenticator: Authenticator, *, metrics: bool = False) -> FastAPI:
     """Build the API, whose guard also covers what is mounted later. It has no docs pages, since those need a CDN."""
     api = FastAPI(
         title="Solution recommender",
@@ -53,6 +58,10 @@ def create_api(authenticator: Authenticator) -> FastAPI:
     api.state.authenticator, api.state.writers = authenticator, anyio.Semaphore(WRITERS)
     api.add_middleware(Guard, authenticator=authenticator)
     api.include_router(routes.router, prefix=PREFIX)
+    if metrics:
+        from ui.http.metrics import add_metrics
+
+        add_metrics(api, authenticator.store)
 
     @cache
     def described() -> dict[str, Any]:
@@ -61,14 +70,16 @@ def create_api(authenticator: Authenticator) -> FastAPI:
         return schema | {"components": components, "security": [{name: []} for name in _SCHEMES]}
 
     async def health() -> Health:
-        """Whether the server is up. It needs no credential and says nothing of the store."""
-        return Health()
+        """Whether the server is up, and data arrives. It needs no credential and says nothing of the records."""
+        status = Status.of(authenticator.store.folder)
+        return Health(data=status.condition, last_arrival=status.arrived)
 
     async def openapi() -> JSONResponse:
         return JSONResponse(described())
 
     for prefix in (PREFIX, ""):
-        api.get(f"{prefix}/health", include_in_schema=bool(prefix), openapi_extra={"security": []})(health)
+        shown: dict[str, Any] = {"include_in_schema": bool(prefix), "openapi_extra": {"security": []}}
+        api.get(f"{prefix}/health", response_model_exclude_none=True, **shown)(health)
         api.get(f"{prefix}/openapi.json", include_in_schema=False)(openapi)
     return api
 
@@ -120,14 +131,19 @@ def run(
     app: bool = True,
     models: Sequence[Path] = (),
     open_browser: bool = False,
+    metrics: bool = False,
+    beside: AbstractContextManager[object] | None = None,
 ) -> None:
-    """Serve until interrupted. Port 0 takes any free one. The app's back-fill offers the `models`."""
+    """Serve until interrupted. Port 0 takes any free one. The app's back-fill offers the `models`.
+
+    `beside` is entered once the port is ours.
+    """
     _check_certificate(certificate, key)
     with _bound(authenticator, host, port, encrypted=certificate is not None) as listener:
         # Load the encoder and the index, so that the first caller need not.
         authenticator.store.search("pump leaking")
         authenticator.store.info()
-        api = create_api(authenticator)
+        api = create_api(authenticator, metrics=metrics)
         if app:
             mount_app(api, authenticator, models)
         config = uvicorn.Config(
@@ -147,7 +163,7 @@ def run(
         logger.info("Serving %sthe API at %s. Ctrl+C stops it.", f"the app at {url} and " * app, url + PREFIX)
         if open_browser:  # A browser in the terminal would not return.
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        with suppress(KeyboardInterrupt), trimmed():
+        with suppress(KeyboardInterrupt), trimmed(), beside or nullcontext():
             uvicorn.Server(config).run([listener])
 
 

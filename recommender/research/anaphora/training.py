@@ -256,7 +256,7 @@ def train(
     with using(device), _claimed(folder):
         taught, checked = read_parts(corpus, dev, recipe)
         start = SpanModel.load(start_from) if start_from else None
-        name = encoder or (start.card.encoder if start else options.ENCODER)
+        name = encoder or (start.card.encoder if start else options.SBERT)
         embedder = WordEmbedder.load(str(Path(name).resolve()) if Path(name).is_dir() else name)
         model = train_spans(taught, checked, embedder, recipe, start, progress)
         model.save(folder)

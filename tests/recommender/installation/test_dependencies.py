@@ -13,7 +13,8 @@ IMPORT = re.compile(r"^ *(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w
 
 def test_the_packages_that_are_declared_are_those_that_are_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    names = [Requirement(each).name for each in project["dependencies"] + project["optional-dependencies"]["ray"]]
+    extras = (project["optional-dependencies"][name] for name in ("ray", "sql", "login", "metrics"))
+    names = [Requirement(each).name for some in (project["dependencies"], *extras) for each in some]
     sources = (path.read_text(encoding="utf-8") for package in OWN for path in (ROOT / package).rglob("*.py"))
     imported = {"".join(found) for source in sources for found in IMPORT.findall(source)}
     assert imported - OWN - sys.stdlib_module_names == {MODULES.get(name, name.replace("-", "_")) for name in names}

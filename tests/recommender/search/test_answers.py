@@ -35,10 +35,10 @@ def test_a_fix_is_marked_only_if_the_same_problem_soon_came_back_there(north):
 
 
 def test_a_discouraged_fix_does_not_win_by_frequency(own):
-    assert own.search("palletiser gate fault").results[0].count == 3
+    assert own.search("palletiser gate interlock fault").results[0].count == 3
     mark = own.mark("gate1-s0", "discouraged")
     for since in (None, "2024-04-01"):  # The mark holds even where the marked solution is not found.
-        results = own.search("palletiser gate fault", since=since).results
+        results = own.search("palletiser gate interlock fault", since=since).results
         assert [(fix.record_id == "gate4-s0", fix.discouraged) for fix in results] == [(True, False), (False, True)]
         assert [[note.record_id for note in fix.marked] for fix in results] == [[], ["gate1-s0"]]
     own.undo(mark)

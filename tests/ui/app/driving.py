@@ -23,14 +23,14 @@ def wait_until(condition, seconds=60):
 
 
 class Server:
-    def __init__(self, folder, secrets=None, models=()):
-        self.folder, self.secrets, self.models = folder, secrets, models
+    def __init__(self, folder, secrets=None, models=(), provider=None):
+        self.folder, self.secrets, self.models, self.provider = folder, secrets, models, provider
 
     def start(self, port=0):
         listener = socket.create_server(("127.0.0.1", port))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         self.store = Store.open(self.folder)
-        api = create_api(authenticator := Authenticator(self.store))
+        api = create_api(authenticator := Authenticator(self.store, provider=self.provider))
         mount_app(api, authenticator, self.models)
         self._server = uvicorn.Server(uvicorn.Config(api, log_level="critical", timeout_graceful_shutdown=0.1))
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)

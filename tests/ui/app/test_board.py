@@ -1,7 +1,11 @@
+from datetime import UTC, datetime, timedelta
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from recommender.sync.run import locked_status
+from recommender.sync.status import SourceStatus
 from tests.ui.app.driving import choose, download, expect_figure, open_address, open_page, press
 from ui.app.context import ROWS
 from ui.app.pages import board
@@ -74,3 +78,20 @@ def test_eight_tabs_of_one_browser_all_answer(own, browse):
     first.bring_to_front()
     press(first, "Skip S")
     expect(first.locator("#notice")).to_contain_text("Skipped")
+
+
+def test_the_box_finds_the_problem_that_an_entry_answers(visit, server):
+    page, problem = visit(), server.store.report().open.iloc[0]
+    page.locator("#draft input").fill(f"behoben: {problem['text']}")
+    page.locator("#draft input").press("Enter")
+    expect(page.locator("#draft a.opener").first).to_have_text(problem["text"])
+
+
+def test_the_board_says_when_data_arrived_and_which_source_fails(own, browse):
+    long_ago = datetime(2025, 3, 1, 12, tzinfo=UTC)
+    quiet = SourceStatus(started=long_ago, quiet_after=timedelta(days=1), arrived=long_ago)
+    with locked_status(own.store) as status:
+        status.sources = {"share": quiet, "logbook": quiet.model_copy(update={"error": "refused"})}
+    page = browse(own.url)
+    expect(page.locator("#arrived")).to_contain_text("Mar 2025")
+    expect(page.locator("#main .notice")).to_contain_text(["Nothing has come from share", "Failing: logbook"])

@@ -52,6 +52,7 @@ def read_everything(ask):
     ask("GET", "info")
     for text in QUERIES:
         ask("POST", "search", json={"text": text, "funcloc": "A-P101A"})
+        ask("POST", "suggestions", json={"text": text, "funcloc": "A-P101A"})
     for record_id in IDS:
         ask("GET", "chain", params={"record_id": record_id})
     ask("GET", "marks")
@@ -124,6 +125,7 @@ def test_a_reader_may_use_every_route_that_reads_and_none_that_writes(store, con
         ("GET", "decisions"): (200, {}),
         ("GET", "chain"): (200, {"params": {"record_id": "71"}}),
         ("POST", "search"): (200, {"json": {"text": "leak"}}),
+        ("POST", "suggestions"): (200, {"json": {"text": "leak"}}),
         ("POST", "records"): (403, {"json": {"records": [record("80")]}}),
         ("POST", "link"): (403, {}),
         ("POST", "decisions"): (403, {"json": {"solution_id": "72", "verdict": "rejected", "problem_ids": ["71"]}}),

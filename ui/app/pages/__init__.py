@@ -14,4 +14,6 @@ PAGES = {
     "case": Page(case.show),
 }
 MENU = [name for name in PAGES if name != "case"]
-ACTIONS: dict[str, Action] = decisions.ACTIONS | search.ACTIONS | review.ACTIONS | backfill.ACTIONS | quality.ACTIONS
+ACTIONS: dict[str, Action] = (
+    board.ACTIONS | decisions.ACTIONS | search.ACTIONS | review.ACTIONS | backfill.ACTIONS | quality.ACTIONS
+)

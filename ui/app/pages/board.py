@@ -5,12 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from ui.app.context import Plot, RequestContext, View
+from recommender.sync.status import Status
+from ui.app.context import Action, Plot, RequestContext, View
 from ui.app.filters import NEWS_HOURS
 from ui.report import SURE, WORST, MorningReport
 from ui.translation import Translator
 
 REFRESH_SECONDS = 30
+SUGGESTED, MAX_DRAFT = 3, 2000
 FILTERS = {"site": "filter.site", "funcloc": "filter.funcloc", "craft": "field.craft", "news": "filter.news"}
 COLOURS = ("#c9781a", "#3d9a6a")
 
@@ -25,15 +27,29 @@ def morning_report(context: RequestContext) -> MorningReport:
 
 
 def show(context: RequestContext) -> View:
+    status = Status.of(context.store.folder)
     if not context.tenants:
-        return View(context.render("empty", key="search.empty", refresh=REFRESH_SECONDS))
+        return View(
+            context.render("arrivals", status=status)
+            + context.render("empty", key="search.empty", refresh=REFRESH_SECONDS)
+        )
     sheet = morning_report(context)
     report = sheet.report
     tables = sheet.tables | {"equipment": report.equipment[report.equipment["problems"] > 1].head(WORST)}
     rows = {name: context.paged(table, name) for name, table in tables.items()}
     states = report.open["state"].value_counts()
-    main = context.render("board", report=report, rows=rows, states=states, sure=SURE, refresh=REFRESH_SECONDS)
+    draft, funcloc = context.session.entry, context.params.get("funcloc", "")
+    suggestions = draft and context.store.suggest(draft, tenant=context.site, funcloc=funcloc, k=SUGGESTED)
+    live = {"status": status, "draft": draft, "suggestions": suggestions, "refresh": REFRESH_SECONDS}
+    main = context.render("board", report=report, rows=rows, states=states, sure=SURE, **live)
     return View(main, _weeks(context.words, report.weeks), context.render("board_rest", rows=rows), FILTERS)
+
+
+def suggest(context: RequestContext, data: dict[str, Any]) -> None:
+    context.session.entry = data["form"]["text"].strip()[:MAX_DRAFT]
+
+
+ACTIONS: dict[str, Action] = {"suggest": suggest}
 
 
 def _weeks(t: Translator, weeks: pd.DataFrame) -> Plot:

@@ -1,0 +1,142 @@
+import signal
+import subprocess
+import sys
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+import sqlalchemy as sql
+
+from data import books
+from recommender import Store
+from recommender.sync import database as databases
+from recommender.sync.run import sync
+from tests.commands import run_here
+from ui.service.settings import load_settings
+
+pytestmark = pytest.mark.slow
+
+BOOK = books.read_book("sugar-de")[books.VISIBLE][:120]
+QUERY = "SELECT nr AS record_id, written AS datetime, type, text, funcloc, edited FROM entries WHERE text <> ':x'"
+KILLED = """
+import os, signal, sys
+from recommender.sync.database import TableTarget
+from ui.cli import main
+
+deliver, after = TableTarget.deliver, sys.argv.pop() == "after"
+
+def dying(*arguments):
+    if after:
+        deliver(*arguments)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+TableTarget.deliver = dying
+main()
+"""
+
+
+class Logbook:
+    def __init__(self, database, folder, query=QUERY, table="recommender_changes"):
+        self._engine, self.config = sql.create_engine(database.url, poolclass=sql.NullPool), folder / "plant.toml"
+        self.config.write_text(
+            f'store = "plant"\n[source.logbook]\nurl = "{database.url}"\nquery = "{query}"\nchanged = "edited"\n'
+            f'[target]\nurl = "{database.url}"\ntable = "{table}"'
+        )
+        self.store = Store.open(folder / "plant", create=True)
+
+    def insert(self, rows):
+        rows = rows.rename(columns={"record_id": "nr"}).assign(written=pd.to_datetime(rows["datetime"]))
+        rows.assign(edited=datetime.now()).to_sql("entries", self._engine, if_exists="append", index=False)
+
+    def edit(self, record_id, text):
+        with self._engine.begin() as connection:
+            edit = sql.text("UPDATE entries SET text = :text, edited = :now WHERE nr = :nr")
+            now = datetime.now()
+            connection.execute(
+                edit, {"text": text, "now": str(now) if self._engine.name == "sqlite" else now, "nr": record_id}
+            )
+
+    def take(self):
+        """Return the changes and delete them, as an import does."""
+        with self._engine.begin() as connection:
+            rows = pd.read_sql("SELECT * FROM recommender_changes ORDER BY id", connection)
+            connection.execute(sql.text("DELETE FROM recommender_changes"))
+        return rows
+
+    def read(self):
+        return pd.read_sql("SELECT * FROM entries ORDER BY nr", self._engine)
+
+    def sync(self):
+        return sync(self.store, load_settings(self.config))
+
+
+def replayed(changes):
+    """Return the links and states that the changes leave. None may repeat what stands, or withdraw what does not."""
+    links, states = set(), {}
+    for row in changes.itertuples():
+        if row.change == "state":
+            assert states.get(row.problem_id) != row.state
+            states[row.problem_id] = row.state
+        else:
+            assert ((row.solution_id, row.problem_id) in links) == (row.change == "withdrawn")
+            links ^= {(row.solution_id, row.problem_id)}
+    return links, states
+
+
+def test_every_change_is_delivered_once_through_kills_and_outages(database, tmp_path):
+    logbook, taken = Logbook(database, tmp_path), []
+    accidents = {1: "before", 2: "after", 3: "outage"}
+    for number, rows in enumerate(np.array_split(np.arange(len(BOOK)), 5)):
+        logbook.insert(BOOK.iloc[rows])
+        if accidents.get(number) == "outage":
+            database.stop()
+            failed = run_here("sync", "--config", logbook.config)
+            database.start()
+            assert (failed.returncode, "logbook is failing" in failed.stderr, "s3cret" in failed.stderr) == (
+                1,
+                True,
+                False,
+            )
+        elif number in accidents:
+            command = [sys.executable, "-c", KILLED, "sync", "--config", logbook.config, accidents[number]]
+            assert subprocess.run(command, check=False).returncode == -signal.SIGKILL
+            taken.append(logbook.take())
+        assert logbook.sync().status.condition == "arriving"
+        taken.append(logbook.take())
+
+    before, wrong = logbook.read(), logbook.store.changes(0).iloc[0]
+    logbook.store.decide(wrong["solution_id"], "rejected", wrong["problem_id"])
+    assert logbook.sync().delivered > 0
+    assert logbook.sync().delivered == 0
+    history = logbook.store.history()
+    linked, problems = history.query("link_status == 'linked'"), history.query("type == 'problem'")
+    assert (len(history), len(linked) > 25) == (len(BOOK), True)
+    assert replayed(pd.concat([*taken, logbook.take()])) == (
+        set(zip(linked["record_id"], linked["linked_to"], strict=True)),
+        dict(zip(problems["record_id"], problems["state"], strict=True)),
+    )
+    pd.testing.assert_frame_equal(logbook.read(), before)
+
+
+def test_a_late_edit_and_its_undoing_arrive_though_old_rows_are_not_read_again(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(databases, "OVERLAP", timedelta(0))
+    logbook, first = Logbook(database, tmp_path), BOOK.iloc[0]
+    logbook.insert(BOOK[:10])
+    assert logbook.sync().added == 10
+    for text in ("Lüfter steht", first["text"]):
+        logbook.edit(first["record_id"], text)
+        assert logbook.sync().updated == 1
+        assert text in logbook.store.history()["text"].tolist()
+    assert logbook.sync().updated == 0
+    assert len(np.load(logbook.store.folder / ".sync" / "logbook.npy")) == 1  # The last round has read no other row.
+
+
+def test_the_logbook_cannot_be_altered_by_a_query_or_as_a_target(database, tmp_path):
+    logbook = Logbook(database, tmp_path, table="entries")
+    logbook.insert(BOOK[:20])
+    before = logbook.read()
+    assert "not one of ours" in logbook.sync().status.errors["target"]
+    deleting = Logbook(database, tmp_path, query="DELETE FROM entries RETURNING nr AS record_id")
+    assert deleting.sync().status.sources["logbook"].error
+    pd.testing.assert_frame_equal(logbook.read(), before)
