@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraint
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -rfEs --durations 15 --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 TORCH := $(shell grep '^torch==' constraints.txt)
 
-.PHONY: run demo test test-slow check
+.PHONY: run demo gpu test test-slow check
 
 run: $(VENV)/.installed  ## Link the bundled sample.
 	mkdir -p build
@@ -14,6 +14,11 @@ run: $(VENV)/.installed  ## Link the bundled sample.
 
 demo: $(VENV)/.installed  ## Open the app on the bundled sample.
 	$(BIN)/recommender demo
+
+gpu: $(VENV)/.installed  ## Put faiss-gpu in the place of faiss-cpu, and check the GPU against the processor.
+	$(BIN)/python -m pip uninstall --quiet --yes faiss-cpu faiss-gpu
+	$(BIN)/python -m pip install --quiet 'faiss-gpu>=1.14.3'
+	$(BIN)/recommender doctor
 
 test: $(VENV)/.installed  ## Run the quick tests. Those that are skipped say why.
 	$(PYTEST) -m "not slow"

@@ -187,6 +187,7 @@ class Store:
         split: bool = False,
         revive: bool = False,
         revert: bool = False,
+        keyed: bool = False,
         dry_run: bool = False,
         profile: "Profile | None" = None,
         progress: Progress = silent,
@@ -199,6 +200,7 @@ class Store:
             omit: The titles of columns that are not to be stored, now or by any later ingest.
             revive: Whether records that were forgotten may come back.
             revert: Whether a record may go back to a version that the store has replaced.
+            keyed: Whether an id is never given out twice, so that a stored one is that record whatever has changed.
             dry_run: Only count what would happen.
             split, profile, progress, device: As for `recommender.link`.
         """
@@ -213,7 +215,7 @@ class Store:
         except NoRecordsError as quiet_shift:
             logger.warning(quiet_shift.message)
             return Ingested(0, 0, 0, 0, 0, 0)
-        asked = IngestOptions([omit] if isinstance(omit, str) else omit, split, revive, revert, dry_run)
+        asked = IngestOptions([omit] if isinstance(omit, str) else omit, split, revive, revert, dry_run, keyed)
         with using(device):
             with nullcontext(self._access.snapshot()) if dry_run else self._access.working() as snapshot:
                 ingested = ingest(snapshot, log, self.tenants, asked, progress)

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from index import checksums
 from index.cache import CACHE_VARIABLE, cache_root, conversions, fingerprint, lack_of_room, nearest_folder
 from index.checksums import files_in
-from index.devices import gpu_obstacle, has_gpu
+from index.devices import Device, gpu_obstacle, has_gpu, using
 from index.errors import ModelError
 from index.models import (
     MODELS_VARIABLE,
@@ -30,6 +32,8 @@ from recommender.installation.doctor import Check
 _INT8 = ("AMXINT8", "AVX512VNNI", "AVXVNNI", "AVX512BW", "AVX2", "I8MM", "ASIMDDP", "ASIMD")
 """Instructions for which ONNX Runtime has int8 kernels, the fastest first. It chooses among them at each start."""
 _BF16 = ("AMXBF16", "AVX512BF16")
+_PARTS = ("Pumpe", "Ventil", "Lüfter", "conveyor", "boiler", "door")
+_FAULTS = ("undicht", "läuft heiß", "klemmt", "is noisy", "trips on overload")
 
 
 def check_machine() -> Iterator[Check]:
@@ -53,6 +57,28 @@ def check_machine() -> Iterator[Check]:
     else:
         remedy = "For the GPU, run: pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-gpu"
         yield Check("retrieval", "FAISS on cpu", "warning", remedy)
+    if not obstacle and (source := _source(SBERT)) and source.is_dir():
+        yield check_agreement("cuda")
+
+
+def check_agreement(device: Device) -> Check:
+    """Compare a device's vectors and neighbours with the processor's, in full precision."""
+    from index.encoders import ReferenceEncoder
+    from index.neighbours import Windows, nearest
+
+    texts = [f"{part} {fault}" for part in _PARTS for fault in _FAULTS]
+    ours, reference = (ReferenceEncoder.load(SBERT, each).encode(texts) for each in (device, "cpu"))
+    with using(device):
+        queries, found = nearest(ours, ours, Windows(np.zeros(len(texts), int), np.full(len(texts), len(texts))), 3)
+    cosines = reference @ reference.T
+    among_best = cosines[queries, found] >= np.sort(cosines)[queries, -3] - 0.01
+    least = float((ours * reference).sum(axis=1).min())
+    detail = f"cosine {least:.4f} or more with the processor's vectors, and {among_best.mean():.0%} of its neighbours"
+    if least >= 0.99 and among_best.all():
+        return Check("agreement", detail)
+    return Check(
+        "agreement", detail, "error", "Use --device cpu, and check the driver and the builds of PyTorch and FAISS."
+    )
 
 
 def _instructions(known_to_faiss: set[str]) -> set[str]:

@@ -37,9 +37,11 @@ def stored_spelling(tenants: pd.Series, known: Collection[str]) -> pd.Series:
     return tenants.map(usual.fillna(names).set_axis(names)).astype("str")
 
 
-def identified(new: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+def identified(new: pd.DataFrame, stored: pd.DataFrame, *, keyed: bool = False) -> pd.DataFrame:
     """Return `new` with the `record_id`, `key` and `chain_id` that each has in the store. A taken id is made longer."""
     new = new.assign(key=keys(new["tenant_id"], new["record_id"]))
+    if keyed:
+        return new
     old = stored_as(new, stored)
     of_other_list = _of_other_list(new, old)
     namesakes = _namesakes(new, old, stored) & ~of_other_list

@@ -39,6 +39,7 @@ class IngestOptions:
     revive: bool
     revert: bool
     dry_run: bool
+    keyed: bool = False
 
 
 def ingest(
@@ -58,7 +59,7 @@ def ingest(
     stored = snapshot.tables.read("records", tenant_id=readable["tenant_id"].unique())
     moved = as_moved(snapshot.tables.read("records", key=moves["key"]), moves)
     stored = pd.concat([stored, moved], ignore_index=True)
-    new = identity.identified(readable, stored)
+    new = identity.identified(readable, stored, keyed=options.keyed)
     new, no_actions = as_first_stored(new, stored, manifest.last_of_format_1, log)
     if not options.revive and len(forgotten):
         new = new[~forgetting.barred(new, forgotten) | among(new["key"], stored["key"])]

@@ -1,10 +1,10 @@
 """An SQL query as a source, and a table of our own as a target. It needs the extra `sql`."""
 
-import hashlib
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,10 @@ from recommender.sync.status import Mark, SourceStatus
 
 OVERLAP = timedelta(hours=1)
 """Rows are read again for so long, since a transaction may be committed well after the time that it wrote."""
+WHOLE_EVERY = timedelta(days=1)
+"""All rows are compared so often, for the edits that `changed` has not shown."""
+MAX_OFFSET = timedelta(hours=14)
+"""By which a database's clock may be ahead of UTC."""
 CONNECT_SECONDS = 20
 NEEDED = ("record_id", "datetime", "text")
 
@@ -45,32 +49,38 @@ def _connected(url: str) -> Iterator[sql.Connection]:
 
 def read_query(source: Source, status: SourceStatus, seen_file: Path, ingest: Callable[[pd.DataFrame], None]) -> None:
     """Ingest the rows that are not as they were last read. `seen_file` keeps a hash of each of those."""
-    asked = hashlib.sha256(repr((source.query, source.changed, source.profile)).encode()).hexdigest()
-    now, is_same = datetime.now(UTC), status.query == asked
-    marks = status.marks if is_same else []
-    # The first mark is the latest of those that are older than the overlap.
-    marks = marks[max((at for at, mark in enumerate(marks) if now - mark.read >= OVERLAP), default=0) :]
-    since = (marks[0].time or marks[0].value) if marks and now - marks[0].read >= OVERLAP else None
+    now, since = datetime.now(UTC), None
+    # Counted from the round before, since whatever was uncommitted then is missing however long ago that was.
+    older = [at for at, mark in enumerate(status.marks) if status.marks[-1].read - mark.read >= OVERLAP]
+    marks = status.marks[max(older, default=0) :]
+    if older and status.read_whole and now - status.read_whole < WHOLE_EVERY:
+        since = marks[0].time or marks[0].value
     rows = _rows(source, since)
     if not source.profile and (missing := [name for name in NEEDED if name not in rows]):
         raise InputError("The query gives no column {missing}. Name it so with AS, or give a profile.", missing=missing)
     hashes = pd.util.hash_pandas_object(rows.apply(as_text), index=False).to_numpy() if len(rows) else np.zeros(0, "u8")
-    seen = np.load(seen_file) if is_same and seen_file.exists() else hashes[:0]
+    seen = np.load(seen_file) if status.read_whole and seen_file.exists() else hashes[:0]
     if len(new := rows[~np.isin(hashes, seen)]):
-        ingest(new.drop(columns=[source.changed] if source.changed not in ("", "datetime") else []))
+        ingest(new)
     np.save(content := io.BytesIO(), hashes)
     with replacing(seen_file) as draft:
         draft.write_bytes(content.getvalue())
-    if source.changed and len(values := rows[source.changed].dropna()):
-        marks = [*marks, _mark(now, max(values))]
-    status.query, status.marks = asked, marks
+    status.marks = [*marks, _mark(now, rows[source.changed].dropna())] if source.changed else []
+    status.read_whole = now if since is None else status.read_whole
 
 
-def _mark(now: datetime, value: Any) -> Mark:
-    if isinstance(value, date):  # One that lies in the future must not hide the edits until then.
-        time = pd.Timestamp(value).to_pydatetime()
-        return Mark(read=now, time=min(time, now if time.tzinfo else datetime.now()))
-    return Mark(read=now, value=value if isinstance(value, int | float | str) else int(value))
+def _mark(now: datetime, values: pd.Series) -> Mark:
+    """Return the highest value of the usual type. A time in the future would hide all edits until then."""
+    if values.empty:
+        return Mark(read=now)
+    kinds = values.map(type)
+    values = values[kinds == kinds.value_counts().idxmax()]
+    if isinstance(values.iloc[0], date | str):
+        values = values[~(pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce") > now + MAX_OFFSET)]
+    highest = max(values, default=None)
+    if isinstance(highest, date):
+        return Mark(read=now, time=pd.Timestamp(highest).to_pydatetime())
+    return Mark(read=now, value=int(highest) if isinstance(highest, Decimal) else highest)
 
 
 def _rows(source: Source, since: object) -> pd.DataFrame:
@@ -120,6 +130,7 @@ class TableTarget:
             self._changes.metadata.create_all(connection)
 
     def deliver(self, batch: str, changes: pd.DataFrame) -> None:
+        self.prepare(batch, changes)
         with _connected(self._url) as connection, connection.begin():
             if not connection.execute(self._batches.select().where(self._batches.c.batch == batch)).first():
                 connection.execute(self._batches.insert(), {"batch": batch})

@@ -18,10 +18,11 @@ _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock")
 _NO_EXPORTS = (".", "~", "thumbs.db", "desktop.ini")
 
 
-def read_folder(folder: Path, settle: float, status: SourceStatus, ingest: Callable[[Path], None]) -> None:
+def read_folder(folder: Path, settle: float, status: SourceStatus, ingest: Callable[[Path, bool], None]) -> None:
     """Ingest each file that is new or changed, the oldest first. Nothing in the folder is altered.
 
-    One that cannot be read is set aside with its reason, until it changes.
+    One that cannot be read is set aside with its reason, until it changes. After one that comes late, the newer ones
+    are read again, and `ingest` is told so: their versions of a row are the ones to keep.
     """
     stamps = {
         path.name: (facts.st_size, facts.st_mtime_ns)
@@ -30,14 +31,17 @@ def read_folder(folder: Path, settle: float, status: SourceStatus, ingest: Calla
         for facts in [path.stat()]
     }
     status.files = {name: seen for name, seen in status.files.items() if name in stamps}
+    follows_older = False
     for name, stamp in sorted(stamps.items(), key=lambda item: (item[1][1], item[0])):
         is_settled = abs(time.time() - stamp[1] / 1e9) >= settle
-        if not is_settled or (name in status.files and status.files[name].stamp == stamp):
+        seen = status.files.get(name)
+        was_read = seen is not None and seen.stamp == stamp
+        if not is_settled or (seen and was_read and (seen.reason or not follows_older)):
             continue
         try:
             (folder / name).open("rb").close()
-            ingest(folder / name)
-            status.files[name] = SeenFile(stamp=stamp)
+            ingest(folder / name, was_read)
+            status.files[name], follows_older = SeenFile(stamp=stamp), True
         except (BusyError, StorageError):
             raise
         except (InputError, OSError) as error:
@@ -50,11 +54,13 @@ def read_folder(folder: Path, settle: float, status: SourceStatus, ingest: Calla
 class FolderTarget:
     """A batch is written under a hidden name, and delivered by renaming it. So it comes once, though it be taken."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_new: bool) -> None:
+        """Only a new target's folder is made. Later, a missing one may be a share that is not mounted."""
         self._folder = folder
+        if is_new:
+            folder.mkdir(parents=True, exist_ok=True)
 
     def prepare(self, batch: str, changes: pd.DataFrame) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
         for stale in self._folder.glob(".changes-*.unfinished"):
             stale.unlink()
         write_table(changes, written := self._folder / ".changes.csv")

@@ -30,10 +30,14 @@ class Receiver(Protocol):
         ...
 
 
+def outbox_of(store: Store) -> Path:
+    folder = store.folder.resolve()
+    return folder.with_name(f".{folder.name}.delivered.parquet")
+
+
 def deliver_changes(store: Store, receiver: Receiver) -> int:
     """Deliver a batch that was left over, and then what has changed since. Return the number of changes in the last."""
-    folder = store.folder.resolve()
-    file = folder.with_name(f".{folder.name}.delivered.parquet")
+    file = outbox_of(store)
     told, pending = _read(file)
     if len(pending):
         receiver.deliver(pending["batch"].iloc[0], pending[COLUMNS])

@@ -1,12 +1,14 @@
 """One round: read each source, link, and deliver the changes. A part that fails does not hold up the others."""
 
 import logging
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -17,7 +19,7 @@ from recommender.api import Store
 from recommender.errors import BusyError, InputError
 from recommender.logs.profile import load_profile
 from recommender.sync.folder import FolderTarget, read_folder
-from recommender.sync.outbox import Receiver, deliver_changes
+from recommender.sync.outbox import Receiver, deliver_changes, outbox_of
 from recommender.sync.settings import Source, SyncSettings, Target
 from recommender.sync.status import FOLDER, SourceStatus, Status
 
@@ -56,7 +58,7 @@ def sync(store: Store, settings: SyncSettings, progress: Progress = silent) -> S
             store.link(progress=progress)
         with noted(status.errors, "target"):
             if settings.target and "linking" not in status.errors and store.info().tenants:
-                done.delivered = deliver_changes(store, _receiver(settings.target))
+                done.delivered = deliver_changes(store, _receiver(settings.target, store))
     return done
 
 
@@ -89,6 +91,9 @@ def noted(errors: dict[str, str], part: str) -> Iterator[None]:
         if errors.get(part) != str(error):
             logger.warning("%s fails. %s", part, error)
         errors[part] = str(error)
+    except Exception as error:  # Without its own text, which may quote a record.
+        errors[part] = f"An unexpected {type(error).__name__}."
+        logger.error("%s fails. %s\n%s", part, errors[part], "".join(traceback.format_tb(error.__traceback__)))
     else:
         if errors.pop(part, ""):
             logger.info("%s works again.", part)
@@ -98,9 +103,14 @@ def _read(store: Store, source: Source, status: SourceStatus, seen: Path, done: 
     # A bad row must not keep the database's others out. A file is set aside whole, to be exported again.
     profile = load_profile(source.profile, {"skip_bad_rows": True} if source.url else {})
 
-    def ingest(rows: Path | pd.DataFrame) -> None:
-        # A database has today's version of a row, even where that is an earlier one again.
-        ingested = store.ingest(rows, omit=source.omit, revert=bool(source.url), profile=profile, progress=progress)
+    if status.settings != (checksum := source.checksum):
+        status.files = {name: file for name, file in status.files.items() if not file.reason}
+        status.settings, status.marks, status.read_whole = checksum, [], None
+
+    # A database has today's version of a row, even where that is an earlier one again.
+    def ingest(rows: Path | pd.DataFrame, revert: bool = True) -> None:
+        asked: dict[str, Any] = {"omit": source.omit, "revert": revert, "keyed": bool(source.url)}
+        ingested = store.ingest(rows, **asked, profile=profile, progress=progress)
         done.added, done.updated = done.added + ingested.added, done.updated + ingested.updated
         if ingested.added or ingested.updated:
             status.arrived = datetime.now(UTC)
@@ -113,9 +123,9 @@ def _read(store: Store, source: Source, status: SourceStatus, seen: Path, done: 
         read_query(source, status, seen, ingest)
 
 
-def _receiver(target: Target) -> Receiver:
+def _receiver(target: Target, store: Store) -> Receiver:
     if target.folder:
-        return FolderTarget(target.folder)
+        return FolderTarget(target.folder, is_new=not outbox_of(store).exists())
     from recommender.sync.database import TableTarget
 
     return TableTarget(target.url or "", target.table)

@@ -1,10 +1,14 @@
 """Where a logbook's entries come from, and where the changes go."""
 
+import hashlib
 import os
 import re
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
@@ -21,26 +25,28 @@ def _beside_the_settings(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
-def _from_the_environment(given: str) -> str:
+def _from_the_environment(given: str, encode: Callable[[str], str] = str) -> str:
     def value(variable: re.Match[str]) -> str:
         if variable[1] not in os.environ:
             raise ValueError(f"The environment variable {variable[1]} is not set")
-        return os.environ[variable[1]]
+        return os.environ[variable[1]] if variable[0] == given else encode(os.environ[variable[1]])
 
     return re.sub(r"\$\{(\w+)\}", value, given)
 
 
-def _database(url: str, info: ValidationInfo) -> str:
-    before, is_file, path = url.partition(":///")
-    return f"{before}:///{_beside_the_settings(Path(path), info)}" if is_file and before.startswith("sqlite") else url
+def _database(given: str, info: ValidationInfo) -> str:
+    if not given.startswith("sqlite"):  # Unescaped, the rest of a password after an @ would be taken for the host.
+        return _from_the_environment(given, partial(quote, safe=""))
+    driver, _, path = _from_the_environment(given).partition(":///")
+    return f"{driver}:///{_beside_the_settings(Path(path), info)}"
 
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Place = Annotated[Path, AfterValidator(_beside_the_settings)]
 """A path, which may be relative to the file of settings."""
-Secret = Annotated[str, AfterValidator(_from_the_environment), Field(repr=False)]
+Secret = Annotated[str, AfterValidator(_from_the_environment)]
 """In it, `${NAME}` stands for an environment variable."""
-Url = Annotated[Secret, AfterValidator(_database)]
+Url = Annotated[str, AfterValidator(_database)]
 
 
 class Section(BaseModel):
@@ -60,6 +66,13 @@ class Source(Section):
     profile: Place | None = None
     omit: tuple[str, ...] = ()
     quiet_after: Duration = timedelta(hours=24)
+
+    @property
+    def checksum(self) -> str:
+        """It changes with whatever decides which records are read, and how."""
+        profile = self.profile.read_bytes() if self.profile else b""
+        told = (self.folder, (self.url or "").rpartition("@")[2], self.query, self.changed, profile, self.omit)
+        return hashlib.sha256(repr(told).encode()).hexdigest()
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

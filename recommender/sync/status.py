@@ -34,9 +34,10 @@ class SourceStatus(BaseModel):
     """When it last brought a record that was new or changed."""
     error: str = ""
     files: dict[str, SeenFile] = {}
-    query: str = ""
-    """A checksum of the settings under which the rows were read."""
+    settings: str = ""
+    """The checksum of those under which it was read."""
     marks: list[Mark] = []
+    read_whole: datetime | None = None
 
     @property
     def set_aside(self) -> dict[str, str]:

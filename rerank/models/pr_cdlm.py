@@ -5,7 +5,7 @@ layer then attends across the records of a pair, and the head of Ebner (2022, se
 layer and the head are the adapter, and are small enough to run in NumPy.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -19,9 +19,10 @@ from index.models import SBERT
 from index.progress import Progress, silent
 from index.runtime import batches, padded
 from index.threads import single_threaded
+from rerank.linkage.features import unit
 from rerank.models import STAGE
 from rerank.models.shortlist import FEATURES, RECORD_TOKENS, Shortlist
-from rerank.records import Slice
+from rerank.records import Records, Slice
 
 ADAPTER_FILE = Path(__file__).with_name("pr-cdlm.safetensors")
 """The adapter that ships, for SBERT. `python -m data.fit_reranker` makes it."""
@@ -31,6 +32,10 @@ NEIGHBOUR_TOKENS = 16
 COSINES = 4
 """Of the solution with the problem and with the step: by the base's mentions, and by the linker's vectors."""
 COSINE_GAIN, MENTION_GAIN = 4.0, 0.3
+USUAL_TEXTS = 12
+"""Further texts of each kind that are read, since a shift's few would not show what is usual."""
+STEP_SHARE = 0.8
+"""What likeness to the step is worth beside likeness to the problem."""
 
 Array = Any
 """Of NumPy, or of PyTorch while the adapter is trained."""
@@ -59,7 +64,8 @@ class Reading:
     @classmethod
     def of(cls, base: TokenEncoder, asked: list[tuple[Slice, Shortlist]], progress: Progress = silent) -> Self:
         entries = [each for part, pairs in asked for each in _entries(part, pairs)]
-        texts = sorted({text for some in entries for text, _ in some})
+        usual = (text for part, _ in asked for side in (part.solutions, part.problems) for text in _usual(side))
+        texts = sorted({*(text for some in entries for text, _ in some), *usual})
         states = base.token_states(texts, lambda _, *counts: progress(STAGE, *counts))
         starts, numbers = np.cumsum([0, *map(len, states)]), {text: n for n, text in enumerate(texts)}
         tokens, segments = [], []
@@ -72,23 +78,11 @@ class Reading:
             tokens.append([row for span in spans for row in span])
             segments.append([int(segment) for span, (_, segment) in zip(spans, some, strict=True) for _ in span])
 
-        means = np.array([each.mean(axis=0, dtype=np.float32) for each in states])
-        means /= np.linalg.norm(means, axis=1, keepdims=True)
-        features = []
-        for part, pairs in asked:
-            own, stepped = part.solutions, pairs.steps >= 0
-            sides = (
-                own[pairs.solutions],
-                part.problems[pairs.problems],
-                own[np.where(stepped, pairs.steps, pairs.solutions)],
-            )
-            mentions = [means[[numbers[text] for text in side.texts]] for side in sides]
-            cosines = [
-                (solution * other).sum(axis=1) * present
-                for solution, *others in (mentions, [side.vectors for side in sides])
-                for other, present in zip(others, (True, stepped), strict=True)
-            ]
-            features.append(np.c_[COSINE_GAIN * np.array(cosines).T, pairs.features])
+        means = unit(np.array([each.mean(axis=0, dtype=np.float32) for each in states]))
+        features = [
+            np.c_[COSINE_GAIN * _cosines(part, pairs, lambda some: means[[numbers[t] for t in some]]), pairs.features]
+            for part, pairs in asked
+        ]
         return cls(np.concatenate(states), tokens, segments, np.concatenate(features, dtype=np.float32))
 
     def inputs(self, positions: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -97,6 +91,28 @@ class Reading:
         used, places = np.unique(tokens, return_inverse=True)
         segments = padded([self.segments[at] for at in positions])
         return self.states[used].astype(np.float32), places.reshape(tokens.shape), segments, self.features[positions]
+
+
+def _usual(records: Records) -> np.ndarray:
+    return records.texts[:: len(records) // USUAL_TEXTS + 1]
+
+
+def _cosines(part: Slice, pairs: Shortlist, mentions: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Return (pairs, `COSINES`). The mentions are compared without what the tenant's texts of their kind share."""
+    stepped = pairs.steps >= 0
+    own, theirs = part.solutions, part.problems
+    sides = own[pairs.solutions], theirs[pairs.problems], own[np.where(stepped, pairs.steps, pairs.solutions)]
+    centres = [
+        mentions(np.r_[side.texts, _usual(kind)]).mean(axis=0) for side, kind in zip(sides, (own, theirs), strict=False)
+    ]
+    centred = [unit(mentions(side.texts) - centres[number % 2]) for number, side in enumerate(sides)]
+    return np.column_stack(
+        [
+            (solution * other).sum(axis=1) * present
+            for solution, *others in (centred, [side.vectors for side in sides])
+            for other, present in zip(others, (True, stepped), strict=True)
+        ]
+    )
 
 
 def _entries(part: Slice, pairs: Shortlist) -> list[list[tuple[str, Segment]]]:
@@ -160,9 +176,10 @@ class PrCdlm:
         return cls(load_token_encoder(base, RECORD_TOKENS), load_file(adapter))
 
     def score(self, part: Slice, pairs: Any, progress: Progress = silent) -> np.ndarray:
-        """Return (pairs, 2) for a `Shortlist`: the adapter's score, and the cosine of the base's own mentions."""
+        """Return (pairs, 2) for a `Shortlist`: the adapter's score, and the likeness of problem or step."""
         reading, scores = Reading.of(self.base, [(part, pairs)], progress), np.zeros(len(pairs))
         with single_threaded():
             for batch in batches([len(each) for each in reading.tokens], 2048):
                 scores[batch] = forward(np, self.adapter, *reading.inputs(batch))
-        return np.c_[scores, reading.features[:, 0]]
+        problem, step = reading.features[:, :2].T
+        return np.c_[scores, np.maximum(problem, np.where(pairs.steps >= 0, STEP_SHARE * step, problem))]

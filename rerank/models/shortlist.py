@@ -31,7 +31,7 @@ class Doubt:
     """Candidates of one solution."""
 
 
-NARROW, WIDE = Doubt(0.93, 0.03, 4), Doubt(0.99, 0.005, 8)
+NARROW, WIDE = Doubt(0.95, 0.015, 5), Doubt(0.99, 0.005, 8)
 """A model that was trained on the log gains by rescuing unlikely candidates. Another is too weak for that."""
 
 

@@ -49,6 +49,7 @@ SUBSTITUTIONS = {
 NOT_RUN = {
     r"make (run|test|check)\b": ".ci/run runs these",
     r"make demo\b": "it is `make run`'s set-up and `recommender demo`, which .ci/wheel and tests/ui/app run",
+    r"make gpu": "it needs a GPU",
     r"source |python3? -m venv |pip ": "they change an environment; .ci/run and .ci/wheel each install into a new one",
     r"python (-m )?benchmarks": "they take minutes to hours, most of them on logs that are not bundled",
     r"recommender .*--engine ray": "they start or join Ray; test_ray_backend.py links on a Ray cluster of its own",

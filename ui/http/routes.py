@@ -126,7 +126,7 @@ def info(caller: Reader) -> bodies.Description:
     """The settings of linking, and the counts and freshness of each tenant that the credential may see."""
     store, found = caller.store, caller.store.info()
     runs: dict[str, Any] = {} if store.tenants is None else {"run": None, "run_time": None}
-    return bodies.Description(**vars(found) | runs, read_only=store.read_only)
+    return bodies.Description(**vars(found) | runs, read_only=caller.writing.store.read_only)
 
 
 def _rows(table: pd.DataFrame) -> list[Any]:

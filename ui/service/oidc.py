@@ -6,8 +6,9 @@ It needs the extra `login`.
 import logging
 import math
 import secrets
+import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -71,7 +72,8 @@ class OpenId:
             with self._client(attempt.callback) as client:
                 asked: dict[str, Any] = {"code": answer["code"], "code_verifier": attempt.verifier}
                 token = client.fetch_token(self._provider["token_endpoint"], **asked)["id_token"]
-            claims = self._claims(token, self._settings.client_id, nonce={"essential": True, "value": attempt.nonce})
+            nonce = {"essential": True, "value": attempt.nonce}
+            claims = self._claims(token, self._settings.client_id, self._fetch, nonce=nonce)
         except (OSError, AuthlibBaseError, JoseError, KeyError, ValueError) as error:
             logger.warning("A login failed at the OpenID provider: %s", error)
             raise LoginRefusedError("failed") from None
@@ -80,17 +82,23 @@ class OpenId:
         return grant
 
     def bearer(self, token: str) -> Grant | None:
-        with suppress(JoseError, ValueError):
-            claims = self._claims(token, self._settings.audience or self._settings.client_id)
+        """Return what a token allows. The server's event loop asks, so new keys are fetched on the side."""
+
+        def fetch_meanwhile(after: float) -> None:
+            if time.monotonic() - self._fetched >= after:
+                threading.Thread(target=self._fetch, args=[after], daemon=True).start()
+
+        with suppress(JoseError, KeyError, ValueError):
+            claims = self._claims(token, self._settings.audience or self._settings.client_id, fetch_meanwhile)
             return self._grant(claims, claims["exp"])
         return None
 
-    def _claims(self, token: str, audience: str, **more: Any) -> dict[str, Any]:
-        self._fetch(KEYS_SECONDS if self._provider else RETRY_SECONDS)
+    def _claims(self, token: str, audience: str, fetch: Callable[[float], None], **more: Any) -> dict[str, Any]:
+        fetch(KEYS_SECONDS if self._provider else RETRY_SECONDS)
         try:
             claims = jwt.decode(token, self._keys, ALGORITHMS).claims
         except InvalidKeyIdError:
-            self._fetch(RETRY_SECONDS)
+            fetch(RETRY_SECONDS)
             claims = jwt.decode(token, self._keys, ALGORITHMS).claims
         needed: dict[str, Any] = {"exp": {"essential": True}, "sub": {"essential": True}}
         needed |= {

@@ -3,13 +3,12 @@
 import logging
 import shutil
 import threading
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from recommender import BusyError, Store
+from recommender import InputError, Store
 from recommender.sync.run import locked_status, noted, sync
 from ui.report import MorningReport
 from ui.service.settings import Daily, Settings
@@ -56,11 +55,8 @@ def scheduled(store: Store, settings: Settings) -> Iterator[None]:
         while not over.is_set():
             try:
                 tend(store, settings, datetime.now())
-            except BusyError as error:
-                logger.info("%s", error)
-            except Exception as error:  # Without its own text, which may quote a record.
-                where = "".join(traceback.format_tb(error.__traceback__))
-                logger.error("A round failed with %s, and will be tried again:\n%s", type(error).__name__, where)
+            except (InputError, OSError) as error:
+                logger.warning("A round was left out. %s", error)
             over.wait(settings.server.sync_every.total_seconds())
 
     threading.Thread(target=repeat, daemon=True).start()

@@ -1,5 +1,6 @@
 """The one file that describes an installation."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import time, timedelta
@@ -7,10 +8,19 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from recommender import InputError
 from recommender.sync.settings import Duration, Place, Secret, Section, SyncSettings
+
+
+def _clock(given: object) -> time:
+    if not re.fullmatch(r"\d\d?:\d\d(:00)?", str(given)):
+        raise ValueError('Give a time of day, such as "05:45"')
+    return time.fromisoformat(str(given).zfill(5))
+
+
+Clock = Annotated[time, BeforeValidator(_clock)]
 
 
 class Server(Section):
@@ -25,13 +35,13 @@ class Server(Section):
 
 class Daily(Section):
     folder: Place
-    at: time = time(2)
+    at: Clock = time(2)
     """On the server's clock. A day that was missed is made up for at once."""
     keep: Duration = timedelta(days=14)
 
 
 class Reports(Daily):
-    at: time = time(5, 45)
+    at: Clock = time(5, 45)
     language: Literal["en", "de"] = "en"
 
 

@@ -3,12 +3,14 @@ import shutil
 import sys
 from importlib import metadata
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from index.cache import exported
 from index.devices import has_gpu
 from index.models import SBERT, locate
+from recommender.installation.machine import check_agreement
 from ui.cli import app
 
 on_processor = pytest.mark.skipif(has_gpu(), reason="a GPU needs no conversions")
@@ -69,3 +71,10 @@ def test_a_missing_an_old_and_a_broken_package_are_each_named(models, monkeypatc
     assert (status, states) == (1, {"numpy": "error", "no-such-package": "error", "nor-this": "ok"})
     assert found["packages"]["numpy"]["remedy"] == "Run: pip install 'numpy>=999'"
     assert "faiss" in found["machine"]["not checked"]["detail"]
+
+
+@pytest.mark.slow
+def test_a_device_agrees_with_the_processor_unless_its_neighbours_are_wrong(device, monkeypatch):
+    assert check_agreement(device).state == "ok"
+    monkeypatch.setattr("index.neighbours._search", lambda queries, items, k: np.tile(np.arange(k), (len(queries), 1)))
+    assert check_agreement(device).state == "error"

@@ -49,6 +49,10 @@ class Logbook:
         rows = rows.rename(columns={"record_id": "nr"}).assign(written=pd.to_datetime(rows["datetime"]))
         rows.assign(edited=datetime.now()).to_sql("entries", self._engine, if_exists="append", index=False)
 
+    def execute(self, statement):
+        with self._engine.begin() as connection:
+            connection.execute(sql.text(statement))
+
     def edit(self, record_id, text):
         with self._engine.begin() as connection:
             edit = sql.text("UPDATE entries SET text = :text, edited = :now WHERE nr = :nr")
@@ -140,3 +144,28 @@ def test_the_logbook_cannot_be_altered_by_a_query_or_as_a_target(database, tmp_p
     deleting = Logbook(database, tmp_path, query="DELETE FROM entries RETURNING nr AS record_id")
     assert deleting.sync().status.sources["logbook"].error
     pd.testing.assert_frame_equal(logbook.read(), before)
+
+
+def test_a_future_date_a_late_commit_and_a_row_changed_whole_lose_and_double_nothing(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(databases, "OVERLAP", timedelta(microseconds=1))
+    logbook, ids = Logbook(database, tmp_path), BOOK["record_id"]
+    logbook.insert(BOOK[:4])
+    logbook.execute(f"UPDATE entries SET edited = '2099-01-01 00:00:00' WHERE nr = '{ids[0]}'")
+    assert logbook.sync().added == 4
+    begun = datetime.now()
+    logbook.insert(BOOK[4:5])
+    assert logbook.sync().added == 1
+    logbook.insert(BOOK[5:6])
+    logbook.execute(f"UPDATE entries SET edited = '{begun}' WHERE nr = '{ids[5]}'")
+    assert logbook.sync().added == 1
+    logbook.execute(f"UPDATE entries SET written = '2024-01-02 03:04:00' WHERE nr = '{ids[1]}'")
+    logbook.edit(ids[1], "Tor klemmt")
+    assert logbook.sync().updated == 1
+    assert sorted(logbook.store.history()["record_id"]) == sorted(ids[:6])
+
+
+def test_a_password_with_any_signs_is_never_shown(tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "Xy@9secret/#")
+    (path := tmp_path / "plant.toml").write_text('store = "x"\ntarget.url = "postgresql://me:${PASSWORD}@localhost/db"')
+    address = sql.make_url(load_settings(path).target.url)
+    assert (address.password, "secret" in str(address)) == ("Xy@9secret/#", False)

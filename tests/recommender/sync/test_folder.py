@@ -90,3 +90,22 @@ def test_a_share_that_is_gone_fails_until_it_is_back(plant):
     assert round_of(plant).status.condition == "failing"
     (plant / "exports").mkdir()
     assert round_of(plant).status.condition == "arriving"
+
+
+def test_an_older_export_that_comes_late_undoes_no_edit(plant):
+    drop(plant, "tuesday.csv", LOG[:2].assign(text=["leak at the flange", "seal"]))
+    round_of(plant)
+    drop(plant, "monday.csv", LOG[:2].assign(text=["leak", "seal"]))
+    os.utime(plant / "exports" / "monday.csv", (1e9, 1e9))
+    round_of(plant)
+    assert Store.open(plant / "plant").history()["text"].tolist() == ["leak at the flange", "seal"]
+
+
+def test_a_target_that_is_gone_is_not_made_again_and_misses_nothing(plant):
+    drop(plant, "first.csv", LOG[:4])
+    round_of(plant)
+    (plant / "changes").rename(plant / "away")
+    drop(plant, "second.csv", LOG[4:])
+    assert "target" in round_of(plant).status.errors
+    (plant / "away").rename(plant / "changes")
+    assert round_of(plant).delivered > 0

@@ -96,6 +96,7 @@ def test_metrics_count_without_texts_or_names_and_need_every_tenant(plant, tmp_p
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
+        ('backup = {folder = "x", at = 2}', "backup.at: Give a time of day"),
         ("server.prot = 80", "server.prot: There is no such setting"),
         ('source.a = {folder = "x", quiet_after = "soon"}', "source.a.quiet_after: Give a number"),
         ('source.a.url = "sqlite:///x.db"', "source.a: Give either folder, or url and query"),

@@ -33,7 +33,7 @@ def _audits(context: RequestContext) -> str:
     audits = context.store.audits(tenant=context.site)
     audit = next((each for each in audits if each.audit_id == context.params.get("audit")), next(iter(audits), None))
     items, asked = audit.items if audit else (), None
-    if audit and not context.store.read_only:
+    if audit and not context.caller.writing.store.read_only:
         with context.sessions.assigning(context.session, "audit") as taken:
             free = (item for item in items if not item.answer and (audit.audit_id, item.item_id) not in taken)
             if asked := next(free, None):

@@ -31,7 +31,7 @@ def show(context: RequestContext) -> View:
     with context.sessions.assigning(session, "review") as taken:
         queue = context.casebook.questions(1, tenant=context.site, skip=[*session.skipped, *taken])
         question = next(iter(queue.items), None)
-        if question and not context.store.read_only:
+        if question and not context.caller.writing.store.read_only:
             session.claim("review", question.key)
     decided = sum(each.decisions for each in context.store.info().tenants if context.site in (None, each.tenant_id))
     asking = context.render(
@@ -42,7 +42,7 @@ def show(context: RequestContext) -> View:
 
 def _learning(context: RequestContext) -> str:
     learning = job(context)
-    if context.store.read_only or not context.tenants or (learning and learning.running):
+    if context.caller.writing.store.read_only or not context.tenants or (learning and learning.running):
         return ""
     changes = learning.result.changes if learning and learning.result else None
     return context.render(
