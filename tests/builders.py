@@ -38,6 +38,17 @@ def planted_log(chains, seed=0, *, gap=6.0, places=30, solutions=1):
     return log_of(*rows)
 
 
+def paced_log(chains):
+    """A long fix takes a day and a short one two hours. The linker weighs time and text apart, and so cannot see it."""
+    log, rng = planted_log(chains, gap=5, places=0), np.random.default_rng(1)
+    is_fix, is_long = log["type"] == "solution", rng.random(len(log)) < 0.5
+    delays = pd.to_timedelta(np.where(is_long, 24, 2) * rng.lognormal(0, 0.05, len(log)), unit="h").round("s")
+    texts = np.where(is_long, "seal " + " ".join(FILLERS), "fuse")
+    return log.assign(
+        datetime=log["datetime"].mask(is_fix, log["datetime"].shift() + delays), text=log["text"].mask(is_fix, texts)
+    )
+
+
 def records_of(hours, texts=None, funclocs=None, tick=1 / 60, contexts=None):
     count = len(hours)
     funclocs = np.array(funclocs if funclocs is not None else [""] * count, object)

@@ -8,19 +8,12 @@ import recommender
 from index.devices import has_gpu
 from recommender import InputError, ModelError
 from rerank.baselines import neuralcoref
-from tests.builders import FAULTS, FIXES, planted_log
+from tests.builders import FIXES, paced_log, planted_log
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("small_world")]
 
 
-def with_denials(log):
-    """Each problem also names faults that it does not have. Only the order of the words tells which is meant."""
-    faults, rng = log["text"].str.split().str[0], np.random.default_rng(1)
-    denied = [" ".join(rng.choice([each for each in FAULTS if each != fault], 4, replace=False)) for fault in faults]
-    return log.assign(text=log["text"].mask(log["type"] == "problem", faults + " not " + denied))
-
-
-TRUTH = with_denials(planted_log(700, gap=2, places=0))
+TRUTH = paced_log(700)
 HISTORY = TRUTH.assign(chain_id=TRUTH["chain_id"].where(TRUTH.index < 1100, ""))
 
 
@@ -87,7 +80,7 @@ def test_a_context_is_refused_where_the_architecture_reads_none(train, tmp_path)
 
 def test_a_seed_repeats_a_run_even_across_an_interruption(trained, train, link, tmp_path, caplog):
     def interrupt(stage, done, total):
-        if stage == "PR-CDLM":
+        if stage == "measure":
             raise KeyboardInterrupt
 
     caplog.set_level("INFO")
@@ -111,9 +104,8 @@ def test_a_model_that_learnt_nothing_does_no_harm(train, link, tmp_path):
 
 def test_without_known_links_the_confident_ones_teach(train, tmp_path, caplog):
     caplog.set_level("INFO")
-    card = train(with_denials(planted_log(700, places=600)).assign(chain_id=""), tmp_path)
-    assert card.data.labels == "inferred"
-    assert card.weights.pr_cdlm + card.weights.encoder > 0
+    card = train(planted_log(400, places=600).assign(chain_id=""), tmp_path)
+    assert (card.data.labels, card.data.training_links > 200) == ("inferred", True)
     assert "confident links of a cold run" in caplog.text
 
 

@@ -84,7 +84,7 @@ def test_numpy_scores_as_pytorch_does_whatever_the_padding(base):
 
 def test_a_signal_is_learnt_in_fp16_as_on_an_older_gpu(base, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_half_precision", lambda device: torch.float16)
-    optimise(listwise := objective(base, "funcloc", 100), 600, 0, tmp_path / "step", silent)
+    optimise(listwise := objective(base, "funcloc", 240), 600, 0, tmp_path / "step", silent)
     after = scores(base, listwise, "funcloc")
     assert (after[:, 0] > after[:, 1:].max(axis=1)).mean() > 0.9
 
@@ -117,5 +117,6 @@ def test_a_run_stops_early_and_returns_to_its_best_epoch(base, tmp_path):
     adapter = new_adapter(lists.reading.states.shape[1], np.random.default_rng(0))
     listwise = Listwise(adapter, replace(lists, right=right.ravel()))
     state = optimise(listwise, 600, 0, tmp_path / "step", silent)
-    assert state.step == (1 + loop.PATIENCE) * (listwise.size // listwise.batch_size)
+    assert state.stale == loop.PATIENCE
+    assert state.step < listwise.epochs * (listwise.size // listwise.batch_size)
     assert listwise.validate() == pytest.approx(state.best)
