@@ -30,7 +30,8 @@ def write_log(log: Log, output: pd.DataFrame, path: Path, wording: Wording, *, i
             output["skip_reason"] = map_distinct(output["skip_reason"], lambda cause: say(cause, wording))
         output, titles = german.into_german(output, log.added), titles | german.TITLES
         titles |= {"record_id": german.FIELD_TITLES["record_id"]} if "record_id" in log.added else {}
-        log = replace(log, dialect=GERMAN_EXCEL) if log.dialect == Dialect() and not log.dialect_is_given else log
+        if log.dialect.separator == "," and not log.dialect_is_given:
+            log = replace(log, dialect=GERMAN_EXCEL)
     if is_excel and log.workbook:
         from recommender.logs.annotated import write_annotated
 

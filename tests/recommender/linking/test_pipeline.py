@@ -89,8 +89,9 @@ def test_the_frame_is_left_alone_and_its_index_kept(encoder):
     assert linking.weakest(5)["record_id"].tolist() == ["s"]
 
 
-def test_another_cross_encoder_shows_in_the_reasons(sample, link):
-    reasons = link(sample, rerank="always", cross_encoder=MMARCO)["reason"]
+def test_another_cross_encoder_shows_in_the_reasons(link):
+    doubtful = planted_log(60, gap=2, places=0).assign(chain_id="")
+    reasons = link(doubtful, rerank="always", cross_encoder=MMARCO)["reason"]
     assert reasons.str.contains(r"reranker (?:raises|lowers)").any()
 
 

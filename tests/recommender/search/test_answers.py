@@ -42,7 +42,7 @@ def test_a_discouraged_fix_does_not_win_by_frequency(own):
         assert [(fix.record_id == "gate4-s0", fix.discouraged) for fix in results] == [(True, False), (False, True)]
         assert [[note.record_id for note in fix.marked] for fix in results] == [[], ["gate1-s0"]]
     own.undo(mark)
-    assert own.search("palletiser gate fault").results[0].count == 3
+    assert own.search("palletiser gate interlock fault").results[0].count == 3
 
 
 def test_a_fix_that_helped_goes_before_its_equal(tmp_path):
