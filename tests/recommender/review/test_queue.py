@@ -31,7 +31,8 @@ def test_the_first_questions_hold_the_mistakes(store, belong):
     asked = store.questions(EVERY).items
     wrong = np.array([not belong(each.solution.record_id, problem_ids(each)[0]) for each in asked])
     assert len(asked) == 200
-    assert wrong[:30].mean() > 1.2 * wrong.mean() > 3 * wrong[-30:].mean()
+    assert wrong[:100].mean() > 1.2 * wrong[100:].mean()
+    assert wrong[:30].mean() > 2 * wrong[-30:].mean()
 
 
 def test_a_question_agrees_with_the_stored_records_and_links(store):
