@@ -7,13 +7,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Self
 
 import mmh3
 import numpy as np
 from scipy import sparse
+
+from index.neighbours import column_places, with_columns
 
 BUCKETS = 2**20
 GRAM_SIZES = (3, 4, 5)
@@ -115,12 +117,18 @@ class Idf:
     def fit(cls, counts: sparse.csr_array) -> Self:
         return cls(*np.unique(counts.indices, return_counts=True), texts=counts.shape[0])
 
+    @cached_property
+    def _by_place(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each bucket's place among those that were seen, and the idf at each place."""
+        idf = np.log((self.texts + 1) / np.r_[1, self.frequencies]).astype(np.float32)
+        return column_places(self.buckets, BUCKETS), idf
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_by_place"}
+
     def of(self, buckets: np.ndarray) -> np.ndarray:
-        frequency = np.ones(len(buckets))
-        if len(self.buckets):
-            position = np.minimum(np.searchsorted(self.buckets, buckets), len(self.buckets) - 1)
-            frequency = np.where(self.buckets[position] == buckets, self.frequencies[position], 1)
-        return np.log((self.texts + 1) / frequency).astype(np.float32)
+        places, idf = self._by_place
+        return idf[places[buckets]]
 
     def of_terms(self, terms: list[str]) -> dict[str, float]:
         return dict(zip(terms, self.of(_buckets(terms)).tolist(), strict=True))
@@ -131,8 +139,9 @@ class Idf:
 
     def unit_vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
         """Return TF-IDF vectors of length one, with a column for each term that was seen."""
-        vectors = counts[:, self.buckets]
-        vectors.data = (1 + np.log(vectors.data)) * (1 + self.of(self.buckets))[vectors.indices]
+        places, idf = self._by_place
+        vectors = with_columns(counts, places, len(self.buckets))
+        vectors.data = (1 + np.log(vectors.data)) * (1 + idf[1:][vectors.indices])
         squares = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
         vectors.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(vectors.indptr))
         return vectors
@@ -173,7 +182,11 @@ def hashed_grams(documents: list[list[str]], sizes: tuple[int, ...]) -> sparse.c
     """Count each document's hashed n-grams. Each distinct word is cut into them once, which is most of the work."""
     vocabulary = {word: place for place, word in enumerate(sorted(set(chain.from_iterable(documents))))}
     places = np.fromiter(map(vocabulary.__getitem__, chain.from_iterable(documents)), np.int32)
-    return _counted(places, documents, len(vocabulary)) @ _hashed([_grams(f" {word} ", sizes) for word in vocabulary])
+    grams = _hashed([_grams(f" {word} ", sizes) for word in vocabulary])
+    used, columns = np.unique(grams.indices, return_inverse=True)  # A product takes time for each column it has.
+    grams = sparse.csr_array((grams.data, columns.astype(np.int32), grams.indptr), (len(vocabulary), len(used)))
+    counts = _counted(places, documents, len(vocabulary)) @ grams
+    return sparse.csr_array((counts.data, used[counts.indices], counts.indptr), (len(documents), BUCKETS))
 
 
 def _grams(word: str, sizes: tuple[int, ...]) -> list[str]:

@@ -5,7 +5,7 @@ One query is too little work to share: threads would spend longer waiting for ea
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -126,21 +126,49 @@ def best(score: Callable[[np.ndarray, np.ndarray], np.ndarray], windows: Windows
     return all_queries, all_items
 
 
+LONG_ROW = 30
+"""Terms. Longer rows share some with nearly every other, so a product of all with all would waste most of its work."""
+SPARSE_COST = 20
+"""The multiplications with a dense matrix that take as long as one between two sparse ones."""
+_DENSE_CELLS = 2**20
+
+
 def products(left: Matrix, right: Matrix) -> np.ndarray:
     """Return the inner product of every row of `left` with every row of `right`."""
-    result = left @ right.T
-    return result.toarray() if sparse.issparse(result) else result
+    if not sparse.issparse(left):
+        return left @ right.T
+    if left.shape[0] < right.shape[0]:
+        return products(right, left).T
+    if left.nnz > LONG_ROW * left.shape[0]:
+        ours, theirs = (np.bincount(each.indices, minlength=left.shape[1]) for each in (left, right))
+        if (common := SPARSE_COST * ours * theirs > (ours + SPARSE_COST) * right.shape[0]).any():
+            by_rare = (left[:, ~common] @ right[:, ~common].T).toarray()
+            return by_rare + left[:, common] @ right[:, common].T.toarray("C")
+    return (left @ right.T).toarray()
 
 
 def shared_columns(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     """Return two sparse matrices without the columns that add nothing to their products but cost time."""
-    shared = np.intersect1d(left.indices, right.indices)
-    return left[:, shared], right[:, shared]
+    held = np.zeros(left.shape[1], bool)
+    held[left.indices] = True
+    shared = np.unique(right.indices[held[right.indices]])
+    places = column_places(shared, left.shape[1])
+    return with_columns(left, places, len(shared)), with_columns(right, places, len(shared))
 
 
-LONG_ROW = 30
-"""Terms. Longer rows share some with nearly every other, so a product of all with all would waste most of its work."""
-_DENSE_CELLS = 2**20
+def column_places(columns: np.ndarray, width: int) -> np.ndarray:
+    """Return (width,): each column's place among `columns`, counted from 1, and 0 for the others."""
+    places = np.zeros(width, np.int32)
+    places[columns] = np.arange(1, len(columns) + 1)
+    return places
+
+
+def with_columns(matrix: Matrix, places: np.ndarray, count: int) -> Matrix:
+    """Return the `count` columns of a sparse matrix that have a place. SciPy's indexing would visit all the others."""
+    found = places[matrix.indices]
+    kept = np.flatnonzero(found)
+    starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
+    return sparse.csr_array((matrix.data[kept], found[kept] - 1, starts), (matrix.shape[0], count))
 
 
 def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -175,6 +203,7 @@ def _looked_up(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarra
 
 SHORTLIST, MIN_SHORTLIST = 25, 800
 """For each row that is wanted, so many are compared exactly: those whose signs agree most with the query's."""
+_ROWS_PER_BLOCK = 20_000
 
 
 class NumpyScan:
@@ -186,47 +215,42 @@ class NumpyScan:
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._vectors[rows].astype(np.float32)
 
-    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> np.ndarray:
-        """Return the rows of the mask `among` that have one of the `k` largest inner products for some query."""
-        rows = np.flatnonzero(among)
-        return np.unique([rows[largest(each, k)] for each in inner(queries, self.vectors(rows))])
+    def nearest(self, query: np.ndarray, pools: Sequence[tuple[np.ndarray, int]]) -> list[np.ndarray]:
+        """Return for each pool, its rows and a count, so many of them with the largest inner products."""
+        return [rows[largest(inner(query[None], self.vectors(rows))[0], k)] for rows, k in pools]
 
 
 class FaissScan(NumpyScan):
+    """Compares the vectors' signs first. They take a sixteenth of the memory, and memory is what a scan waits for."""
+
     def __init__(self, vectors: np.ndarray) -> None:
         super().__init__(vectors)
         with _faiss() as faiss:
-            half = faiss.ScalarQuantizer.QT_fp16
-            self._index = faiss.IndexScalarQuantizer(vectors.shape[1], half, faiss.METRIC_INNER_PRODUCT)
-            faiss.copy_array_to_vector(vectors.view(np.uint8).ravel(), self._index.codes)
-            self._index.ntotal = len(vectors)
-        self._signs = _signs(vectors)
+            self._decoder = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_fp16)
+        blocks = np.array_split(vectors, len(vectors) // _ROWS_PER_BLOCK + 1)
+        self._signs = np.hstack([_signs(block).T for block in blocks]).copy("C")
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         with _faiss():
-            return self._index.sa_decode(self._vectors[rows].view(np.uint8))
+            return self._decoder.sa_decode(self._vectors.take(rows, axis=0).view(np.uint8))
 
-    def nearest(self, queries: np.ndarray, among: np.ndarray, k: int) -> np.ndarray:
-        if len(allowed := np.flatnonzero(among)) <= k:
-            return allowed
-        found = []
+    def nearest(self, query: np.ndarray, pools: Sequence[tuple[np.ndarray, int]]) -> list[np.ndarray]:
+        differing, found = np.zeros(len(self._vectors), np.uint16), []
+        for word, ours in zip(self._signs, _signs(query[None])[0], strict=True):
+            differing += np.bitwise_count(word ^ ours)
         with _faiss() as faiss:
-            for query in queries[:, None]:
-                shortlist = np.zeros(len(among), bool)
-                shortlist[self._roughly_nearest(query, allowed, max(SHORTLIST * k, MIN_SHORTLIST))] = True
-                chosen = faiss.IDSelectorBitmap(np.packbits(shortlist, bitorder="little"))
-                found.append(self._index.search(query, k, params=faiss.SearchParameters(sel=chosen))[1])
-        return np.unique(found)
+            for rows, k in pools:
+                if len(rows) > k:
+                    rows = rows[_least(differing[rows], max(SHORTLIST * k, MIN_SHORTLIST))]
+                    rows = rows[faiss.knn(query[None], self.vectors(rows), k, faiss.METRIC_INNER_PRODUCT)[1][0]]
+                found.append(rows)
+        return found
 
-    def _roughly_nearest(self, query: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-        """Return the `count` rows whose signs differ least from the query's.
 
-        Signs take a sixteenth of the memory, and memory is what a scan waits for.
-        """
-        if len(rows) <= count:
-            return rows
-        differing = np.einsum("ij->i", np.bitwise_count(self._signs.take(rows, axis=0) ^ _signs(query)), dtype=np.int16)
-        return rows[np.argsort(differing, kind="stable")[:count]]
+def _least(counts: np.ndarray, k: int) -> np.ndarray:
+    """Return the positions of the `k` lowest of some small whole numbers. Of equal ones the earlier wins."""
+    low = np.flatnonzero(counts <= np.searchsorted(np.bincount(counts).cumsum(), k))
+    return low[np.argsort(counts[low], kind="stable")[:k]]
 
 
 def scan_of(vectors: np.ndarray) -> NumpyScan:

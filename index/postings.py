@@ -119,11 +119,16 @@ class Postings:
         ones = np.ones(len(self.terms), np.float32)
         return sparse.csr_array((ones, self.terms, self.starts), (len(self), len(self.vocabulary)))
 
+    @cached_property
+    def by_term(self) -> sparse.csc_array:
+        """`matrix` as an inverted index, so that a query visits only the texts that hold its terms."""
+        return self.matrix.tocsc()
+
     def holding(self, term: str) -> np.ndarray:
         """Return a mask of the texts that hold a term."""
         found = np.zeros(len(self), bool)
-        if term in self.numbers:
-            found[np.searchsorted(self.starts, np.flatnonzero(self.terms == self.numbers[term]), "right") - 1] = True
+        if (column := self.numbers.get(term)) is not None:
+            found[self.by_term.indices[slice(*self.by_term.indptr[column : column + 2])]] = True
         return found
 
     def around(self, part: str) -> list[str]:

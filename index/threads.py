@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -27,9 +28,19 @@ def cores() -> int:
 
 
 def at_once(*jobs: Callable[[], T]) -> list[T]:
-    """Run jobs in threads and return their results. It suits NumPy and SciPy work, which lets other threads run."""
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(lambda job: job(), jobs))
+    """Run jobs side by side and return their results. It suits NumPy and SciPy work, which lets other threads run.
+
+    Helpers start from the last job and the caller from the first, so a job that calls this never waits for a thread.
+    """
+    offered = [_helpers().submit(copy_context().run, job) for job in reversed(jobs[1:])][::-1]
+    own = {0: jobs[0]()} if jobs else {}
+    own |= {number: jobs[number]() for number, future in enumerate(offered, start=1) if future.cancel()}
+    return [own[number] if number in own else offered[number - 1].result() for number in range(len(jobs))]
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(cores() - 1, 1))
 
 
 def in_threads(work: Callable[[Job], T], jobs: Iterable[tuple[int, Job]]) -> Iterator[tuple[int, T]]:
@@ -37,7 +48,7 @@ def in_threads(work: Callable[[Job], T], jobs: Iterable[tuple[int, Job]]) -> Ite
     with ThreadPoolExecutor(count := min(cores(), MAX_JOBS)) as pool:
         running: deque[tuple[int, Future[T]]] = deque()
         for number, job in jobs:
-            running.append((number, pool.submit(work, job)))
+            running.append((number, pool.submit(copy_context().run, work, job)))
             if len(running) == count:
                 done, result = running.popleft()
                 yield done, result.result()

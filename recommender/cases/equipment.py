@@ -144,7 +144,7 @@ class Location:
                 told[span] = np.maximum(told[span], np.log(placed / sharing))
             span = _starting(places.names, path)
             here[span] |= np.array([contains(path, other) for other in places.names[span]], bool)
-        return cls(here[places.terms] & visible, (told / (told.max(initial=0) or 1))[places.terms])
+        return cls(here.take(places.terms) & visible, (told / (told.max(initial=0) or 1)).take(places.terms))
 
 
 def _starting(paths: list[str], start: str) -> slice:

@@ -42,7 +42,7 @@ SAME_SPELL = np.timedelta64(5, "D")
 """A report so soon after one that has no repair yet is seldom a new occurrence."""
 SMOOTHING = 20
 """So many cases are imagined beside the tenant's own, so that in a short log no term looks common."""
-MAX_TERM, PAIRS_AT_ONCE = 40, 10_000
+MAX_TERM, AT_ONCE = 40, 10_000
 
 
 def find_recurrences(corpus: Corpus, cases: Cases, knows_trade: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -204,11 +204,18 @@ class Comparison:
     @cached_property
     def _meanings(self) -> np.ndarray:
         """A unit vector for each whole case, less what all cases have in common."""
-        own, steps = (self.corpus.vectors[rows].astype(np.float32) for rows in (self.rows, self.steps))
-        for vectors in (own, steps):
-            vectors -= vectors.sum(axis=0) / (len(vectors) + SMOOTHING)
-        own += self._gathering @ steps
-        return own / np.linalg.norm(own, axis=1, keepdims=True).clip(min=1e-6)
+        vectors, cases = self.corpus.vectors, np.arange(len(self.rows))
+        usual = [
+            sum(vectors[some].sum(axis=0, dtype=np.float32) for some in _batches(rows)) / (len(rows) + SMOOTHING)
+            for rows in (self.rows, self.steps)
+        ]
+        meanings = np.empty((len(cases), vectors.shape[1]), np.float32)
+        for some in _batches(cases):
+            gathering = self._gathering[some]
+            steps = np.unique(gathering.indices)
+            own = vectors[self.rows[some]] - usual[0] + gathering[:, steps] @ (vectors[self.steps[steps]] - usual[1])
+            meanings[some] = own / np.linalg.norm(own, axis=1, keepdims=True).clip(min=1e-6)
+        return meanings
 
     @cached_property
     def _idf(self) -> np.ndarray:
@@ -243,8 +250,8 @@ def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> np.ndar
     return np.hstack(pairs)
 
 
-def _batches(pairs: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(pairs, pairs.shape[1] // PAIRS_AT_ONCE + 1, axis=1)
+def _batches(columns: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(columns, columns.shape[-1] // AT_ONCE + 1, axis=-1)
 
 
 def _products(vectors: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:

@@ -200,7 +200,7 @@ def with_own_wording(clauses: pd.DataFrame, found: pd.DataFrame, chances: pd.Ser
     entry, texts = clauses["entry"], clauses["text"].tolist()
     in_fix, joined = chances.groupby(entry).cumsum(), chances.groupby(entry).transform("sum")
     weights, odds = np.r_[joined - in_fix, in_fix].clip(0) + 1e-6, pd.Series(0.0, clauses.index)
-    matrix = TextFeaturizer.fit(texts, 0, encoder=None).transform(texts).both
+    matrix = TextFeaturizer.fit(texts).transform(texts).both
     for fold in range(3):
         others = np.flatnonzero(np.tile(entry % 3 != fold, 2))
         model = LogisticRegression(C=1, solver="liblinear", class_weight="balanced", random_state=0)

@@ -1,4 +1,7 @@
-"""Two sets of text features that err in different ways: what a text is about, and how it is worded."""
+"""Two sets of text features that err in different ways: what a text is about, and how it is worded.
+
+Neither holds an embedding: a fault and its fix have the same subject, and the default encoder draws them together.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,15 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from index.encoders import Encoder
 from recommender.enrich.cues import cues, plain
 
 if TYPE_CHECKING:
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-# An embedding and a row of n-grams each have length 1. These weights bring the other features to about that.
+# A row of n-grams has length 1. These weights bring the other features to about that.
 CUE_WEIGHT = 0.4
 EDGE_WEIGHT = 0.3
+FORM_WEIGHT = 0.6
 
 LONGEST_TEXT = 1000
 """Characters that are read. What an entry is shows long before that."""
@@ -35,34 +38,25 @@ class TextFeatures:
 
 @dataclass(frozen=True)
 class TextFeaturizer:
-    encoder: Encoder | None
     ngrams: "TfidfVectorizer"
     edges: "CountVectorizer"
     usual_form: np.ndarray
 
     @staticmethod
-    def fit(texts: Sequence[str], examples: int, encoder: Encoder | None) -> "TextFeaturizer":
-        """Fit the features to texts, of which the first `examples` are the bundled ones and the rest the log's."""
+    def fit(texts: Sequence[str]) -> "TextFeaturizer":
         from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
         lower = _lower(texts)
         ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), min_df=2, sublinear_tf=True, dtype=np.float32)
         edges = CountVectorizer(analyzer=_edges, min_df=2, dtype=np.float32)
-        return TextFeaturizer(encoder, ngrams.fit(lower), edges.fit(lower), form(texts[examples:]).mean(axis=0))
+        return TextFeaturizer(ngrams.fit(lower), edges.fit(lower), form(texts).mean(axis=0))
 
-    def transform(self, texts: Sequence[str], examples: int = 0) -> TextFeatures:
-        """Return the topic and manner features of the texts, a row for each.
-
-        The first `examples` are bundled ones. Their form says nothing about the log, so it is taken to be the usual.
-        """
-        lower = _lower(texts)
-        unusual_form = form(texts) - self.usual_form
-        unusual_form[:examples] = 0
-        topic = [self.ngrams.transform(lower), *([self.encoder.encode(texts)] if self.encoder else [])]
-        manner = [EDGE_WEIGHT * self.edges.transform(lower), CUE_WEIGHT * cues(lower), CUE_WEIGHT * unusual_form]
-        return TextFeatures(
-            *(sparse.hstack([sparse.csr_array(b) for b in blocks], format="csr") for blocks in (topic, manner))
-        )
+    def transform(self, texts: Sequence[str]) -> TextFeatures:
+        """Return the topic and manner features of the texts, a row for each."""
+        lower, unusual_form = _lower(texts), form(texts) - self.usual_form
+        manner = [EDGE_WEIGHT * self.edges.transform(lower), CUE_WEIGHT * cues(lower), FORM_WEIGHT * unusual_form]
+        topic = sparse.csr_array(self.ngrams.transform(lower))
+        return TextFeatures(topic, sparse.hstack([sparse.csr_array(block) for block in manner], format="csr"))
 
 
 def sample(entries: pd.DataFrame, size: int) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def prepare(log: Log, encoder: Encoder, *, split: bool = False, progress: Progre
     given, inferred = readable & (records["type"] != ""), readable & (records["type"] == "")
 
     suggested = _suggested(records, given, encoder, progress)
-    types = _completed(records, inferred, encoder, progress)
+    types = _completed(records, inferred)
     if inferred.any() or "type_source" in table:
         table["type_source"] = pd.array(np.select([inferred, given], ["inferred", "given"], ""), dtype="str")
     if (suggested != "").any() or "suggested_type" in table:
@@ -48,15 +48,14 @@ def _suggested(records: pd.DataFrame, given: pd.Series, encoder: Encoder, progre
     return pd.Series(names, index=checked.index, dtype="str").reindex(records.index, fill_value="")
 
 
-def _completed(records: pd.DataFrame, inferred: pd.Series, encoder: Encoder, progress: Progress) -> pd.Series:
+def _completed(records: pd.DataFrame, inferred: pd.Series) -> pd.Series:
     if not inferred.any():
         return records["type"]
     types = records["type"].mask(inferred, _implied(records))
     written = (records["skipped"] == "") & (records["text"] != "")
     if (written & (types == "")).any():
         texts, labels = records["text"][written], _labels(types[written])
-        encoder.encode(texts[inferred].tolist(), progress)  # In one go, for the progress bar. It remembers them.
-        probabilities = reconsider(records[written], classify(texts.tolist(), labels, encoder), labels == UNTYPED)
+        probabilities = reconsider(records[written], classify(texts.tolist(), labels), labels == UNTYPED)
         guessed = with_routine(probabilities, texts.tolist()).argmax(axis=1)
         types[written] = _NAMES[np.where(labels == UNTYPED, guessed, labels)]
     return types.mask(inferred & (types == ""), INFORMATION)

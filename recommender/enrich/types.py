@@ -45,13 +45,16 @@ PSEUDO_COUNT = 3
 """Texts of each type that any log is presumed to hold, so that a small one rules out no type."""
 EVENNESS = 0.2
 """How far the estimated numbers of problems and solutions are drawn together. At 0, the commoner swallows the other."""
+CONTRADICTED_EVENNESS = 0.5
+"""The same, if problems come to outnumber solutions though the classifier saw more solutions. A diagnosis reads like a
+fault, so co-training drifts that way."""
 
 _WORK = np.array(TYPES) != INFORMATION
 _INFORMATION, _FROM_INFORMATION_TO_SOLUTION = TYPES.index(INFORMATION), np.array([0, 1, -1])
 _STEPS, _CHUNK = 25, 5000
 
 
-def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.ndarray:
+def classify(texts: Sequence[str], labels: np.ndarray) -> np.ndarray:
     """Return (texts, `TYPES`): each type's probability. `labels` holds an index into `TYPES`, or `UNTYPED`.
 
     Clear routine work counts as information here, since it too answers no problem. `with_routine` gives it back.
@@ -67,24 +70,24 @@ def classify(texts: Sequence[str], labels: np.ndarray, encoder: Encoder) -> np.n
         probabilities[is_open] = softmax(_classifier_log_probabilities(asked, power), axis=1)
         return probabilities
 
-    featurizer = TextFeaturizer.fit(examples["text"].tolist(), 0, encoder)
+    featurizer = TextFeaturizer.fit(examples["text"].tolist())
     untyped = (examples["label"] == UNTYPED).to_numpy()
     views = featurizer.transform(examples["text"].tolist())
     first = _classifier_log_probabilities(examples["text"][untyped], power)
     topic, manner = _kernel(views.topic), _kernel(views.manner)
     own = 1 / (1 + (EVEN_AT / (untyped.sum() + TYPED_WORTH * (~untyped).sum())) ** 3)
     learnt = _given(examples, power)
-    typed = learnt[~untyped].sum(axis=0)
+    learnt[untyped] = softmax(first, axis=1)
+    typed, (problems, solutions) = learnt[~untyped].sum(axis=0), learnt[:, _WORK].sum(axis=0)
 
     def predict(model: _Ridge) -> tuple[np.ndarray, np.ndarray]:
         """Return the log-odds of the untyped texts, and the offset that is part of them."""
         scores = own * SHARPNESS * model.left_out(learnt)
         offset = -(learnt.T @ scores / (learnt.sum(axis=0)[:, None] + 1e-9)).mean(axis=0)  # Takes out the frequencies.
         log_odds = (1 - own) * first + scores[untyped]
-        offset += own * _log_prior(log_odds + offset, typed)
+        offset += own * _log_prior(log_odds + offset, typed, solutions > problems)
         return log_odds + offset, offset
 
-    learnt[untyped] = softmax(first, axis=1)
     by_topic, by_manner, by_both = _Ridge(topic), _Ridge(manner), _Ridge(topic + manner)
     for _ in range(ROUNDS):
         learnt[untyped] = softmax(predict(by_topic)[0], axis=1)
@@ -125,13 +128,14 @@ def _given(entries: pd.DataFrame, power: float) -> np.ndarray:
     return probabilities
 
 
-def _log_prior(log_odds: np.ndarray, typed: np.ndarray) -> np.ndarray:
+def _log_prior(log_odds: np.ndarray, typed: np.ndarray, more_solutions: bool) -> np.ndarray:
     """Return the offset that gives each type its share of the texts, as expectation-maximisation estimates it."""
     offset = np.zeros(len(TYPES))
     for _ in range(_STEPS):
         counts = softmax(log_odds + offset, axis=1).sum(axis=0)
         in_log = (counts + typed)[_WORK]
-        counts[_WORK] += EVENNESS * (in_log.mean() - in_log)
+        evenness = CONTRADICTED_EVENNESS if more_solutions and in_log[0] > in_log[1] else EVENNESS
+        counts[_WORK] += evenness * (in_log.mean() - in_log)
         shares = (counts.clip(min=0) + PSEUDO_COUNT) / (counts.clip(min=0) + PSEUDO_COUNT).sum()
         offset = np.log(shares)
     for _ in range(_STEPS):
@@ -271,6 +275,6 @@ def _suggestions(entries: pd.DataFrame, vectors: np.ndarray) -> np.ndarray:
 @single_threaded()
 def _left_out(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Return the leave-one-out predictions: what a ridge regression on all the other rows predicts for each row."""
-    solved = linalg.solve(features.T @ features + PENALTY * np.eye(features.shape[1]), features.T, assume_a="pos")
+    solved = linalg.inv(features.T @ features + PENALTY * np.eye(features.shape[1]), assume_a="pos") @ features.T
     leverage = np.einsum("ij,ji->i", features, solved)[:, None]
     return (features @ (solved @ targets) - leverage * targets) / (1 - leverage)

@@ -14,6 +14,7 @@ import pandas as pd
 from index.cache import fingerprint
 from index.devices import Device, using
 from index.encoders import EmbeddingCache, Encoder
+from index.memory import release_unused
 from index.progress import Progress, silent
 from recommender import options
 from recommender.enrich.preparation import prepare
@@ -130,6 +131,7 @@ def link(
                 linker = stages.fit(slices, hours, cache, checkpoint, progress)
             with timed("apply"):
                 predictions = stages.predict(linker, slices, cache, backend, checkpoint, progress)
+            release_unused()
             with timed("rerank"):
                 if reranker:
                     predictions = stages.rerank(predictions, reranker, cache, backend, checkpoint, progress)
@@ -137,6 +139,7 @@ def link(
                 proposals = propose(log.records, labels, predictions, linker.featurizer.lexicon)
         with timed("duplicates"):
             suspects = find_suspects(log.records, cache, progress)
+        release_unused()
         inferred = Inferred(proposals, inferred_roles(predictions), suspects)
         index = source.index if isinstance(source, pd.DataFrame) else None
         inputs = input_files(source, profile)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from index.encoders import Encoder
 from index.lexical import Idf, Terms
@@ -75,13 +76,21 @@ MAX_DECISIONS = 2000
 _CHUNK = 5000
 
 
-def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
-    """Return `Records.roles` and `Records.no_problem` for one tenant's solutions, which are sorted by time."""
-    rows, texts = solutions.index.to_numpy(), solutions["text"].tolist()
-    roles, no_problem = shipped().roles(texts), np.zeros(len(rows))
-    planned = map_distinct(solutions["work_type"], is_planned, "bool").to_numpy()
+def with_priors(records: Records, solutions: pd.DataFrame) -> Records:
+    """Return solutions with the `roles` and `no_problem` that their texts and work types suggest."""
+    roles, planned = shipped().roles(solutions["text"]), map_distinct(solutions["work_type"], is_planned, "bool")
     roles[planned] = (1 - PLANNED_SHARE) * roles[planned] + PLANNED_SHARE * np.eye(len(ROLES))[ROUTINE]
-    no_problem[planned] = PLANNED_LOG_ODDS
+    return replace(records, roles=roles, no_problem=PLANNED_LOG_ODDS * planned.to_numpy())
+
+
+def with_decisions(solutions: Records, labels: Labels) -> Records:
+    """Return one tenant's solutions, with `roles` and `no_problem` revised by what people have decided."""
+    rows, texts, roles, no_problem = (
+        solutions.rows,
+        solutions.texts,
+        solutions.roles.copy(),
+        solutions.no_problem.copy(),
+    )
     decided = pd.Index(ROLES).get_indexer(pd.Index(labels.decisions.iloc[rows]))
     given = np.eye(len(ROLES), dtype=np.float32)[decided] * (decided != NONE)[:, None]
     known, alone = labels.known[rows] != NONE, labels.no_problem[rows]
@@ -101,7 +110,9 @@ def solution_priors(solutions: pd.DataFrame, labels: Labels) -> tuple[np.ndarray
             roles[some] = (OWN_VOTE * roles[some] + of_roles) / (OWN_VOTE + of_roles.sum(axis=1, keepdims=True))
             no_problem[some] += NO_PROBLEM_LOG_ODDS * (against / (against + linked + OWN_VOTE)) ** 2
     roles[decided != NONE] = given[decided != NONE]
-    return roles, np.where(alone, np.inf, no_problem + REJECTED_LOG_ODDS * rejected)
+    return replace(
+        solutions, roles=roles, no_problem=np.where(alone, np.inf, no_problem + REJECTED_LOG_ODDS * rejected)
+    )
 
 
 MIDNIGHT_EXCESS, HABIT = 3, 5
@@ -123,15 +134,17 @@ def make_slices(
     entries = records[usable & records["type"].isin([PROBLEM, SOLUTION])]
     entries = entries[entries.groupby("tenant_id")["type"].transform("nunique") == 2]
     entries = entries.sort_values(["tenant_id", "datetime", "record_id"])
-    vectors = encoder.encode(entries["text"].tolist(), progress) if encoder else np.zeros((len(entries), 0), np.float32)
-    ids = source_ids(records).to_numpy(object)
-    slices = []
-    entries = entries.assign(vector=np.arange(len(entries)), context=contexts(records, context))
-    for tenant, own in entries.groupby("tenant_id"):
-        kinds = (own[own["type"] == kind] for kind in (SOLUTION, PROBLEM))
-        solutions, problems = (as_records(some, vectors[some["vector"]]) for some in kinds)
-        roles, no_problem = solution_priors(records.take(solutions.rows), labels)
-        solutions = replace(solutions, roles=roles, no_problem=no_problem)
+    entries = entries.assign(context=contexts(records, context))
+    ids, slices = source_ids(records).to_numpy(object), []
+    sides = [entries[entries["type"] == kind] for kind in (SOLUTION, PROBLEM)]
+    texts = (side["text"].tolist() for side in sides)
+    vectors = (encoder.encode(some, progress) if encoder else np.zeros((len(some), 0), np.float32) for some in texts)
+    all_solutions, all_problems = map(_untimed, sides, vectors)
+    all_solutions = with_priors(all_solutions, sides[0])
+    ours, theirs = (side.groupby("tenant_id").indices for side in sides)
+    for tenant in sorted(ours, key=str):
+        solutions = with_decisions(_timed(all_solutions[ours[tenant]]), labels)
+        problems = _timed(all_problems[theirs[tenant]])
         citations = find_citations(solutions.texts, ids[problems.rows])
         cited, mentioned = (_not_ahead(pairs, solutions, problems) for pairs in citations)
         known, rejected = _known(solutions, problems, labels), _rejected(solutions, problems, labels)
@@ -139,20 +152,28 @@ def make_slices(
     return slices
 
 
-def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+def with_vectors(part: Slice, encoder: Encoder) -> Slice:
+    solutions, problems = (
+        replace(records, vectors=encoder.encode(records.texts.tolist())) for records in (part.solutions, part.problems)
+    )
+    return replace(part, solutions=solutions, problems=problems)
+
+
+def clock(times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Return each time in hours since 1970, and its resolution in hours.
 
     A clock that only ever shows k times of day, such as the start of each shift, ticks every 24 / k hours. The
     time of records that were saved in bulk tells no more than their day.
     """
-    seconds = times.to_numpy("datetime64[s]").view(np.int64)
-    of_day, counts = np.unique(np.unique(seconds) % DAY_SECONDS, return_counts=True)
+    seconds = np.asarray(times, "datetime64[s]").view(np.int64)
+    instants, which, saved = np.unique(seconds, return_inverse=True, return_counts=True)
+    of_day, counts = np.unique(instants % DAY_SECONDS, return_counts=True)
     midnights, counts = counts[of_day == 0].sum(), counts[of_day != 0]
     usual = counts.max(initial=0)
     dated = (seconds % DAY_SECONDS == 0) & ((usual < HABIT) | (midnights >= MIDNIGHT_EXCESS * usual))
     coincidence = (counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1) + COINCIDENCES)
     finest = 1 / 3600 if (seconds % 60).any() else 1 / 60
-    in_bulk = times.map(times.value_counts()).to_numpy() > BULK
+    in_bulk = saved[which] > BULK
     return seconds / 3600 + dated * DAY_HOURS / 2, np.where(
         dated | in_bulk, DAY_HOURS, max(DAY_HOURS * coincidence, finest)
     )
@@ -160,13 +181,22 @@ def clock(times: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def as_records(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
     """Return entries as `Records`, sorted by time. They need a `context` column and a row of `vectors` each."""
-    hours, ticks = clock(entries["datetime"])
-    texts, funclocs, paths = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path"))
-    rows, around = entries.index.to_numpy(), entries["context"].to_numpy()
-    authors, crafts = (entries[name].to_numpy(object) for name in ("author", "craft"))
+    return _timed(_untimed(entries, vectors))
+
+
+def _untimed(entries: pd.DataFrame, vectors: np.ndarray) -> Records:
+    """Return entries of any tenants as `Records`, with their plain times in place of `hours` and `ticks`."""
+    told = (entries[name].to_numpy(object) for name in ("text", "funcloc", "funcloc_path", "author", "craft"))
+    texts, funclocs, paths, authors, crafts = told
+    rows, times, around = entries.index.to_numpy(), entries["datetime"].to_numpy(), entries["context"].to_numpy()
     roles, no_problem = np.zeros((len(rows), 0), np.float32), np.zeros(len(rows))
-    records = Records(rows, hours, ticks, texts, funclocs, paths, authors, crafts, roles, no_problem, vectors, around)
-    return records[np.argsort(hours, kind="stable")]
+    return Records(rows, times, times, texts, funclocs, paths, authors, crafts, roles, no_problem, vectors, around)
+
+
+def _timed(records: Records) -> Records:
+    """Return one tenant's `_untimed` records by its own clock, sorted by time."""
+    hours, ticks = clock(records.hours)
+    return replace(records, hours=hours, ticks=ticks)[np.argsort(hours, kind="stable")]
 
 
 def _not_ahead(pairs: Pairs, solutions: Records, problems: Records) -> Pairs:
@@ -181,6 +211,8 @@ def _known(solutions: Records, problems: Records, labels: Labels) -> Pairs:
 
 def _rejected(solutions: Records, problems: Records, labels: Labels) -> Pairs:
     """Return the ruled-out pairs. A rejection keeps the solution's whole group out of the problem's whole chain."""
+    if labels.rejected.empty:
+        return Pairs()
     refused = labels.rejected[labels.rejected["problem"] != NONE]
     apart = pd.DataFrame({"ours": labels.groups[refused["solution"]], "theirs": labels.groups[refused["problem"]]})
     pairs = apart.merge(pd.DataFrame({"ours": labels.groups[solutions.rows]}).reset_index(names="solution")).merge(

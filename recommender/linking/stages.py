@@ -17,6 +17,7 @@ from index.encoders import STAGE, EmbeddingCache, Encoder, fastest_encoder
 from index.progress import Progress, silent
 from recommender.linking.backend import Backend, Job, LocalBackend
 from recommender.linking.checkpoint import Checkpoint, digest
+from recommender.linking.slices import with_vectors
 from recommender.logs.write import PathLike
 from rerank.linkage import storage
 from rerank.linkage.blocks import Block, bounded
@@ -69,7 +70,7 @@ def fit(
 ) -> Linker:
     if saved := checkpoint.find(_LINKER_FILE):
         return storage.load(saved)
-    linker = Linker.fit([_with_vectors(part, cache) for part in bounded(slices)], window, progress)
+    linker = Linker.fit([with_vectors(part, cache) for part in bounded(slices)], window, progress)
     checkpoint.keep(_LINKER_FILE, partial(storage.save, linker))
     return linker
 
@@ -83,7 +84,7 @@ def predict(
     progress: Progress,
 ) -> list[ScoredPairs]:
     def job(block: Block) -> Block:
-        return replace(block, part=_with_vectors(block.part, cache))
+        return replace(block, part=with_vectors(block.part, cache))
 
     def compare(blocks: list[Block]) -> Iterator[tuple[int, Candidates]]:
         jobs = [(_name("candidates", block.part, block.steps), partial(job, block)) for block in blocks]
@@ -103,7 +104,7 @@ def rerank(
 ) -> list[ScoredPairs]:
     def job(part: Slice, pairs: Shortlist) -> tuple[Slice, Shortlist]:
         part, pairs = pairs.with_own_records(part)
-        return _with_vectors(part, cache), pairs
+        return with_vectors(part, cache), pairs
 
     def scoring(asked: Asked) -> list[np.ndarray]:
         cut = [
@@ -139,13 +140,6 @@ def _run(
     for number, arrays in backend.map(work, waiting, load):
         checkpoint.keep(jobs[number][0], partial(_save, np.savez, arrays))
         yield number, arrays
-
-
-def _with_vectors(part: Slice, cache: EmbeddingCache) -> Slice:
-    solutions, problems = (
-        replace(records, vectors=cache.encode(records.texts.tolist())) for records in (part.solutions, part.problems)
-    )
-    return replace(part, solutions=solutions, problems=problems)
 
 
 def _encode(encoder: Encoder, texts: list[str]) -> np.ndarray:

@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from index.memory import release_unused
 from index.messages import Message
 from recommender.errors import InputError
 from recommender.kinds import ROLES, STATES
@@ -49,7 +49,7 @@ def read_log(source: LogSource, profile: Profile | None = None, *, quiet: bool =
         log = _read(source, profile or Profile(), quiet, partial)
     except MemoryError:
         raise InputError("The log does not fit in memory. Export it in parts, or with fewer columns.") from None
-    pa.default_memory_pool().release_unused()  # Arrow would keep what reading needed, twice the log, for itself.
+    release_unused()  # Arrow would keep what reading needed, twice the log, for itself.
     return log
 
 

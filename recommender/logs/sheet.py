@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from index.memory import release_unused
 from index.messages import Message
 from recommender.logs.cells import as_text, blank, contains, map_distinct, unique_titles
 from recommender.logs.formats import Grid
@@ -134,7 +135,7 @@ class Sheet:
 
 def to_sheet(file: str, grid: Grid, expected: Iterable[str] = ()) -> Sheet:
     """Extract the table from a grid. `expected` are titles that the user named, which help to find the header."""
-    pa.default_memory_pool().release_unused()  # Arrow would keep what making the grid took.
+    release_unused()  # Arrow would keep what making the grid took.
     if grid.titled or grid.cells.empty:
         return Sheet(file, grid, *_titled(grid.cells, list(grid.cells.columns)))
     text = pd.DataFrame({place: as_text(column) for place, column in grid.cells.items()})

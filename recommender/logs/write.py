@@ -129,7 +129,7 @@ EXCEL_CELL_LENGTH = 32_767
 EXCEL_EXACT_INTEGERS = 10**15
 EXCEL_DATE_FORMATS = {dt.datetime: 22, dt.date: 14, dt.time: 21}
 """Excel's built-in formats, which it shows as its user's country writes them."""
-ROWS_PER_WRITE = 100_000
+ROWS_PER_WRITE = 25_000
 
 
 def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, ...]:

@@ -112,12 +112,11 @@ class ParsedQuery:
     def rough(self) -> np.ndarray:
         """Every record's overlap with the query, from one pass. A keyword counts once for each form in the record."""
         postings, weights = self.stats.corpus.terms, self.weights.tolist()
-        worth = np.zeros(len(postings.names), np.float32)
-        for keyword, share, part in self._parts:
-            for term, value in part.items():
-                column = postings.numbers[term]
-                worth[column] = max(worth[column], share * value * weights[keyword])
-        return postings.matrix @ worth
+        worth = _best_of(
+            *({term: share * value * weights[at] for term, value in part.items()} for at, share, part in self._parts)
+        )
+        columns = [postings.numbers[term] for term in worth]
+        return postings.by_term[:, columns] @ np.array(list(worth.values()), np.float32)
 
     def found_in(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return how well each record holds each keyword, as (rows, keywords), and how much of the record that is."""

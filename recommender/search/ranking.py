@@ -101,18 +101,20 @@ class Pools:
     unsolved: np.ndarray
     information: np.ndarray
     routine: np.ndarray
+    answered_leads: np.ndarray
+    """The rows that say what the answered cases are about."""
+    noted_leads: np.ndarray
+    """The same for the `notes`."""
 
     @classmethod
     def of(cls, corpus: Corpus, cases: Cases, wanted: np.ndarray) -> Self:
-        steps, answered = wanted & (cases.finality > 0), np.zeros(len(cases.starts), bool)
-        answered[cases.numbers[steps]] = True
-        return cls(
-            steps,
-            answered[cases.numbers],
-            wanted & (corpus.kinds == PROBLEM) & (cases.endings < 0),
-            wanted & (corpus.kinds == INFORMATION),
-            wanted & (corpus.kinds == SOLUTION) & (cases.roles == ROUTINE),
-        )
+        steps, has_step = wanted & (cases.finality > 0), np.zeros(len(cases.starts), bool)
+        has_step[cases.numbers[steps]] = True
+        answered, information = has_step[cases.numbers], wanted & (corpus.kinds == INFORMATION)
+        unsolved = wanted & (corpus.kinds == PROBLEM) & (cases.endings < 0)
+        routine = wanted & (corpus.kinds == SOLUTION) & (cases.roles == ROUTINE)
+        leads = (np.flatnonzero(pool & cases.leading) for pool in (answered, unsolved | information | routine))
+        return cls(steps, answered, unsolved, information, routine, *leads)
 
     @property
     def notes(self) -> tuple[np.ndarray, ...]:
@@ -121,15 +123,17 @@ class Pools:
 
 def find_like(query: ParsedQuery, location: Location, cases: Cases, pools: Pools) -> Found:
     """Return the cases that are like a query."""
-    corpus, rough = query.stats.corpus, query.rough / query.stats.terms.masses ** _length_power(query)
-    among = (pools.answered, pools.answered & location.here, *pools.notes)
+    worded = np.flatnonzero(query.rough > 0)
+    rough = query.rough[worded] / query.stats.terms.masses[worded] ** _length_power(query)
+    answered = pools.answered[worded]
+    among = (answered, answered & location.here[worded], *(pool[worded] for pool in pools.notes))
     counts = (CANDIDATES, CANDIDATES // 2, *[4 * NOTES] * len(pools.notes))
-    rare, worded = _holding_rare_words(query), rough > 0
-    rows = [rare]
+    rows = [rare := _holding_rare_words(query)]
     for pool, count in zip(among, counts, strict=True):
-        rows.append((some := np.flatnonzero(pool & worded))[largest(rough[some], count)])
-    for pool, count in ((pools.answered, CANDIDATES // 2), (np.logical_or.reduce(pools.notes), 4 * NOTES)):
-        rows.append(corpus.scan.nearest(query.vectors[:1], pool & cases.leading, count))
+        rows.append(worded[(some := np.flatnonzero(pool))[largest(rough[some], count)]])
+    rows += query.stats.corpus.scan.nearest(
+        query.vectors[0], [(pools.answered_leads, CANDIDATES // 2), (pools.noted_leads, 4 * NOTES)]
+    )
     hits = _score(query, location, cases, pools, np.concatenate(rows), rare).best_first()
 
     fixes, best = hits[hits.solutions >= 0], hits.matches.max(initial=0)
@@ -210,9 +214,8 @@ def _length_power(query: ParsedQuery) -> float:
 def _holding_rare_words(query: ParsedQuery) -> np.ndarray:
     stats, terms = query.stats, [without_zeros(keyword.term) for keyword in query.keywords]
     rare = [term for term in terms if 0 < stats.frequency(term) <= RARE] if len(terms) <= FEW_WORDS else []
-    worded = np.flatnonzero(query.rough > 0) if rare else np.zeros(0, int)
-    holders = stats.corpus.terms.matrix[worded][:, [stats.corpus.terms.numbers[term] for term in rare]].sum(axis=1)
-    return worded[(holders > 0) & stats.visible[worded]]
+    holders = np.unique(stats.corpus.terms.by_term[:, [stats.corpus.terms.numbers[term] for term in rare]].indices)
+    return holders[(query.rough[holders] > 0) & stats.visible[holders]]
 
 
 def _case_rows(cases: Cases, rows: np.ndarray) -> np.ndarray:

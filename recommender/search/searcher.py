@@ -130,6 +130,7 @@ class Searcher:
         self._snapshot, self._corpus, self.cases, self._marks = snapshot, corpus, cases, marks
         self._glossary = Glossary.of(snapshot.glossary)
         self.stats = lru_cache(KEPT_STATS)(lambda tenants: CorpusStats.of(corpus, tenants))
+        self._pools = lru_cache(KEPT_STATS)(lambda stats, *period: Pools.of(corpus, cases, stats.during(*period)))
 
     @classmethod
     def of(cls, snapshot: "Snapshot", previous: "Searcher | None" = None) -> "Searcher":
@@ -184,7 +185,7 @@ class Searcher:
         stats = self._stats(query, tenants)
         parsed = ParsedQuery.of(query.text, stats, self._glossary, self._snapshot.encoder())
         now, location = query.until or stats.as_of, stats.locate(query.funcloc, query.text)
-        earlier = stats.visible & self._corpus.between(None, now)
+        earlier = stats.during(None, now)
         return parsed, *drafts.compare(parsed, location, self.cases, earlier, np.datetime64(now, "s"))
 
     def rank(self, query: Query, tenants: Tenants = None) -> Ranking:
@@ -201,8 +202,7 @@ class Searcher:
 
     def _prepare(self, query: Query, tenants: Tenants) -> tuple[Grouper, Pools]:
         stats = self._stats(query, tenants)
-        wanted = stats.visible & self._corpus.between(query.since, query.until)
-        return Grouper(stats, self.cases, self._marks), Pools.of(self._corpus, self.cases, wanted)
+        return Grouper(stats, self.cases, self._marks), self._pools(stats, query.since, query.until)
 
     def _history(self, query: Query, tenants: Tenants) -> Answer | None:
         """Return the history of the equipment that the query names. Words that only look like a tag have none."""

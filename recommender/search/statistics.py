@@ -26,9 +26,11 @@ class TermStats:
         return cls(frequencies, idf, np.maximum(postings.matrix @ idf, 1e-6))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CorpusStats:
     corpus: Corpus
+    allowed: np.ndarray
+    """Which tenants are visible."""
     visible: np.ndarray
     terms: TermStats
     words: TermStats
@@ -50,15 +52,25 @@ class CorpusStats:
         latest = np.full(len(allowed), np.datetime64(datetime.min, "s"))
         np.maximum.at(latest.view(np.int64), corpus.tenants[past], corpus.times[past].view(np.int64))
         return cls(
-            corpus, visible, TermStats.of(corpus.terms, visible), words, wording, np.cumsum([0, *counts]), latest
+            corpus,
+            allowed,
+            visible,
+            TermStats.of(corpus.terms, visible),
+            words,
+            wording,
+            np.cumsum([0, *counts]),
+            latest,
         )
 
     @property
     def as_of(self) -> datetime:
         """The time of the latest visible record, or today's start if there is none."""
-        times = self.latest[self.corpus.tenants[self.visible]]
-        known = len(times) and times.max().item() > datetime.min
-        return times.max().item() if known else datetime.combine(date.today(), time.min)
+        latest = self.latest[self.allowed].max(initial=np.datetime64(datetime.min, "s")).item()
+        return latest if latest > datetime.min else datetime.combine(date.today(), time.min)
+
+    def during(self, since: datetime | None, until: datetime | None) -> np.ndarray:
+        """Return which records are visible and of this time."""
+        return self.visible & self.corpus.between(since, until)
 
     def frequency(self, term: str) -> float:
         number = self.corpus.terms.numbers.get(term)

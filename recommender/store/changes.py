@@ -27,7 +27,8 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
 
     A link that came and went again is not listed.
     """
-    events = net(tables.read("changes", tenant_id=history["tenant_id"].unique()), run)
+    events = tables.read("changes", tenant_id=history["tenant_id"].unique())
+    events = net(events[events["run"] <= tables.manifest.run], run)  # An unfinished run has no number yet.
     events = events.sort_values(["change", "key"], ascending=[False, True], ignore_index=True)
     records = history.assign(number=source_ids(history)).set_index("key")[["number", "chain_id", "text"]]
     solutions, problems = (
@@ -40,6 +41,6 @@ def since_run(tables: Tables, history: pd.DataFrame, run: int) -> pd.DataFrame:
 
 def net(events: pd.DataFrame, since: int) -> pd.DataFrame:
     """Return each pair's net change after run `since`. Its events alternate, so an odd number leaves the last."""
-    events = events[events["run"] > since].sort_values("run")
+    events = events[events["run"] > since].sort_values(["run", "revision"])
     odd = events.groupby(_PAIR)["run"].transform("size") % 2 == 1
     return events[odd].drop_duplicates(_PAIR, keep="last")

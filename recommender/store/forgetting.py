@@ -177,6 +177,10 @@ def erase(change: Transaction, snapshot: Snapshot, to_erase: pd.DataFrame, *, or
     if orphans:
         change.append("orphans", left[among(keys(left["tenant_id"], left["linked_to"]), to_erase["key"])])
     change.set(tenants=sorted(left["tenant_id"].unique()), evidence="")  # That model holds a sample of records.
+    seen = {
+        tenant: each for tenant, each in change.manifest.linked_tenants.items() if tenant in change.manifest.tenants
+    }
+    change.set(linked_tenants=seen, outdated_tenants=[], unfinished={})  # The next run starts over.
     return links
 
 

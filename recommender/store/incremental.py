@@ -7,7 +7,7 @@ from recommender.enrich.citations import find_citations
 from recommender.linking.labels import NONE
 from recommender.linking.slices import MAX_DECISIONS
 from recommender.logs.log import PROBLEM, SOLUTION, keys, source_ids
-from recommender.store.history import rows_of, unseen_records
+from recommender.store.history import rows_of
 from recommender.store.schema import EVIDENCE, RECORD_NAMES, SCHEMAS, TIMES, among, problem_keys
 from recommender.store.tables import Tables
 from rerank.linkage.blocks import RECENT, UNRESOLVED
@@ -16,26 +16,37 @@ from rerank.linkage.scored import Candidates, ScoredPairs
 from rerank.records import DAY_HOURS, Pairs, Slice
 
 
-def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFrame, window: float) -> pd.DataFrame:
-    """Return the records that a run needs, in three widening sets.
-
-    A `fresh` record has changed, or has other candidates now. The link of an `affected` one may move because of that.
-    The rest are their rivals and candidates, and the solutions that people have decided on.
-    """
-    changed = unseen_records(tables.manifest, records, decisions)
+def touched(tables: Tables, records: pd.DataFrame, changed: pd.Series, window: float) -> pd.Series:
+    """Return which records are among the `changed` ones, or have other candidates because of them."""
+    if changed.all() or not changed.any():
+        return changed
     solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
-    chains = keys(records["tenant_id"], records["chain_id"])
-    changed |= solution & among(chains, chains[changed])
+    chains, arrived = (
+        keys(records["tenant_id"], records["chain_id"]),
+        problem & changed & tables.manifest.unseen(records),
+    )
+    changed = changed | (solution & among(chains, chains[changed]))
 
     considered = tables.read("candidates", ["key", "tenant_id", "problem_id"], problem_id=records["record_id"][changed])
     fresh = changed | among(records["key"], considered["key"][among(problem_keys(considered), records["key"][changed])])
     dated = records["datetime"] == records["datetime"].dt.normalize()
-    arrived = problem & tables.manifest.unseen(records)
     fresh |= solution & _near(records, arrived, DAY_HOURS / 2, window + DAY_HOURS)
     fresh |= solution & dated & _near(records, arrived, DAY_HOURS, 0)
-    citing, cited = _citations(records, solution & _near(records, fresh, DAY_HOURS, np.inf), problem)
-    fresh.loc[citing[changed[cited].to_numpy()]] = True
+    citing, _ = _citations(records, solution & _near(records, fresh, DAY_HOURS, np.inf), problem & changed)
+    fresh.loc[citing] = True
+    return fresh
 
+
+def around(
+    tables: Tables, records: pd.DataFrame, fresh: pd.Series, decisions: pd.DataFrame, window: float
+) -> pd.DataFrame:
+    """Return the records that a run needs, in three widening sets.
+
+    A `fresh` record is scored again. The link of an `affected` one may move because of that. The rest are their rivals
+    and candidates, and the solutions that people have decided on.
+    """
+    solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
+    chains = keys(records["tenant_id"], records["chain_id"])
     linkable = fresh & (solution | problem)
     recent = _beside(records, linkable, RECENT) & _near(records, linkable, window + DAY_HOURS, window + DAY_HOURS)
     affected = fresh | (solution & recent)
@@ -46,7 +57,7 @@ def around_changes(tables: Tables, records: pd.DataFrame, decisions: pd.DataFram
     )
     said = decisions.sort_values("order").groupby("tenant_id").tail(MAX_DECISIONS)
     needed = affected | recent | _latest(records, waiting, UNRESOLVED) | among(records["key"], said["key"])
-    needed.loc[cited] = True
+    needed.loc[_citations(records, solution & fresh, problem)[1]] = True
     theirs = tables.read("candidates", ["tenant_id", "problem_id"], key=records["key"][affected])
     needed |= among(records["key"], problem_keys(theirs))
     needed |= among(records["key"], links["key"][among(problem_keys(links), records["key"][needed])])

@@ -1,39 +1,47 @@
-"""The run at the end of a shift: links what is new, and commits it with the changes that it makes."""
+"""The run at the end of a shift: links what is new, and commits it with the changes that it makes.
+
+Linking a large store afresh is a series of such commits, each for a chunk of its records.
+"""
 
 import shutil
 import uuid
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from index.progress import Progress
+from index.memory import release_unused
+from index.progress import Progress, silent
 from recommender.folders import flush
 from recommender.kinds import ROLES
 from recommender.linking import rerankers
 from recommender.linking.chains import form_chains
 from recommender.linking.labels import Labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
-from recommender.linking.slices import clock, make_slices
+from recommender.linking.slices import clock, make_slices, with_vectors
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM, SOLUTION, TYPES
 from recommender.store import changes, forgetting, incremental
 from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored_vectors
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
+from recommender.store.plan import Plan, make_plan
 from recommender.store.results import Run
-from recommender.store.schema import RECORD_NAMES, among, now
+from recommender.store.schema import RECORD_NAMES, among
 from recommender.store.snapshot import Snapshot
 from recommender.store.suspects import update_suspects
 from recommender.store.tables import Tables
-from recommender.store.transaction import transaction
+from recommender.store.transaction import Transaction, transaction
 from rerank.linkage import storage
+from rerank.linkage.blocks import bounded
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import ScoredPairs
-from rerank.models.reranker import Blend, Reranker
+from rerank.models.folder import Context
+from rerank.models.reranker import MAX_TOKENS, Blend, Reranker
 from rerank.records import Slice
 
-REFIT_AT = 0.1
-"""The evidence is learnt afresh when this share of the solutions is new to it. So each record pays for that once."""
+_OPEN = ("linked", "review", "unlinked")
 
 
 @dataclass(frozen=True)
@@ -51,76 +59,118 @@ def link(
 
     A caller who sees only some tenants links those alone. The linker is still fitted to all.
     """
-    manifest, tables = snapshot.manifest, snapshot.tables
-    own = set(manifest.tenants) if visible is None else visible & set(manifest.tenants)
-    decisions = tables.read("decisions")
-    news = tables.read("records", ["key", "tenant_id", "type", "revision"], after=manifest.linked)
-    news = pd.concat([news, decisions.assign(type=SOLUTION)[news.columns]], ignore_index=True)
-    news = news[manifest.unseen(news) & news["tenant_id"].isin(own)]
-    anew = refit or settings != manifest.settings or (not manifest.evidence and manifest.fitted > 0)
-    overdue = not own.isdisjoint(manifest.outdated_tenants)
-    if not (len(news) or anew or overdue):
-        return Run(manifest.run, ran=False)
-    unfitted = manifest.unfitted + news["key"][news["type"] == SOLUTION].nunique()
-    refit = refit or not manifest.evidence or settings.window != manifest.settings.window
-    refit = refit or unfitted >= REFIT_AT * manifest.fitted
-    everything = anew or refit or overdue
-
-    reranker = _reranker(snapshot, settings, everything)
+    if not (plan := make_plan(snapshot, settings, refit, visible)):
+        return Run(snapshot.manifest.run, ran=False)
+    reranker = _reranker(snapshot, plan)
     context = reranker.context if reranker else "none"
-    whole = _records(tables, None if refit else own if everything else set(news["tenant_id"]), context)
-    records = whole if everything else incremental.around_changes(tables, whole, decisions, settings.window)
-    records = records.assign(**{name: records[name] & records["tenant_id"].isin(own) for name in ("fresh", "affected")})
-    records, labels = labelled(records, decisions, tables.read("orphans")["key"])
-    slices = make_slices(records, labels, stored_vectors(tables, records), context, progress)
-    slices = slices if everything else [_with_arrivals(part, whole) for part in slices]
-    linker = _linker(snapshot, slices, settings.window, refit, progress)
-    rewrites, blend = _predict(
-        tables, records, labels, [part for part in slices if part.tenant in own], linker, reranker, progress
+    records = _records(snapshot.tables, None if plan.refit else plan.tenants, context)
+    tables, weighed, events = snapshot.tables, [], []
+    whole = _Selection.of(tables, records, plan, context) if plan.refit else None
+    linker = (
+        _fitted(whole, settings.window, progress) if whole else storage.load(tables.folder / tables.manifest.evidence)
     )
+    solutions = sum(len(part.solutions) for part in whole.slices) if whole else 0
+    chunks = plan.chunks(records := records if plan.is_for_all else records[records["tenant_id"].isin(plan.own)])
+    whole = whole if plan.is_for_all and len(chunks) == 1 else None
 
-    links = tables.read("links", key=records["key"][~among(records["key"], rewrites["links"].keys)])
-    proposals = proposed(records, labels, pd.concat([links, rewrites["links"].rows]))
-    standing = form_chains(records, labels, proposals, settings.threshold)
-    events = changes.between(tables, records.assign(**standing)[records["affected"]])
-    with transaction(snapshot.folder) as change:
-        evidence = _saved(snapshot, linker) if refit else manifest.evidence
-        for table, rewrite in rewrites.items():
-            if everything:
-                change.drop(table) if visible is None else change.delete(table, "tenant_id", own)
-            else:
-                change.delete(table, "key", rewrite.keys)
-            change.append(table, rewrite.rows)
-        if not manifest.evidence and manifest.fitted:  # A store of format 1 has none.
-            update_suspects(change)
-        change.append("changes", events.assign(run=manifest.run + 1))
-        change.set(run=manifest.run + 1, run_time=now().isoformat(), settings=settings)
-        if visible is None:
-            change.set(linked=manifest.revision, linked_tenants={}, outdated_tenants=[])
+    for done, chunk in enumerate(chunks):
+        changed = plan.changed(records) if done == 0 else pd.Series(False, records.index)
+        fresh = chunk.due | (incremental.touched(tables, records, changed, settings.window) & ~chunk.later)
+        if fresh.all():
+            selection = whole or _Selection.of(tables, records, plan, context)
         else:
-            outdated = set(manifest.tenants if anew or refit else manifest.outdated_tenants) - own
-            seen = manifest.linked_tenants | dict.fromkeys(own, manifest.revision)
-            change.set(linked_tenants=seen, outdated_tenants=sorted(outdated))
-        fitted = sum(len(part.solutions) for part in slices) if refit else manifest.fitted
-        if everything and visible is None:
-            change.set(blend={"scores": blend.scores, "bias": blend.bias, "features": blend.features} if blend else {})
-        change.set(evidence=evidence, fitted=fitted, unfitted=0 if refit else unfitted)
+            needed = incremental.around(tables, records, fresh, plan.decisions, settings.window)
+            selection = _Selection.of(tables, needed, plan, context, records)
+        reranker = reranker and replace(reranker, max_tokens=MAX_TOKENS / len(chunks))
+        rewrites, blend = _predict(selection, linker, reranker, progress if len(chunks) == 1 else silent)
+        standing = _standing(selection, rewrites["links"], settings.threshold)
+        with transaction(snapshot.folder) as change:
+            if done == 0:
+                _begin(change, plan, blend)
+                if plan.refit:
+                    change.set(evidence=_saved(snapshot, linker), fitted=solutions, unfitted=0)
+            _write(change, rewrites, alone=plan.starts_over and plan.is_for_all and bool(fresh.all()))
+            moves = changes.between(tables, standing[standing["affected"]]).assign(run=snapshot.manifest.run + 1)
+            change.append("changes", moves)
+            change.set(**plan.reached(change.manifest, chunk))
+        _note_in_ledger(change, moves, snapshot.manifest.run + 1)
+        tables, reranker = Tables(snapshot.folder, change.manifest), reranker and replace(reranker, blend=blend)
+        weighed.append(standing["key"][standing["fresh"] & standing["link_status"].isin(_OPEN)])
+        events.append(moves[["key", "problem_id", "change", "run"]].assign(revision=change.revision))
+        if len(chunks) > 1:
+            release_unused()
+            progress("apply", done + 1, len(chunks))
 
-    handed_out = events[(events["change"] == changes.ADDED) & (events["reason"] != ACCEPTED_REASON)]
-    if (ledger := Ledger.of(snapshot.folder)).folder.exists():
-        ledger.add(change.revision, Entry(manifest.run + 1, [], forgetting.of_links(handed_out).to_numpy().tolist()))
-
-    weighed = records[records["fresh"] & standing["link_status"].isin(["linked", "review", "unlinked"])]
-    added, withdrawn = (int((events["change"] == kind).sum()) for kind in (changes.ADDED, changes.WITHDRAWN))
-    return Run(manifest.run + 1, True, refit, len(weighed), added, withdrawn)
+    kinds = changes.net(pd.concat(events, ignore_index=True), since=0)["change"]
+    added, withdrawn = (int((kinds == kind).sum()) for kind in (changes.ADDED, changes.WITHDRAWN))
+    return Run(snapshot.manifest.run + 1, True, plan.refit, pd.concat(weighed).nunique(), added, withdrawn)
 
 
-def _reranker(snapshot: Snapshot, settings: Settings, everything: bool) -> Reranker | None:
+@dataclass(frozen=True)
+class _Selection:
+    """Some stored records, each marked as `fresh` and `affected` or not, with their slices. Those have no vectors."""
+
+    tables: Tables
+    records: pd.DataFrame
+    labels: Labels
+    context: Context
+    whole: pd.DataFrame | None
+    """All the records of their tenants, if these are only some."""
+
+    @classmethod
+    def of(
+        cls, tables: Tables, records: pd.DataFrame, plan: Plan, context: Context, whole: pd.DataFrame | None = None
+    ) -> Self:
+        return cls(tables, *labelled(records, plan.decisions, tables.read("orphans")["key"]), context, whole)
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        slices = make_slices(self.records, self.labels, None, self.context, silent)
+        return slices if self.whole is None else [_with_arrivals(part, self.whole) for part in slices]
+
+    def embedded(self, slices: list[Slice]) -> list[Slice]:
+        rows = [side.rows for part in slices for side in (part.solutions, part.problems)]
+        vectors = stored_vectors(self.tables, self.records.take(np.concatenate(rows)))
+        return [with_vectors(part, vectors) for part in slices]
+
+
+def _reranker(snapshot: Snapshot, plan: Plan) -> Reranker | None:
     """Return this run's reranker. A shift has too few pairs to calibrate one on, and takes the stored blend."""
+    settings = plan.settings
     reranker = rerankers.choose(settings.rerank, snapshot.folder / settings.model if settings.model else None)
-    if not reranker or reranker.blend or everything or not (kept := snapshot.manifest.blend):
+    if not reranker or reranker.blend or plan.starts_over or not (kept := snapshot.manifest.blend):
         return reranker
     return replace(reranker, blend=Blend(tuple(kept["scores"]), 0, kept["bias"], tuple(kept["features"])))
+
+
+def _standing(selection: _Selection, links: _Rewrite, threshold: float) -> pd.DataFrame:
+    """Return the records with their link columns, once the stored links have given way to these."""
+    records, labels = selection.records, selection.labels
+    kept = selection.tables.read("links", key=records["key"][~among(records["key"], links.keys)])
+    proposals = proposed(records, labels, pd.concat([kept, links.rows]))
+    return records.assign(**form_chains(records, labels, proposals, threshold))
+
+
+def _begin(change: Transaction, plan: Plan, blend: Blend | None) -> None:
+    """Store what holds for the whole run: its settings, and the weights that the reranker has earned."""
+    if not plan.manifest.evidence and plan.manifest.fitted:  # A store of format 1 has none.
+        update_suspects(change)
+    change.set(settings=plan.settings, unfitted=plan.unfitted)
+    if plan.starts_over and plan.is_for_all:
+        change.set(blend={"scores": blend.scores, "bias": blend.bias, "features": blend.features} if blend else {})
+
+
+def _write(change: Transaction, rewrites: dict[str, _Rewrite], *, alone: bool) -> None:
+    """Replace the rows of the records that have moved. If these rows are to stand `alone`, new tables hold them."""
+    for table, rewrite in rewrites.items():
+        change.drop(table) if alone else change.delete(table, "key", rewrite.keys)
+        change.append(table, rewrite.rows)
+
+
+def _note_in_ledger(change: Transaction, moves: pd.DataFrame, run: int) -> None:
+    handed_out = moves[(moves["change"] == changes.ADDED) & (moves["reason"] != ACCEPTED_REASON)]
+    if (ledger := Ledger.of(change.folder)).folder.exists():
+        ledger.add(change.revision, Entry(run, [], forgetting.of_links(handed_out).to_numpy().tolist()))
 
 
 def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context: str) -> pd.DataFrame:
@@ -142,11 +192,10 @@ def _with_arrivals(part: Slice, whole: pd.DataFrame) -> Slice:
     return replace(part, arrivals=np.sort(clock(times)[0]))
 
 
-def _linker(snapshot: Snapshot, slices: list[Slice], window: float, refit: bool, progress: Progress) -> Linker | None:
-    """Load the stored linker, or with `refit` fit one. There is none until a tenant has both problems and solutions."""
-    if not refit:
-        return storage.load(snapshot.folder / snapshot.manifest.evidence)
-    return Linker.fit(slices, window, progress) if slices else None
+def _fitted(whole: _Selection, window: float, progress: Progress) -> Linker | None:
+    """Fit a linker. There is none until a tenant has both problems and solutions."""
+    sample = bounded(whole.slices)
+    return Linker.fit(whole.embedded(sample), window, progress) if sample else None
 
 
 def _saved(snapshot: Snapshot, linker: Linker | None) -> str:
@@ -160,21 +209,15 @@ def _saved(snapshot: Snapshot, linker: Linker | None) -> str:
 
 
 def _predict(
-    tables: Tables,
-    records: pd.DataFrame,
-    labels: Labels,
-    slices: list[Slice],
-    linker: Linker | None,
-    reranker: Reranker | None,
-    progress: Progress,
+    selection: _Selection, linker: Linker | None, reranker: Reranker | None, progress: Progress
 ) -> tuple[dict[str, _Rewrite], Blend | None]:
-    fresh = records["fresh"].to_numpy()
-    affected = records["affected"].to_numpy()
+    tables, records, labels, slices = selection.tables, selection.records, selection.labels, selection.slices
+    fresh, affected = records["fresh"].to_numpy(), records["affected"].to_numpy()
     earlier = incremental.read(tables, records)
     predictions: list[ScoredPairs] = []
     blend = None
     if linker and slices:
-        new = [fresh[part.solutions.rows] for part in slices]
+        slices, new = selection.embedded(slices), [fresh[part.solutions.rows] for part in slices]
         predictions = linker.update(slices, [incremental.within(part, earlier) for part in slices], new, progress)
         if reranker:
             predictions, blend = reranker.rerank(predictions, progress, new)

@@ -78,7 +78,9 @@ class Manifest:
     linked_tenants: dict[str, int] = field(default_factory=dict)
     """The later ones that runs for some tenants alone have seen."""
     outdated_tenants: list[str] = field(default_factory=list)
-    """Those whose next run links everything, since the linker has changed in a run for others."""
+    """Those that are not yet linked afresh with the present linker and settings."""
+    unfinished: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For those of them that a run has begun: the `revision` that it saw, and the second `until` which it has come."""
     settings: Settings = Settings()
     evidence: str = ""
     """The file of the evidence model."""

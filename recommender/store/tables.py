@@ -20,8 +20,8 @@ from recommender.store.manifest import FORMAT_VERSION, Manifest, Pin, read_manif
 from recommender.store.schema import SCHEMAS, among, with_new_columns
 
 TABLES_FOLDER = "tables"
-LONGEST_LIST = 2000
-"""More values than this make a filter slower than reading everything."""
+SHORT_LIST, ROWS_PER_VALUE = 2000, 8
+"""A longer list of values makes a filter slower than reading everything, unless the table has so many rows for each."""
 ROWS_PER_PART = 200_000
 """A table is copied in parts of about 250 MB."""
 
@@ -42,16 +42,16 @@ class Where:
     after: int = 0
     """Only rows of a later revision."""
 
-    def expression(self) -> Any:
+    def expression(self, longest: int) -> Any:
         from lancedb.expr import col
 
-        short = [col(name).isin(list(values)) for name, values in self._lists() if len(values) <= LONGEST_LIST]
+        short = [col(name).isin(list(values)) for name, values in self._lists() if len(values) <= longest]
         return reduce(and_, short, col("revision") > self.after)
 
-    def narrowed(self, rows: pa.Table) -> pa.Table:
+    def narrowed(self, rows: pa.Table, longest: int) -> pa.Table:
         """Filter rows by the lists that are too long for `expression`."""
         for name, values in self._lists():
-            if len(values) > LONGEST_LIST:
+            if len(values) > longest:
                 rows = rows.filter(among(rows[name].to_pandas(), list(values) if isinstance(values, Set) else values))
         return rows
 
@@ -117,8 +117,12 @@ class Tables:
 
     def _selected(self, table: str, columns: list[str], where: Where) -> pa.Table:
         with self._pinned(table) as pinned:
-            query = pinned.search().where(where.expression()).select(list(dict.fromkeys([*columns, *where.among])))
-            return where.narrowed(query.limit(None).to_arrow()).select(columns)
+            longest, needed = (
+                max(SHORT_LIST, pinned.count_rows() // ROWS_PER_VALUE),
+                dict.fromkeys([*columns, *where.among]),
+            )
+            query = pinned.search().where(where.expression(longest)).select(list(needed))
+            return where.narrowed(query.limit(None).to_arrow(), longest).select(columns)
 
     def parts(self, table: str) -> Iterator[pa.Table]:
         """Yield every row and column of a table in parts, without holding them all."""

@@ -27,7 +27,7 @@ from recommender.folders import cause, flush, is_full
 from recommender.store.ledger import Ledger
 from recommender.store.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
-from recommender.store.tables import LONGEST_LIST, TABLES_FOLDER, Tables, connect, open_latest
+from recommender.store.tables import TABLES_FOLDER, Tables, connect, open_latest
 
 WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
 """The seconds that a writer waits for each lock."""
@@ -78,6 +78,7 @@ COMPACT_EVERY = 50
 """Commits. Each leaves a small file in the tables that it touches."""
 ROWS_PER_FILE = 20_000
 """Compaction leaves a file of this many rows alone. LanceDB's million would have it copy the whole store each time."""
+VALUES_PER_DELETE = 50_000
 KEPT_FOR_READERS = timedelta(hours=1)
 
 _FOR_EVER = timedelta(days=10_000)
@@ -142,8 +143,8 @@ class Transaction:
 
         if table in self.manifest.tables and len(values):
             opened, listed = self._open(table), list(values)
-            for start in range(0, len(listed), LONGEST_LIST):
-                opened.delete(col(column).isin(listed[start : start + LONGEST_LIST]))
+            for start in range(0, len(listed), VALUES_PER_DELETE):
+                opened.delete(col(column).isin(listed[start : start + VALUES_PER_DELETE]))
             self._pin(table, opened)
 
     def drop(self, table: str) -> None:

@@ -75,7 +75,7 @@ class Comparer:
         part = self.part
         if association and association is not self._association:
             self._association, self._associated = association, self.texts.associated(association)
-            self.sources["association"] = self.generator.by_association(self._associated)
+            self.sources["association"] = self.generator.by_association(self._associated.similarity)
         associated = self._associated if association else None
         self.sources["chain"] = self.generator.by_steps(steps)
         candidates = Pairs.union(self._known, *self.sources.values())

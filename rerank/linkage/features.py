@@ -3,7 +3,7 @@
 A link must not be evidence for itself. So time is cut into folds, and a solution is scored by a fit to the other folds.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Self
 
@@ -46,6 +46,11 @@ class Features:
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
         return type(self)(*(getattr(self, view.name)[chosen] for view in fields(self)))
+
+    def sharing(self, stacked: Self) -> Self:
+        """Return these records with their dense arrays as views of a stack that starts with them."""
+        dense = (view.name for view in fields(self) if not sparse.issparse(getattr(self, view.name)))
+        return replace(self, **{name: getattr(stacked, name)[: len(self)] for name in dense})
 
     @classmethod
     def stack(cls, some: list[Self]) -> Self:

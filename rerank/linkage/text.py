@@ -1,7 +1,7 @@
 """Evidence from text. Each similarity is measured against what its two records score with anything at all."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -19,48 +19,79 @@ LEVEL_PSEUDO_COUNTS = 4
 """Draws a record's level towards the common one. In a tiny log, its level would otherwise be its link's similarity."""
 
 
+@dataclass(frozen=True)
 class Similarity:
-    """The inner product of `left`, the solutions, and `right`, the problems.
+    """The inner product of `left`, the solutions, and `right`, the problems, as a standard score."""
 
-    Each ends in its reference sample, of the sizes `sample`.
-    `root` takes the square root, which evens out the long tail of a lexical overlap.
-    """
-
-    def __init__(self, left: Matrix, right: Matrix, sample: tuple[int, int], *, root: bool = False) -> None:
-        self.left, self.right, self._root = left, right, root
-        ours, theirs = slice(-sample[0], None), slice(-sample[1], None)
-        self.raw = across = self._shaped(products(left, right[theirs]))
-        """Every solution against the sampled problems, before it is standardised."""
-        down = across.T if left is right else self._shaped(products(left[ours], right))
-        self._measure(across, down, ours, theirs)
-        rows, columns = np.arange(left.shape[0])[:, None], np.arange(right.shape[0])
-        self.across = self._standardised(across, rows, columns[theirs])
-        """Every solution against the sampled problems."""
-        self.down = self._standardised(down, rows[ours], columns).T
-        """Every problem against the sampled solutions."""
+    left: Matrix
+    right: Matrix
+    root: bool
+    """Whether the square root is taken, which evens out the long tail of a lexical overlap."""
+    levels: tuple[np.ndarray, np.ndarray]
+    """Each record's share of a pair's mean, for `left` and for `right`."""
+    spreads: tuple[np.ndarray, np.ndarray]
+    """Its share of a pair's standard deviation."""
 
     def scores(self, pairs: Pairs) -> np.ndarray:
-        raw = self._shaped(paired_products(self.left, self.right, pairs.solutions, pairs.problems))
-        return self._standardised(raw, pairs.solutions, pairs.problems)
+        raw = paired_products(self.left, self.right, pairs.solutions, pairs.problems)
+        return self.standardised(np.sqrt(raw) if self.root else raw, pairs.solutions, pairs.problems)
 
-    def _shaped(self, raw: np.ndarray) -> np.ndarray:
-        return np.sqrt(raw) if self._root else raw
+    def standardised(self, raw: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        scores = raw - self.levels[0][rows]
+        scores -= self.levels[1][columns]
+        scores /= self.spreads[0][rows] * self.spreads[1][columns]
+        return scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)
 
-    def _standardised(self, raw: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        centred = raw - self._row_levels[rows] - self._column_levels[columns]
-        return np.clip(centred / (self._row_spreads[rows] * self._column_spreads[columns]), -MAX_SCORE, MAX_SCORE)
 
-    def _measure(self, across: np.ndarray, down: np.ndarray, ours: slice, theirs: slice) -> None:
-        """Set each record's mean similarity with the sample, and its share of a pair's standard deviation."""
-        among = across[ours]
+@dataclass(frozen=True)
+class SampledSimilarity:
+    """A similarity, with the values against the reference sample that it was measured on. They take the memory."""
+
+    similarity: Similarity
+    raw_across: np.ndarray
+    """(solutions, sampled problems)"""
+    raw_down: np.ndarray
+    """(sampled solutions, problems)"""
+
+    @classmethod
+    def measure(cls, left: Matrix, right: Matrix, sample: tuple[int, int], *, root: bool = False) -> Self:
+        """Measure a similarity on the last rows of `left` and `right`, which are samples of the sizes `sample`."""
+
+        def raw(some: Matrix, others: Matrix) -> np.ndarray:
+            return np.sqrt(products(some, others)) if root else products(some, others)
+
+        ours, theirs = slice(-sample[0], None), slice(-sample[1], None)
+        across = raw(left, right[theirs])
+        down, among = across.T if left is right else raw(left[ours], right), across[ours]
         column_trust, row_trust = (count / (count + LEVEL_PSEUDO_COUNTS) for count in among.shape)
-        self._row_levels = row_trust * (across.mean(axis=1) - among.mean())
-        self._column_levels = column_trust * (down.mean(axis=0) - among.mean()) + among.mean()
+        row_levels = row_trust * (across.mean(axis=1) - among.mean())
+        column_levels = column_trust * (down.mean(axis=0) - among.mean()) + among.mean()
         floor = 0.1 * among.std() + 1e-3
         rows, columns = np.sqrt(across.std(axis=1) + floor), np.sqrt(down.std(axis=0) + floor)
-        centred = among - self._row_levels[ours, None] - self._column_levels[theirs]
+        centred = among - row_levels[ours, None] - column_levels[theirs]
         scale = max((centred / (rows[ours, None] * columns[theirs])).std(), 0.1)
-        self._row_spreads, self._column_spreads = rows * scale, columns
+        return cls(Similarity(left, right, root, (row_levels, column_levels), (rows * scale, columns)), across, down)
+
+    @property
+    def across(self) -> np.ndarray:
+        """The scores of every solution against the sampled problems."""
+        rows, sampled = self.raw_across.shape
+        return self.similarity.standardised(self.raw_across, np.arange(rows)[:, None], np.arange(-sampled, 0))
+
+    @property
+    def down(self) -> np.ndarray:
+        """The scores of every problem against the sampled solutions."""
+        sampled, columns = self.raw_down.shape
+        return self.similarity.standardised(self.raw_down, np.arange(-sampled, 0)[:, None], np.arange(columns)).T
+
+
+@dataclass(frozen=True)
+class Associated:
+    """What an association adds to the comparison of a slice."""
+
+    similarity: Similarity
+    hubness: tuple[np.ndarray, np.ndarray]
+    """Of the solutions and of the problems, with the association counted in."""
 
 
 FUNCLOC_FEATURES = ("same funcloc", "nested funcloc", "bias")
@@ -128,30 +159,41 @@ class TextComparer:
     """Compares the solutions of one slice with its problems, with each other and with a reference sample."""
 
     def __init__(self, solutions: Features, problems: Features, sample: ReferenceSample) -> None:
-        self.solutions, self.problems, self._sample = solutions, problems, sample
+        self._sample, self._size = sample, (size := (len(sample.solutions), len(sample.problems)))
         self._left = left = Features.stack([solutions, sample.solutions])
         self._right = right = Features.stack([problems, sample.problems])
-        self._size = size = (len(sample.solutions), len(sample.problems))
-        self._with_problems = at_once(*_similarities(left, right, size, ("words", "tags")))
-        self._with_solutions = at_once(*_similarities(left, left, (size[0], size[0]), ("words",)))
-        self._scored, self._scores = np.zeros(0, int), np.zeros((len(self._with_problems) + 2, 0), np.float32)
+        self.solutions, self.problems = solutions.sharing(left), problems.sharing(right)
+        self._scored, self._scores = np.zeros(0, int), np.zeros((6, 0), np.float32)
 
-    def associated(self, association: Association) -> Similarity:
+        measured = at_once(*_similarities(left, right, size, ("words", "tags")))
+        self._with_problems, weighted = (
+            [each.similarity for each in measured],
+            list(zip(HUB_WEIGHTS, measured, strict=False)),
+        )
+        self._matches: list[Matrix] = at_once(
+            lambda: sum(weight * each.across for weight, each in weighted),
+            lambda: sum(weight * each.down for weight, each in weighted),
+        )
+
+        measured = at_once(*_similarities(left, left, (size[0], size[0]), ("words",)))
+        self._with_solutions = [each.similarity for each in measured]
+        self._usual_steps = np.log(np.exp(_step_match([each.across for each in measured])).mean(axis=1).clip(1))
+        self._apart = np.abs(solutions.hours[:, None] - sample.solutions.hours) > RECURRING_HOURS
+        self._recurrences = measured[1].raw_across[: len(solutions)] ** 2 * self._apart
+        """(solutions, sampled solutions): the cosine of their spelling, where they lie far enough apart."""
+
+    def associated(self, association: Association) -> Associated:
         left, right = self._sample.summaries(self._left, self._right)
         queries, keys = at_once(partial(association.queries, left, self._left.hours), partial(association.keys, right))
-        return Similarity(queries, keys, self._size)
+        measured, (across, down) = SampledSimilarity.measure(queries, keys, self._size), self._matches
+        hubness = self._hubness(across + HUB_WEIGHTS[-1] * measured.across, down + HUB_WEIGHTS[-1] * measured.down)
+        return Associated(measured.similarity, hubness)
 
-    def pair_features(self, pairs: Pairs, associated: Similarity | None, relations: np.ndarray) -> np.ndarray:
+    def pair_features(self, pairs: Pairs, associated: Associated | None, relations: np.ndarray) -> np.ndarray:
         """Return (pairs, `PAIR_FEATURES`)."""
-        similarities = [*self._with_problems, *([associated] if associated else [])]
-        across = self._left.hours[:, None] - self._sample.problems.hours
-        down = self._sample.solutions.hours - self._right.hours[:, None]
-        solution_hubness, problem_hubness = at_once(
-            partial(_hubness, [one.across for one in similarities], across),
-            partial(_hubness, [one.down for one in similarities], down),
-        )
+        solution_hubness, problem_hubness = associated.hubness if associated else self._hubness(*self._matches)
         meaning, spelling, words, tags, tag, number = self._kept_scores(pairs)
-        association = associated.scores(pairs) if associated else np.zeros(len(pairs))
+        association = associated.similarity.scores(pairs) if associated else np.zeros(len(pairs))
         match, there = (meaning + 2 * spelling) / 3, relations == Relation.SAME
         ours, theirs = (np.diff(some.tags.indptr) > 0 for some in (self.solutions, self.problems))
         columns = [
@@ -172,14 +214,13 @@ class TextComparer:
         It is measured against the solution's match with the sample, so a stock phrase gains nothing.
         """
         own, match = self.solutions, _step_match(at_once(*(partial(one.scores, pairs) for one in self._with_solutions)))
-        usual = np.exp(_step_match([one.across for one in self._with_solutions])).mean(axis=1).clip(1)
         number, author = _shared(own.numbers, own.numbers, pairs), _same(own.author, own.author, pairs)
-        return match - np.log(usual)[pairs.solutions] + STEP_NUMBER * number + STEP_AUTHOR * author
+        return match - self._usual_steps[pairs.solutions] + STEP_NUMBER * number + STEP_AUTHOR * author
 
     def solution_features(self, records: Records, unlinked: np.ndarray) -> np.ndarray:
         """Return (solutions, `SOLUTION_FEATURES`). `unlinked` is that of the reference sample."""
         own, sample, roles = self.solutions, self._sample, records.roles
-        spelling, apart = self._recurrences
+        spelling, apart = self._recurrences, self._apart
 
         def among(weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
             """Return the log-odds ratio of the weighted mean of `shares` against the whole sample's mean."""
@@ -188,8 +229,8 @@ class TextComparer:
                 (weights @ shares + PSEUDO_SOLUTIONS * usual) / (weights.sum(axis=1) + PSEUDO_SOLUTIONS)
             ) - logit(usual)
 
-        likest = -np.sort(-spelling, axis=1)[:, :3]
-        alike = 4 * PSEUDO_SOLUTIONS * spelling**3
+        likest = np.sort(spelling, axis=1)[:, :-4:-1]
+        alike = 4 * PSEUDO_SOLUTIONS * spelling * spelling**2
         lengths = np.log([len(text) + 10 for text in records.texts])
         columns = [
             logit(roles[:, ROUTINE].clip(1e-3, 1 - 1e-3)) / 2,
@@ -205,12 +246,12 @@ class TextComparer:
         ]
         return np.array(columns).T
 
-    @cached_property
-    def _recurrences(self) -> tuple[np.ndarray, np.ndarray]:
-        """(solutions, sampled solutions): the cosine of their spelling, and 1, where they lie far enough apart."""
-        own, sample = self.solutions, self._sample.solutions
-        apart = (np.abs(own.hours[:, None] - sample.hours) > RECURRING_HOURS).astype(np.float32)
-        return self._with_solutions[1].raw[: len(own)] ** 2 * apart, apart
+    def _hubness(self, across: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        of_solutions, of_problems = at_once(
+            lambda: _hubness(across, self._left.hours[:, None] - self._sample.problems.hours),
+            lambda: _hubness(down, self._sample.solutions.hours - self._right.hours[:, None]),
+        )
+        return of_solutions, of_problems
 
     def _kept_scores(self, pairs: Pairs) -> np.ndarray:
         """Return (6, pairs): four similarities, shared tag and number. Cached, since a fit's rounds repeat pairs."""
@@ -227,10 +268,12 @@ class TextComparer:
 
 def _similarities(left: Features, right: Features, size: tuple[int, int], terms: tuple[str, ...]) -> list:
     return [
-        partial(Similarity, left.meaning, right.meaning, size),
-        partial(Similarity, left.grams, right.grams, size, root=True),
+        partial(SampledSimilarity.measure, left.meaning, right.meaning, size),
+        partial(SampledSimilarity.measure, left.grams, right.grams, size, root=True),
         *(
-            partial(Similarity, *shared_columns(getattr(left, name), getattr(right, name)), size, root=True)
+            partial(
+                SampledSimilarity.measure, *shared_columns(getattr(left, name), getattr(right, name)), size, root=True
+            )
             for name in terms
         ),
     ]
@@ -251,9 +294,8 @@ def _step_match(scores: list[np.ndarray]) -> np.ndarray:
     return np.minimum(sum(weight * some for weight, some in zip(STEP_WEIGHTS, scores, strict=True)), MAX_STEP_MATCH)
 
 
-def _hubness(scores: list[np.ndarray], delays: np.ndarray) -> np.ndarray:
+def _hubness(match: np.ndarray, delays: np.ndarray) -> np.ndarray:
     """Return how well each record matches sampled ones that it is hardly linked to. A stock phrase matches many."""
-    match = sum(weight * some for weight, some in zip(HUB_WEIGHTS, scores, strict=False))
     apart = (delays < -GRACE) | (delays > UNRELATED_HOURS)
     pull = np.exp(np.minimum(match + HUB_BIAS, MAX_HUB_PULL)) * apart
     return np.log((pull.sum(axis=1) + USUAL_PULL) / (apart.sum(axis=1) + 1))

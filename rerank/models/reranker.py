@@ -17,7 +17,7 @@ from rerank.records import Slice
 
 logger = logging.getLogger(__name__)
 
-FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 160_000
+FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 100_000
 """What a run with a budget may read. On two cores that takes less time than the rest of the run."""
 MIN_PAIRS = 40
 """With fewer doubtful pairs, nothing tells what a score is worth."""
@@ -73,6 +73,8 @@ class Reranker:
     """Without one, the scores calibrate themselves on the pairs that they are given."""
     context: Context = "none"
     budgeted: bool = False
+    max_tokens: float = MAX_TOKENS
+    """Of the budget. A run that comes in chunks gives each its share."""
 
     @cached_property
     def scorers(self) -> tuple[Scorer, ...]:
@@ -115,7 +117,7 @@ class Reranker:
     def _doubtful(self, predictions: Sequence[ScoredPairs], fresh: Sequence[np.ndarray]) -> list[np.ndarray]:
         doubt = WIDE if self.blend and not self.blend.features else NARROW
         count = max(sum(among.sum() for among in fresh), 1)
-        each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, MAX_TOKENS) / count
+        each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, self.max_tokens) / count
         return [
             doubtful(scored, doubt, among & scored.part.open, each_solution * among.sum() if self.budgeted else np.inf)
             for scored, among in zip(predictions, fresh, strict=True)

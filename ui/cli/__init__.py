@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from index.memory import share_one_heap
 from recommender import BusyError, InputError, ModelError, StorageError
 from recommender.errors import Message
 from ui.cli.audit import audit
@@ -87,6 +88,7 @@ def main() -> None:
         logger.setLevel(logging.INFO)
         logger.handlers, logger.propagate = [_Notices()], False
     gc.set_threshold(50_000)  # Importing pandas and SciPy makes many objects and little garbage.
+    share_one_heap()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `kill` too lets unfinished files be deleted.
     sys.unraisablehook = _ignore_repeated_os_error
     try:

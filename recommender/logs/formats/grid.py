@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from index.memory import release_unused
 from recommender.errors import InputError
 from recommender.logs.log import Dialect
 
@@ -43,7 +44,7 @@ def text_cells(rows: Iterable[list[str]]) -> pd.DataFrame:
     rows, kind = iter(rows), pa.large_list(pa.large_string())
     batches = iter(lambda: list(islice(rows, ROWS_PER_BATCH)), [])
     lists = pa.chunked_array([pa.array(batch, kind) for batch in batches], kind).combine_chunks()
-    pa.default_memory_pool().release_unused()  # Arrow would keep what the batches took.
+    release_unused()  # Arrow would keep what the batches took.
     offsets = lists.offsets.to_numpy()
     starts, lengths = offsets[:-1], np.diff(offsets)
     check_shape(len(lists), width := int(lengths.max(initial=0)))

@@ -127,7 +127,7 @@ def test_problems_without_words_are_not_alike(merged):
 def test_a_long_event_with_many_doubtful_fixes_takes_little_memory():
     rows = np.arange(count := 1000)
     records = pd.DataFrame({"datetime": np.r_[rows, rows].astype("datetime64[h]"), "text": "Replaced the seal"})
-    suspects = Suspects(rows[1:], rows[:-1], np.full(count - 1, 3.0), rows[1:], rows[1:])
+    suspects = Suspects(rows[1:], rows[:-1], np.full(count - 1, 3.0), rows[1:])
     links = pd.DataFrame({"solution": count + rows, "problem": rows, "confidence": np.where(rows == 600, 1, 0.1)})
     links = links.assign(repair=1.0, confirmation=0.0)
     tracemalloc.start()

@@ -28,11 +28,14 @@ def test_an_answer_is_worth_most_where_candidates_tie_and_nothing_where_all_is_c
 
 
 def test_the_first_questions_hold_the_mistakes(store, belong):
-    asked = store.questions(EVERY).items
-    wrong = np.array([not belong(each.solution.record_id, problem_ids(each)[0]) for each in asked])
-    assert len(asked) == 200
-    assert wrong[:100].mean() > 1.2 * wrong[100:].mean()
-    assert wrong[:30].mean() > 2 * wrong[-30:].mean()
+    def is_mistake(question):
+        """A wrong link, or none where a candidate is right."""
+        right = [belong(question.solution.record_id, each) for each in problem_ids(question)]
+        return not right[0] if question.status == "linked" else any(right)
+
+    wrong = np.array(list(map(is_mistake, store.questions(EVERY).items)))
+    assert len(wrong) == 200
+    assert wrong[:30].mean() > 1.25 * wrong.mean() > 3 * wrong[-30:].mean()
 
 
 def test_a_question_agrees_with_the_stored_records_and_links(store):

@@ -84,7 +84,7 @@ def test_numpy_scores_as_pytorch_does_whatever_the_padding(base):
 
 def test_a_signal_is_learnt_in_fp16_as_on_an_older_gpu(base, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_half_precision", lambda device: torch.float16)
-    optimise(listwise := objective(base, "funcloc", 240), 600, 0, tmp_path / "step", silent)
+    optimise(listwise := objective(base, "funcloc", 480), 600, 0, tmp_path / "step", silent)
     after = scores(base, listwise, "funcloc")
     assert (after[:, 0] > after[:, 1:].max(axis=1)).mean() > 0.9
 

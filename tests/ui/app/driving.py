@@ -89,6 +89,7 @@ def choose(page, dropdown, option):
 
 
 def upload(page, name, content):
+    settled(page)
     page.locator(".drop input").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
 
 
