@@ -1,6 +1,7 @@
 """The word index of search: a text's terms, their postings as plain arrays, and the words that are spelt alike."""
 
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,10 +64,10 @@ class Strings:
         """Pack a list or a pandas column of texts."""
         import pyarrow as pa
 
-        array = pa.array(texts, pa.large_string())
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        _, offsets, data = array.buffers()
-        starts = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
+        column = pa.array(texts, pa.large_string())
+        column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        _, offsets, data = column.buffers()
+        starts = np.frombuffer(offsets, np.int64)[column.offset : column.offset + len(column) + 1]
         return cls(np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0])
 
     def __len__(self) -> int:
@@ -93,11 +94,13 @@ class Postings:
 
     @classmethod
     def of(cls, texts: Iterable[Iterable[str]]) -> Self:
-        held = [sorted(set(text)) for text in texts]
-        vocabulary = sorted({term for text in held for term in text})
-        numbers = _numbered(vocabulary)
-        terms = np.array([numbers[term] for text in held for term in text], np.int32)
-        return cls(Strings.of(vocabulary), terms, np.cumsum([0, *map(len, held)], dtype=np.int32))
+        seen, held, starts = dict[str, int](), array("i"), array("i", [0])
+        for text in texts:
+            held.extend(seen.setdefault(term, len(seen)) for term in sorted(set(text)))
+            starts.append(len(held))
+        numbers = _numbered(vocabulary := sorted(seen))
+        terms = np.array([numbers[term] for term in seen], np.int32)[np.array(held, np.int32)]
+        return cls(Strings.of(vocabulary), terms, np.array(starts, np.int32))
 
     def __len__(self) -> int:
         return len(self.starts) - 1

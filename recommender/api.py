@@ -16,6 +16,7 @@ from index.progress import Progress, silent
 from recommender import options
 from recommender.errors import InputError, NoRecordsError
 from recommender.kinds import ROLES, STATES, Role, State
+from recommender.memory import release_unused
 from recommender.review.results import AUDIT_SIZE, QUESTIONS, Audit, Finding, HeldOut, LearntPriors, Questions
 from recommender.search.answer import RESULTS, Answer, Query, Suggestions
 from recommender.store.access import Access, Shared, reading
@@ -472,6 +473,7 @@ class Store:
 
     def _refresh(self) -> None:
         """Bring the derived files up to date after a write, so that the next search need not."""
+        release_unused()
         self._searcher(self._access.snapshot())
 
     def _searcher(self, snapshot: Snapshot) -> "Searcher":

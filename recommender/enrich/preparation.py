@@ -32,7 +32,7 @@ def prepare(log: Log, encoder: Encoder, *, split: bool = False, progress: Progre
     given, inferred = readable & (records["type"] != ""), readable & (records["type"] == "")
 
     suggested = _suggested(records, given, encoder, progress)
-    types = _completed(records, inferred)
+    types = infer_types(records)
     if inferred.any() or "type_source" in table:
         table["type_source"] = pd.array(np.select([inferred, given], ["inferred", "given"], ""), dtype="str")
     if (suggested != "").any() or "suggested_type" in table:
@@ -48,8 +48,9 @@ def _suggested(records: pd.DataFrame, given: pd.Series, encoder: Encoder, progre
     return pd.Series(names, index=checked.index, dtype="str").reindex(records.index, fill_value="")
 
 
-def _completed(records: pd.DataFrame, inferred: pd.Series) -> pd.Series:
-    if not inferred.any():
+def infer_types(records: pd.DataFrame) -> pd.Series:
+    """Return each record's type: the given one, or for a readable record without any, an inferred one."""
+    if not (inferred := (records["skipped"] == "") & (records["type"] == "")).any():
         return records["type"]
     types = records["type"].mask(inferred, _implied(records))
     written = (records["skipped"] == "") & (records["text"] != "")

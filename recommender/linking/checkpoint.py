@@ -41,12 +41,18 @@ class Checkpoint:
         return self.folder / name if self.folder and (self.folder / name).exists() else None
 
     def keep(self, name: str, write: Callable[[Path], object]) -> None:
-        if not self.folder:
-            return
+        if self.folder:
+            with self.writing() as folder:
+                write(draft := folder / f"draft-{name}")
+                flush(draft)
+                draft.replace(folder / name)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield the folder, and give a write to it that fails a remedy."""
+        assert self.folder
         try:
-            write(draft := self.folder / f"draft-{name}")
-            flush(draft)
-            draft.replace(self.folder / name)
+            yield self.folder
         except (OSError, SafetensorError) as error:
             raise StorageError(
                 "This run's work cannot be kept in {folder} ({cause}). Make room there and run it again to go on, or "
@@ -58,10 +64,10 @@ class Checkpoint:
 
 
 @contextmanager
-def open_checkpoint(log: Log, settings: object) -> Iterator[Checkpoint]:
-    """Yield the checkpoint of this log under these settings. It is deleted unless the run fails or is interrupted."""
+def open_checkpoint(*facts: object) -> Iterator[Checkpoint]:
+    """Yield the checkpoint of the run that these facts describe. It is deleted unless the run fails or is stopped."""
     runs = cache_root() / "runs"
-    folder = runs / digest(metadata.version("solution-recommender"), _content(log), settings)
+    folder = runs / digest(metadata.version("solution-recommender"), *facts)
     with ExitStack() as held:
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -92,7 +98,7 @@ def digest(*facts: object) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
-def _content(log: Log) -> str:
+def content_hash(log: Log) -> str:
     """Return a hash of all that linking reads in a log."""
     verdicts = {name: as_text(log.table[name]) for name in ("confidence", REJECTED_COLUMN) if name in log.table}
     table = pa.Table.from_pandas(log.records.assign(**verdicts), preserve_index=False)

@@ -119,11 +119,13 @@ _NUMBERED = re.compile(r"([^\W\d]{3,})[ -]?(?:nr\.? ?|no\.? ?|#)?(?<=[\W\d])(\d{
 
 
 def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Suspects:
-    """Return the suspected duplicates among a block's own problems. `vectors` is (rows of the block, dimensions).
+    """Return the suspected duplicates among a block's own problems. `records` and `vectors` have its rows alone.
 
     A second report comes within days, from someone who did not know of the first. A reminder may come months later.
     """
-    problems = as_records(records.take(block.rows).reset_index(drop=True).assign(context=None), vectors)
+    if len(records) < 2:
+        return Suspects.joined([])
+    problems = as_records(records.reset_index(drop=True).assign(context=None), vectors)
     delays, likeness = problems.hours[:, None] - problems.hours, _similarity(problems)
     near, own = np.abs(delays) <= WINDOW_HOURS, problems.rows >= block.start
     reminds = plain(problems.texts.tolist()).str.slice(stop=_REMINDS_WITHIN).str.contains(_REMINDS).to_numpy()

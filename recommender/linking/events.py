@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from index.encoders import Encoder
-from index.progress import Progress
+from index.progress import Progress, silent
+from index.threads import in_threads, single_threaded
 from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh
 from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, both_mention, delay_clause, shared_tag
@@ -130,11 +131,19 @@ def _decide(suspects: Suspects, still_open: np.ndarray, alone: np.ndarray) -> Ev
 STAGE = "duplicates"
 
 
-def find_suspects(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> Suspects:
-    weighed, waiting = [], problem_blocks(records)
-    for block in waiting:
-        weighed.append(weigh(records, block, encoder.encode(records["text"].take(block.rows).tolist(), progress)))
-        progress(STAGE, len(weighed), len(waiting))
+@single_threaded()
+def find_suspects(
+    records: pd.DataFrame, waiting: list[ProblemBlock], encoder: Encoder, progress: Progress = silent
+) -> Suspects:
+    """Return the suspected duplicates within some of the `problem_blocks`."""
+
+    def job(block: ProblemBlock) -> tuple[pd.DataFrame, ProblemBlock, np.ndarray]:
+        return (problems := records.take(block.rows)), block, encoder.encode(problems["text"].tolist(), progress)
+
+    weighed = []
+    for number, suspects in in_threads(lambda each: weigh(*each), enumerate(map(job, waiting))):
+        weighed.append(suspects)
+        progress(STAGE, number + 1, len(waiting))
     return Suspects.joined(weighed)
 
 

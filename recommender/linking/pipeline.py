@@ -14,15 +14,14 @@ import pandas as pd
 from index.cache import fingerprint
 from index.devices import Device, using
 from index.encoders import EmbeddingCache, Encoder
-from index.memory import release_unused
 from index.progress import Progress, silent
 from recommender import options
 from recommender.enrich.preparation import prepare
 from recommender.linking import rerankers, stages
 from recommender.linking.backend import EngineName, choose_backend
-from recommender.linking.checkpoint import Checkpoint, open_checkpoint
+from recommender.linking.checkpoint import Checkpoint, content_hash, open_checkpoint
 from recommender.linking.conclusions import Inferred
-from recommender.linking.events import find_suspects
+from recommender.linking.events import find_suspects, problem_blocks
 from recommender.linking.labels import read_labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.result import Linking
@@ -31,6 +30,7 @@ from recommender.logs import Profile, input_files, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.log import INFORMATION
 from recommender.logs.write import PathLike
+from recommender.memory import release_unused
 
 
 class Stopwatch:
@@ -106,17 +106,19 @@ def link(
         with timed("read"):
             log = read_log(source, profile)
         with timed("load"):
-            reranker = rerankers.choose(rerank, _anywhere(trained), os.fspath(_anywhere(cross_encoder)))
+            reranker = rerankers.choose(rerank, anywhere(trained), os.fspath(anywhere(cross_encoder)))
             embedder, checkpoint = stages.as_encoder(encoder), Checkpoint()
             backend = held.enter_context(starting)
             if len(texts := log.records["text"][log.records["type"] != INFORMATION]) > LONG_RUN:
                 weights = [fingerprint(os.fspath(each)) for each in (model, cross_encoder) if each]
                 vector = embedder.encode([texts.max()], silent).tobytes()  # It tells any two encoders apart.
-                checkpoint = held.enter_context(open_checkpoint(log, (hours, rerank, split, vector, weights)))
+                checkpoint = held.enter_context(
+                    open_checkpoint(content_hash(log), hours, rerank, split, vector, weights)
+                )
 
         def embed(texts: list[str], progress: Progress) -> Sequence[np.ndarray | Path]:
             with timed("embed"):
-                return stages.embed(texts, embedder, _anywhere(encoder), backend, checkpoint, progress)
+                return stages.embed(texts, embedder, anywhere(encoder), backend, checkpoint, progress)
 
         cache = EmbeddingCache(embed)
         with timed("type"):
@@ -138,7 +140,7 @@ def link(
             with timed("explain"):
                 proposals = propose(log.records, labels, predictions, linker.featurizer.lexicon)
         with timed("duplicates"):
-            suspects = find_suspects(log.records, cache, progress)
+            suspects = find_suspects(log.records, problem_blocks(log.records), cache, progress)
         release_unused()
         inferred = Inferred(proposals, inferred_roles(predictions), suspects)
         index = source.index if isinstance(source, pd.DataFrame) else None
@@ -150,6 +152,6 @@ def link(
     return linking
 
 
-def _anywhere(model: T) -> T | Path:
+def anywhere(model: T) -> T | Path:
     """Return a model's folder as an absolute path, which holds in a process with another working directory too."""
     return Path(model).resolve() if isinstance(model, str | os.PathLike) and Path(model).is_dir() else model

@@ -18,8 +18,10 @@ from ray import cloudpickle
 
 from index.devices import Device, using
 from index.errors import ModelError, first_line
+from index.messages import Message
 from recommender.errors import InputError
 from recommender.linking.backend import Backend, Job, Result
+from recommender.memory import share_one_heap
 
 ACTOR_CPUS = 0.5
 """There is an actor for each CPU, but it claims half: Ray's own tasks and the actors of a lost node need room too."""
@@ -126,28 +128,45 @@ class RayBackend:
             num_gpus=min(gpus, 1),
         )
         for batch in results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for result in _unpacked(batch):
+            for result, notices in _unpacked(batch):
+                for name, level, text in notices:
+                    logging.getLogger(name).log(level, text)
                 if isinstance(result, ModelError):
                     raise ModelError("On a node of the Ray cluster: {result}", result=result)
+                if isinstance(result, InputError):
+                    raise result
                 yield result
 
 
-class _Actor:
-    """Loads its models for the first job, so that a bad model reaches the caller as an error."""
+class _Actor(logging.Handler):
+    """Loads its models for the first job. What a job logs, and an error with a remedy, go back with its result."""
 
     def __init__(self, recipe: list[ray.ObjectRef], device: Device) -> None:
-        self._recipe, self._device = recipe[0], device
+        super().__init__()
+        self._recipe, self._device, self._notices = recipe[0], device, list[tuple[str, int, str]]()
+        share_one_heap()
+        for logger in map(logging.getLogger, ("index", "rerank", "recommender")):
+            logger.setLevel(logging.INFO)
+            logger.handlers, logger.propagate = [self], False
 
     @cached_property
     def _work(self) -> Callable[[Any], Any]:
         return pickle.loads(ray.get(self._recipe))()
 
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.msg if isinstance(record.msg, Message) else record.getMessage()
+        self._notices.append((record.name, record.levelno, text))
+
     def __call__(self, batch: pa.Table) -> pa.Table:
+        return pa.concat_tables(_packed(self._done(*job)) for job in _unpacked(batch))
+
+    def _done(self, number: int, job: object) -> tuple[object, list[tuple[str, int, str]]]:
+        self._notices = []
         try:
             with using(self._device):
-                return pa.concat_tables(_packed((number, self._work(job))) for number, job in _unpacked(batch))
-        except ModelError as error:
-            return _packed(error)
+                return (number, self._work(job)), self._notices
+        except (InputError, ModelError) as error:
+            return error, self._notices
 
 
 def _packed(value: object) -> pa.Table:

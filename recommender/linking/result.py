@@ -155,3 +155,7 @@ class Linking:
 def worded(linking: Linking, wording: Wording) -> Linking:
     """Return a linking whose tables and files are in another language."""
     return replace(linking, _wording=wording)
+
+
+def log_of(linking: Linking) -> Log:
+    return linking._log

@@ -1,8 +1,8 @@
 """From files or a frame to the parts of a log: tables whose columns are known."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +20,15 @@ from recommender.logs.profile import Profile, for_file, matches
 from recommender.logs.sheet import Sheet, to_sheet
 from recommender.logs.vocabulary import TITLES, find_title, fold, key
 
-LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some rows of some files, which have been read already. Messages name the files and their own row numbers."""
+
+    grids: Mapping[str, Grid]
+
+
+LogSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame | Excerpt
 
 SERVICENOW_EXPORT_LIMIT = 10_000
 LISTED_TITLES, LONGEST_TITLE = 60, 300
@@ -72,6 +80,8 @@ def open_files(source: LogSource, profile: Profile) -> list[list[Part]]:
 def _grids(source: LogSource, profile: Profile) -> list[tuple[str, list[Grid]]]:
     if isinstance(source, pd.DataFrame):
         return [("the DataFrame", [Grid("DataFrame", _with_index_fields(source), titled=True)])]
+    if isinstance(source, Excerpt):
+        return [(file, [grid]) for file, grid in source.grids.items()]
     files = [(str(path), read_grids(path, profile)) for path in _paths(source)]
     return [(file, grids if len(grids) > 1 else [_only(grids)]) for file, grids in files]
 

@@ -104,8 +104,9 @@ class Log:
     left_out: tuple[SourceTable, ...] = ()
     """The sheets that have no columns for date and text."""
     origins: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """For each record that was read, the `sheet`, the `header` row and the `row` that its owner keeps it in, and its
-    time `as_written`, before a night shift or a spreadsheet's mistake was allowed for."""
+    """For each record that was read, its place in `sources` as `part`, the `sheet`, the `header` row and the `row` that
+    its owner keeps it in, and its time `as_written`, before a night shift or a spreadsheet's mistake was allowed
+    for."""
     workbook: bytes | None = None
     """The file, if the log is one workbook."""
     copied_sheets: tuple[str, ...] = ()

@@ -5,7 +5,6 @@ import logging
 import numpy as np
 import pandas as pd
 
-from index.memory import release_unused
 from index.messages import Message
 from recommender.errors import InputError
 from recommender.kinds import ROLES, STATES
@@ -30,6 +29,7 @@ from recommender.logs.log import (
 from recommender.logs.output import WRITTEN_LEVEL, plan_output
 from recommender.logs.profile import Profile
 from recommender.logs.times import read_times
+from recommender.memory import release_unused
 from rerank.records import LEVEL
 
 logger = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def _read(source: LogSource, profile: Profile, quiet: bool, partial: bool) -> Lo
         sources=tuple(map(_source, parts)),
         doubts=tuple(doubts),
         left_out=tuple(map(_source, left_out)),
-        origins=_origins(parts, cells).assign(as_written=as_written),
+        origins=_origins(parts, cells).assign(as_written=as_written, part=cells["part"]),
         workbook=parts[0].sheet.grid.workbook if len({part.sheet.file for part in parts}) == 1 else None,
         copied_sheets=tuple(part.sheet.grid.title for part in parts if part.layout.is_output),
     )

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from index.memory import release_unused
 from index.messages import Message
 from recommender.logs.cells import as_text, blank, contains, map_distinct, unique_titles
 from recommender.logs.formats import Grid
 from recommender.logs.vocabulary import TITLES, count_titles, fold, key
+from recommender.memory import release_unused
 
 DATE = re.compile(r"\s*(?:\d{1,4}[./-]\d\d?[./-]\d\d|\d\d?[. -]+[^\W\d]{3,9}[. -]+\d\d)")
 

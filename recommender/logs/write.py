@@ -21,7 +21,7 @@ from recommender.errors import InputError
 from recommender.folders import check_writable, replacing, unwritable
 from recommender.logs import german
 from recommender.logs.cells import as_text, cell_text, escape_formulas, unique_titles
-from recommender.logs.inputs import LogSource
+from recommender.logs.inputs import Excerpt, LogSource
 from recommender.logs.log import Dialect
 from recommender.logs.profile import Profile
 
@@ -134,7 +134,13 @@ ROWS_PER_WRITE = 25_000
 
 def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, ...]:
     """Return every file that reading `source` depends on, which an output must not replace unasked."""
-    files = [] if isinstance(source, pd.DataFrame) else [source] if isinstance(source, str | os.PathLike) else source
+    files = (
+        []
+        if isinstance(source, pd.DataFrame | Excerpt)
+        else [source]
+        if isinstance(source, str | os.PathLike)
+        else source
+    )
     return (*files, *([profile.funcloc_table] if profile and profile.funcloc_table else []))
 
 

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +42,7 @@ MEANINGLESS = ("", "qzx wvk jhg")
 """An encoder puts nonsense near these, and with it the trade words that it never saw, which then all look alike."""
 FINALITY: tuple[Role, ...] = ("routine", "confirmation", "checked", "waiting", "temporary", "repair")
 """How much a step does to end a problem, from least to most. A confirmation only tells that another step did."""
+VECTORS_AT_ONCE = 20_000
 SURE = 0.9
 """Among steps of one role, one with a link of this confidence goes before a later, doubtful one."""
 MIN_ID_LENGTH = 5
@@ -68,16 +70,18 @@ class Builder:
         new = history[fresh]
         rows = np.where(fresh, (0 if old is None else len(old)) + np.cumsum(fresh) - 1, before)
 
-        def extended(name: str, held: Iterable[Iterable[str]]) -> Postings:
-            return Postings.of(held) if old is None else getattr(old, name).joined(Postings.of(held), rows)
+        def extended(name: str, added: Postings) -> Postings:
+            return added if old is None else getattr(old, name).joined(added, rows)
 
-        of_text, texts, funclocs = cache(terms), new["text"].tolist(), new["funcloc"].tolist()
+        of_text, texts, funclocs = lru_cache(2**16)(terms), new["text"].tolist(), new["funcloc"].tolist()
+        words = Postings.of(map(of_text, texts))
+        worded = (map(words.names.__getitem__, words.of_text(row).tolist()) for row in range(len(words)))
         numbers = zip(new["record_id"].tolist(), new["reference"].tolist(), strict=True)
-        held = zip(map(of_text, texts), map(of_text, funclocs), map(_own_numbers, numbers), strict=True)
-        searched = extended("terms", ([*words, *place, *own] for words, place, own in held))
+        held = zip(worded, map(of_text, funclocs), map(_own_numbers, numbers), strict=True)
+        searched = extended("terms", Postings.of(map(chain.from_iterable, held)))
         pack = cache(packed)
         paths = zip(map(pack, funclocs), map(pack, new["funcloc_path"].tolist()), strict=True)
-        logged = extended("paths", (["\t".join(path)] for path in paths))
+        logged = extended("paths", Postings.of(["\t".join(path)] for path in paths))
         tags = np.array([*([] if old is None else old.tags.tolist()), *map(first_tag, texts)], object)[rows].tolist()
         tenants, tenant_names = pd.factorize(history["tenant_id"])
         equipment, equipment_names = _equipment(tenants, history["funcloc"], logged, tags)
@@ -92,7 +96,7 @@ class Builder:
             texts=Strings.of(history["text"]),
             funclocs=Strings.of(history["funcloc"]),
             crafts=Strings.of(history["craft"]),
-            words=extended("words", map(of_text, texts)),
+            words=extended("words", words),
             terms=searched,
             spelling=Spelling.of(searched.names),
             paths=logged,
@@ -184,7 +188,8 @@ class Builder:
         if fresh.any():
             names, found = self._snapshot.vectors(after=int(self._history["revision"][fresh].min()) - 1)
             rows = _keys(names["tenant_id"], names["record_id"]).get_indexer(self._keys[fresh])
-            vectors[fresh] = without(void, found[rows])
+            for some in np.array_split(np.c_[np.flatnonzero(fresh), rows], len(rows) // VECTORS_AT_ONCE + 1):
+                vectors[some[:, 0]] = without(void, found[some[:, 1]].astype(np.float32))
         return vectors
 
 

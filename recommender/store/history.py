@@ -150,7 +150,9 @@ def rows_of(records: pd.DataFrame, keys: pd.Series, kind: str) -> np.ndarray:
 def stored_vectors(tables: Tables, records: pd.DataFrame) -> EmbeddingCache:
     """Return the stored vectors of the problems and solutions among these records, by their texts."""
     ids, vectors = tables.vectors(key=records["key"][records["type"] != INFORMATION])
-    return EmbeddingCache.of_vectors(records["text"].iloc[positions(ids["key"], records["key"])].tolist(), vectors)
+    return EmbeddingCache.of_vectors(
+        records["text"].iloc[positions(ids["key"], records["key"])].tolist(), vectors.astype(np.float32)
+    )
 
 
 _FIELDS = ("record_id", "tenant_id", "datetime", "type", "text", "funcloc", "shift_id")

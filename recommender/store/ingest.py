@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from index.encoders import EmbeddingCache, Encoder
 from index.messages import Message
 from index.progress import Progress
-from recommender.enrich.preparation import prepare
+from recommender.enrich.preparation import infer_types
 from recommender.enrich.splitting import split_entries
 from recommender.errors import ForbiddenError
 from recommender.linking.labels import own_links
@@ -45,7 +43,7 @@ class IngestOptions:
 def ingest(
     snapshot: Snapshot, log: Log, allowed: frozenset[str] | None, options: IngestOptions, progress: Progress
 ) -> Ingested:
-    manifest, encoder = snapshot.manifest, EmbeddingCache(partial(_embed, snapshot))
+    manifest = snapshot.manifest
     forgotten = snapshot.tables.read("forgotten")
     log = _split(log, snapshot, allowed, forgotten[:0] if options.revive else forgotten, every=options.split)
     arrivals.check_omissions(log, [title for title in options.omit if title not in manifest.omitted])
@@ -64,7 +62,7 @@ def ingest(
     if not options.revive and len(forgotten):
         new = new[~forgetting.barred(new, forgotten) | among(new["key"], stored["key"])]
     new = arrivals.completed(new, stored, arrivals.missing_fields(log), arrivals.other_titles(log))
-    new = _typed(new, encoder, progress)
+    new = _typed(new)
     records = pd.concat([stored[~among(stored["key"], new["key"])], new])[stored.columns].set_index("key", drop=False)
     records = records.rename_axis(None)
     records["type"] = records["type"].mask(among(records["key"], no_actions), INFORMATION)
@@ -97,7 +95,7 @@ def ingest(
         return ingested
 
     unmoved = old["text"].mask(old["key"].isin(moved["key"]))[changed.index]
-    vectors = vectors_for(changed, unmoved, snapshot, encoder, progress)
+    vectors = vectors_for(changed, unmoved, snapshot, progress)
     with transaction(snapshot.folder) as change:
         _start_undo(change, moves, moved)
         if len(changed):
@@ -166,11 +164,6 @@ def _guessed_elsewhere(log: Log, new: pd.DataFrame, arrived: pd.Series) -> pd.Da
     return new.loc[links["solution"]].assign(problem_id=new["record_id"][links["problem"]].array)[PAIR]
 
 
-def _embed(snapshot: Snapshot, texts: list[str], progress: Progress) -> list[np.ndarray]:
-    """Return the texts' vectors as one block. Only this loads the model, so an export without a new text needs none."""
-    return [snapshot.encoder().encode(texts, progress)]
-
-
 def _allowed_tenants(tenants: pd.Series, known: list[str], allowed: frozenset[str] | None) -> pd.Series:
     """Return the tenants as stored, and raise if one is not allowed. An access to one tenant need not name it."""
     if allowed is None:
@@ -202,9 +195,8 @@ def _warn_of_strangeness(log: Log, tenants: pd.Series, manifest: Manifest) -> No
         )
 
 
-def _typed(records: pd.DataFrame, encoder: Encoder, progress: Progress) -> pd.DataFrame:
+def _typed(records: pd.DataFrame) -> pd.DataFrame:
     if not (untyped := records["type"] == "").any():
         return records
-    numbered = records.reset_index(drop=True)
-    types = prepare(Log(numbered[[]], numbered), encoder, progress=progress).records["type"].set_axis(records.index)
+    types = infer_types(records.reset_index(drop=True)).set_axis(records.index)
     return records.assign(type=types, type_source=records["type_source"].mask(untyped, "inferred"))

@@ -12,7 +12,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from index.memory import release_unused
 from index.progress import Progress, silent
 from recommender.folders import flush
 from recommender.kinds import ROLES
@@ -22,6 +21,7 @@ from recommender.linking.labels import Labels
 from recommender.linking.proposals import inferred_roles, no_proposals, propose
 from recommender.linking.slices import clock, make_slices, with_vectors
 from recommender.logs.log import ACCEPTED_REASON, PROBLEM, SOLUTION, TYPES
+from recommender.memory import release_unused
 from recommender.store import changes, forgetting, incremental
 from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored_vectors
 from recommender.store.ledger import Entry, Ledger

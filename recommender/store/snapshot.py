@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from index.devices import on_gpu
-from index.encoders import Encoder, fastest_encoder
+from index.encoders import EmbeddingCache, Encoder, fastest_encoder
 from index.errors import ModelError
 from index.progress import Progress, silent
 from recommender.store.manifest import Manifest, read_manifest
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from recommender.store.tables import Tables
 
 PROBE = "Pumpe P-101A undicht, mechanical seal replaced"
+TEXTS_AT_ONCE = 50_000
 SAME_MODEL = 0.97
 """The least cosine between two runs of one model. Int8 against full precision gives about 0.99."""
 
@@ -58,18 +59,33 @@ def checked_encoder(name: str, manifest: Manifest) -> Encoder:
 
 
 def vectors_for(
-    records: "pd.DataFrame", old_texts: "pd.Series", snapshot: "Snapshot", encoder: Encoder, progress: Progress = silent
+    records: "pd.DataFrame", old_texts: "pd.Series", snapshot: "Snapshot", progress: Progress = silent
 ) -> np.ndarray:
-    """Return the records' vectors: the stored ones where the text is the same."""
+    """Return the records' vectors: the stored ones where the text is the same. Only a new text loads the model."""
     same = records["text"].to_numpy() == old_texts.to_numpy()
     ids, kept = snapshot.tables.vectors(key=records["key"][same])
     kept = kept[ids.set_index("key").index.get_indexer(records.set_index("key").index[same])]
     if same.all():
         return kept
-    fresh = encoder.encode(records["text"][~same].tolist(), progress)
+    fresh = _half_vectors(records["text"][~same], snapshot.encoder(), progress)
+    if not same.any():
+        return fresh
     vectors = np.zeros((len(records), fresh.shape[1]), np.float16)
-    vectors[same], vectors[~same] = kept.reshape(-1, fresh.shape[1]), fresh
+    vectors[same], vectors[~same] = kept, fresh
     return vectors
+
+
+def _half_vectors(texts: "pd.Series", encoder: Encoder, progress: Progress) -> np.ndarray:
+    """Embed texts a block at a time, so that they are never all held in single precision."""
+    blocks, start = [], 0
+
+    def overall(stage: str, done: int, _: int) -> None:
+        progress(stage, start + done, len(texts))
+
+    while some := texts.iloc[start : start + TEXTS_AT_ONCE].tolist():
+        blocks.append(EmbeddingCache.of(encoder).encode(some, overall).astype(np.float16))
+        start += len(some)
+    return np.concatenate(blocks)
 
 
 DERIVED_FOLDER = "derived"

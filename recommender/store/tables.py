@@ -22,8 +22,8 @@ from recommender.store.schema import SCHEMAS, among, with_new_columns
 TABLES_FOLDER = "tables"
 SHORT_LIST, ROWS_PER_VALUE = 2000, 8
 """A longer list of values makes a filter slower than reading everything, unless the table has so many rows for each."""
-ROWS_PER_PART = 200_000
-"""A table is copied in parts of about 250 MB."""
+ROWS_PER_PART = 50_000
+"""A table is written in parts of about 60 MB. LanceDB takes several times that to encode one."""
 
 
 class OutdatedError(BusyError):
@@ -96,12 +96,12 @@ class Tables:
         return self.arrow(table, list(columns or SCHEMAS[table].names), Where(among, after)).to_pandas()
 
     def vectors(self, *, after: int = 0, **among: Collection[Any] | None) -> tuple[pd.DataFrame, np.ndarray]:
-        """Return the ids and the vectors, as (records, dimensions), of the records that `read` would select."""
+        """Return the ids and the float16 vectors, as (records, dimensions), of the records that `read` would select."""
         ids = ["key", "tenant_id", "record_id"]
         rows = self.arrow("records", [*ids, "vector"], Where(among, after))
-        vectors = np.zeros((0, len(self.manifest.encoder_probe)), np.float32)
+        vectors = np.zeros((0, len(self.manifest.encoder_probe)), np.float16)
         if len(rows):
-            vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1).astype(np.float32)
+            vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
         return rows.select(ids).to_pandas(), vectors
 
     def arrow(self, table: str, columns: list[str], where: Where) -> pa.Table:

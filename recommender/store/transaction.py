@@ -27,7 +27,7 @@ from recommender.folders import cause, flush, is_full
 from recommender.store.ledger import Ledger
 from recommender.store.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
 from recommender.store.schema import SCHEMAS
-from recommender.store.tables import TABLES_FOLDER, Tables, connect, open_latest
+from recommender.store.tables import ROWS_PER_PART, TABLES_FOLDER, Tables, connect, open_latest
 
 WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
 """The seconds that a writer waits for each lock."""
@@ -124,12 +124,15 @@ class Transaction:
         if len(rows):
             self.add(table, self._arrow(table, rows))
 
-    @_to_its_end
     def upsert_records(self, rows: pd.DataFrame, vectors: np.ndarray) -> None:
-        flat = pa.array(vectors.astype(np.float16).ravel())
-        data = self._arrow("records", rows).append_column(
-            "vector", pa.FixedSizeListArray.from_arrays(flat, vectors.shape[1])
-        )
+        for start in range(0, len(rows), ROWS_PER_PART):
+            some = slice(start, start + ROWS_PER_PART)
+            flat = pa.array(vectors[some].astype(np.float16).ravel())
+            column = pa.FixedSizeListArray.from_arrays(flat, vectors.shape[1])
+            self._upsert(self._arrow("records", rows.iloc[some]).append_column("vector", column))
+
+    @_to_its_end
+    def _upsert(self, data: pa.Table) -> None:
         if "records" not in self.manifest.tables:
             self.add("records", data)
             return

@@ -47,7 +47,7 @@ def take_back(snapshot: Snapshot) -> TakenBack:
     history, before, moved = snapshot.history(), tables.read("replaced"), tables.read("moved")
     kept = among(history["key"], before["key"]) | among(history["key"], moved["key"])
     added = history[(history["revision"] >= revision) & ~kept]
-    vectors = vectors_for(before, history.set_index("key")["text"][before["key"]], snapshot, snapshot.encoder())
+    vectors = vectors_for(before, history.set_index("key")["text"][before["key"]], snapshot)
     decided = tables.read("decisions", ["decision_id"], order=[revision])
     with transaction(snapshot.folder) as change:
         if len(before):

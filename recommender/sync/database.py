@@ -1,6 +1,7 @@
 """An SQL query as a source, and a table of our own as a target. It needs the extra `sql`."""
 
 import io
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
@@ -15,8 +16,11 @@ import sqlalchemy as sql
 from recommender.errors import InputError
 from recommender.folders import replacing
 from recommender.logs.cells import as_text
+from recommender.logs.formats import grid
 from recommender.sync.settings import Source
 from recommender.sync.status import Mark, SourceStatus
+
+logger = logging.getLogger(__name__)
 
 OVERLAP = timedelta(hours=1)
 """Rows are read again for so long, since a transaction may be committed well after the time that it wrote."""
@@ -61,12 +65,23 @@ def read_query(source: Source, status: SourceStatus, seen_file: Path, ingest: Ca
     hashes = pd.util.hash_pandas_object(rows.apply(as_text), index=False).to_numpy() if len(rows) else np.zeros(0, "u8")
     seen = np.load(seen_file) if status.read_whole and seen_file.exists() else hashes[:0]
     if len(new := rows[~np.isin(hashes, seen)]):
-        ingest(new)
+        ingest(new.apply(_shortened))
     np.save(content := io.BytesIO(), hashes)
     with replacing(seen_file) as draft:
         draft.write_bytes(content.getvalue())
     status.marks = [*marks, _mark(now, rows[source.changed].dropna())] if source.changed else []
     status.read_whole = now if since is None else status.read_whole
+
+
+def _shortened(column: pd.Series) -> pd.Series:
+    """Cut the cells that the reader would refuse. One pasted dump must not hold up the whole logbook."""
+    text = as_text(column)
+    if not (oversize := text.str.len() > grid.MAX_CELL_LENGTH).any():
+        return column
+    logger.warning(
+        "Cells of %r that are cut at %s characters: %s.", column.name, f"{grid.MAX_CELL_LENGTH:,}", oversize.sum()
+    )
+    return column.mask(oversize, text.str.slice(stop=grid.MAX_CELL_LENGTH).astype(object))
 
 
 def _mark(now: datetime, values: pd.Series) -> Mark:

@@ -1,6 +1,7 @@
 """A folder as a source of exports, and as a target for changes."""
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +11,7 @@ import pandas as pd
 from recommender.errors import BusyError, InputError, StorageError
 from recommender.folders import flush, patiently
 from recommender.logs import write_table
-from recommender.sync.status import SeenFile, SourceStatus
+from recommender.sync.status import FOLDER, SeenFile, SourceStatus
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,22 @@ def read_folder(folder: Path, settle: float, status: SourceStatus, ingest: Calla
                 logger.warning("%s is set aside. %s", name, error)
             # One that is locked is tried again as it is.
             status.files[name] = SeenFile(stamp=(0, 0) if isinstance(error, OSError) else stamp, reason=str(error))
+
+
+def check_mounted(folder: Path, mounts: dict[str, str]) -> None:
+    """Raise if the share that held a folder is gone, and else note its mount point.
+
+    The empty folder that a share leaves behind would take the changes, and nobody would see them.
+    """
+    real = folder.resolve()
+    present = next(path for path in (real, *real.parents) if os.path.ismount(path))
+    if present in (last := Path(mounts.get(str(real), present))).parents:
+        raise InputError(
+            "{share} is not mounted. Mount it. If the folder is a local one from now on, delete the store's {status}.",
+            share=last,
+            status=f"{FOLDER}/status.json",
+        )
+    mounts[str(real)] = str(present)
 
 
 class FolderTarget:

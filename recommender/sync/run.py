@@ -18,7 +18,7 @@ from index.progress import Progress, silent
 from recommender.api import Store
 from recommender.errors import BusyError, InputError
 from recommender.logs.profile import load_profile
-from recommender.sync.folder import FolderTarget, read_folder
+from recommender.sync.folder import FolderTarget, check_mounted, read_folder
 from recommender.sync.outbox import Receiver, deliver_changes, outbox_of
 from recommender.sync.settings import Source, SyncSettings, Target
 from recommender.sync.status import FOLDER, SourceStatus, Status
@@ -58,7 +58,7 @@ def sync(store: Store, settings: SyncSettings, progress: Progress = silent) -> S
             store.link(progress=progress)
         with noted(status.errors, "target"):
             if settings.target and "linking" not in status.errors and store.info().tenants:
-                done.delivered = deliver_changes(store, _receiver(settings.target, store))
+                done.delivered = deliver_changes(store, _receiver(settings.target, store, status))
     return done
 
 
@@ -123,8 +123,9 @@ def _read(store: Store, source: Source, status: SourceStatus, seen: Path, done: 
         read_query(source, status, seen, ingest)
 
 
-def _receiver(target: Target, store: Store) -> Receiver:
+def _receiver(target: Target, store: Store, status: Status) -> Receiver:
     if target.folder:
+        check_mounted(target.folder, status.mounts)
         return FolderTarget(target.folder, is_new=not outbox_of(store).exists())
     from recommender.sync.database import TableTarget
 

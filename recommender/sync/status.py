@@ -54,6 +54,8 @@ class Status(BaseModel):
     sources: dict[str, SourceStatus] = {}
     errors: dict[str, str] = {}
     """By what has failed, other than a source."""
+    mounts: dict[str, str] = {}
+    """The mount point under which a target folder was last found."""
 
     @classmethod
     def of(cls, store: Path) -> Self:

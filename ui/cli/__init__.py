@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from index.memory import share_one_heap
 from recommender import BusyError, InputError, ModelError, StorageError
 from recommender.errors import Message
+from recommender.memory import share_one_heap
 from ui.cli.audit import audit
 from ui.cli.common import err, out, say
 from ui.cli.installation import doctor, models

@@ -1,9 +1,10 @@
 """The commands `link`, `duplicates`, `train` and `evaluate`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Column, Table
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
     from recommender import Profile
     from recommender.evaluation import Evaluation
+    from recommender.linking.partitions import Summary
     from recommender.training import Card
 
 
@@ -80,32 +82,38 @@ def link(
         return
     files, output = needs_files(call, files, output, only_for_stores=("refit",))
 
+    from recommender.linking.backend import choose_backend
+    from recommender.linking.partitions import Partitioning, Summary
     from recommender.logs import Output, check_output, input_files
 
     check_output(output, Output.LINKS if changes else Output.LOG, input_files(files, profile), overwrite)
+    settings: dict[str, Any] = {"model": model, "encoder": encoder, "cross_encoder": cross_encoder, "device": device}
+    settings |= {"window": window, "threshold": threshold, "rerank": rerank}
+    settings |= {"split": split, "merge_duplicates": merge_duplicates}
+    writer = _Writer(language, changes, overwrite)
     with progress_bars() as progress:
-        linking = recommender.link(
-            files,
-            model=model,
-            window=window,
-            threshold=threshold,
-            rerank=rerank,
-            split=split,
-            merge_duplicates=merge_duplicates,
-            encoder=encoder,
-            cross_encoder=cross_encoder,
-            profile=profile,
-            progress=progress,
-            device=device,
-            engine=engine,
-            ray_address=ray_address,
-            deliver=lambda linking: _in_language(linking, language).write(
-                output, only_changes=changes, overwrite=overwrite
-            ),
-        )
+        if partitions := Partitioning.of(files, output, profile):
+            with choose_backend(engine, ray_address, device) as backend:
+                summary = partitions.link(output, settings, writer, backend, progress)
+        else:
+            placed: dict[str, Any] = {"engine": engine, "ray_address": ray_address, "progress": progress}
+            linking = recommender.link(
+                files, **settings, **placed, profile=profile, deliver=partial(writer, path=output)
+            )
+            summary = Summary.of(linking, merged=merge_duplicates)
     if merge_duplicates:
-        err.print(f"Problems that report an event again: {len(linking.duplicates):,}.")
-    _summarise(linking, output)
+        err.print(f"Problems that report an event again: {summary.duplicates:,}.")
+    _summarise(summary, output)
+
+
+@dataclass(frozen=True)
+class _Writer:
+    language: str
+    only_changes: bool
+    overwrite: bool
+
+    def __call__(self, linking: "recommender.Linking", path: Path) -> None:
+        _in_language(linking, self.language).write(path, only_changes=self.only_changes, overwrite=self.overwrite)
 
 
 def _in_language(linking: "recommender.Linking", language: str) -> "recommender.Linking":
@@ -117,8 +125,8 @@ def _in_language(linking: "recommender.Linking", language: str) -> "recommender.
     return worded(linking, translator_for(language))
 
 
-def _summarise(linking: "recommender.Linking", output: Path) -> None:
-    counts, seconds = linking.counts, linking.seconds
+def _summarise(summary: "Summary", output: Path) -> None:
+    counts, seconds = summary.counts, summary.seconds
     err.print(
         f"Solutions: {counts['linked']:,} linked, {counts['review']:,} to review, {counts['unlinked']:,} unlinked, "
         f"{counts['known']:,} known before."

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from index.memory import release_unused
 from recommender.errors import InputError
 from recommender.logs.log import Dialect
+from recommender.memory import release_unused
 
 MAX_BYTES = 2 * 2**30
 """Of a file, and of what it unpacks to."""

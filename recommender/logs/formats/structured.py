@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -122,15 +123,19 @@ def read_parquet(data: bytes) -> Grid:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         _check_limits(file)
-        table = file.read()
-        table.validate(full=True)
-        cells = table.to_pandas(integer_object_nulls=True)
-        cells = cells.reset_index(drop=not any(cells.index.names) or cells.index.name in cells)
+        return parquet_grid(file.read())
     except (InputError, MemoryError):
         raise
     except Exception as error:  # Damage in the notes that pandas leaves in a file raises errors of any kind.
         raise InputError("it is a damaged Parquet file ({cause}). Export it again.", cause=error) from None
-    return Grid("Parquet", cells.set_axis(cells.index + 1), titled=True)
+
+
+def parquet_grid(table: pa.Table, rows: np.ndarray | None = None) -> Grid:
+    """Return the grid of a Parquet file's table, or of the `rows` of it that have these numbers."""
+    table.validate(full=True)
+    cells = table.to_pandas(integer_object_nulls=True)
+    cells = cells.reset_index(drop=not any(cells.index.names) or cells.index.name in cells)
+    return Grid("Parquet", cells.set_axis(cells.index + 1 if rows is None else pd.Index(rows)), titled=True)
 
 
 def _check_limits(file: pq.ParquetFile) -> None:

@@ -13,7 +13,6 @@ import recommender
 from benchmarks.generator import generate
 from index.cache import fingerprint
 from recommender.linking.checkpoint import Checkpoint, open_checkpoint
-from recommender.logs import read_log
 from rerank.linkage.linker import Linker
 from tests.long_runs import BLOCK, Bag, shrink
 
@@ -95,10 +94,9 @@ def test_a_short_run_leaves_nothing_even_if_it_is_interrupted(own_cache):
 
 
 def test_two_runs_at_once_do_not_share_a_journal(caplog):
-    log = read_log(LOG)
-    with open_checkpoint(log, ()) as first:
+    with open_checkpoint("a run") as first:
         first.keep("step", Path.touch)
-        with open_checkpoint(log, ()) as second:
+        with open_checkpoint("a run") as second:
             assert not second.find("step")
         assert first.find("step")
     assert "running already" in caplog.text
@@ -106,7 +104,7 @@ def test_two_runs_at_once_do_not_share_a_journal(caplog):
 
 def test_a_run_goes_on_where_the_cache_cannot_be_written(own_cache, caplog):
     own_cache.write_text("a file is in the way")
-    with open_checkpoint(read_log(LOG), ()) as checkpoint:
+    with open_checkpoint("a run") as checkpoint:
         checkpoint.keep("step", Path.touch)
         assert checkpoint.find("step")
     assert "cannot be continued" in caplog.text
@@ -116,7 +114,7 @@ def test_abandoned_work_is_deleted_after_a_week(own_cache):
     for name in ("old", "recent"):
         (own_cache / "runs" / name).mkdir(parents=True)
     os.utime(own_cache / "runs" / "old", (0, 0))
-    with open_checkpoint(read_log(LOG), ()):
+    with open_checkpoint("a run"):
         pass
     assert [folder.name for folder in (own_cache / "runs").iterdir()] == ["recent"]
 
@@ -134,7 +132,7 @@ def test_a_journal_that_cannot_be_written_names_the_remedy(tmp_path):
 
 
 def test_a_cancelled_run_keeps_no_work(own_cache):
-    with pytest.raises(CancelledError), open_checkpoint(read_log(LOG), ()) as checkpoint:
+    with pytest.raises(CancelledError), open_checkpoint("a run") as checkpoint:
         checkpoint.keep("step", Path.touch)
         raise CancelledError
     assert list((own_cache / "runs").iterdir()) == []

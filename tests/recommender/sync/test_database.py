@@ -169,3 +169,13 @@ def test_a_password_with_any_signs_is_never_shown(tmp_path, monkeypatch):
     (path := tmp_path / "plant.toml").write_text('store = "x"\ntarget.url = "postgresql://me:${PASSWORD}@localhost/db"')
     address = sql.make_url(load_settings(path).target.url)
     assert (address.password, "secret" in str(address)) == ("Xy@9secret/#", False)
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_an_oversize_cell_is_cut_and_holds_up_no_row(database, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("recommender.logs.formats.grid.MAX_CELL_LENGTH", 2000)
+    logbook = Logbook(database, tmp_path)
+    logbook.insert(BOOK[:5])
+    logbook.edit(BOOK["record_id"][0], "dump," * 500)
+    assert (logbook.sync().added, logbook.store.history()["text"].str.len().max()) == (5, 2000)
+    assert "cut at 2,000 characters: 1" in caplog.text

@@ -109,3 +109,16 @@ def test_a_target_that_is_gone_is_not_made_again_and_misses_nothing(plant):
     assert "target" in round_of(plant).status.errors
     (plant / "away").rename(plant / "changes")
     assert round_of(plant).delivered > 0
+
+
+def test_nothing_is_delivered_into_the_empty_folder_that_a_share_leaves_behind(plant, monkeypatch):
+    mounts = {"/", str(plant.resolve() / "changes")}
+    monkeypatch.setattr(os.path, "ismount", lambda path: str(path) in mounts or path == path.parent)
+    drop(plant, "early.csv", LOG[:8])
+    round_of(plant)
+    mounts.remove(share := str(plant.resolve() / "changes"))
+    drop(plant, "late.csv", LOG[8:])
+    assert "changes is not mounted" in round_of(plant).status.errors["target"]
+    assert len(delivered(plant)) == 1
+    mounts.add(share)
+    assert (round_of(plant).status.errors, len(delivered(plant))) == ({}, 2)
