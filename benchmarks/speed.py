@@ -1,8 +1,8 @@
 """The wall time, peak memory and link F1 of `recommender link`, and the share of each stage.
 
-    python benchmarks/speed.py LOG_DIR... [--models DIR] [--no-plain]
-    python benchmarks/speed.py --records 324000 3240000 [--format parquet] [--engine ray]
-    python benchmarks/speed.py --records 8000 16000 32000 --flood
+    python -m benchmarks.speed LOG_DIR... [--models DIR] [--no-plain]
+    python -m benchmarks.speed --records 324000 3000000 [--format parquet] [--engine ray]
+    python -m benchmarks.speed --records 8000 16000 32000 --flood
 
 A real log is linked without any known links, beside `plain`: sentence-transformers, FAISS and a pretrained
 cross-encoder. DIR holds a trained model for each log, as benchmarks/training.py leaves it. Each figure is from a
@@ -18,27 +18,38 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import generator
-import logs
 import pandas as pd
 
+from benchmarks import generator, logs
 from index.cache import CACHE_VARIABLE, cache_root
 
 LINK = (Path(sys.executable).with_name("recommender"), "link")
 PLAIN = (sys.executable, Path(__file__).with_name("baselines.py"))
 SAMPLE = Path(__file__).parents[1] / "recommender" / "data" / "sample.csv"
 
-# A child's peak memory starts from its parent's, so a small process stands between.
+# A child's peak memory starts from its parent's, so a small process stands between. Ray's workers are not counted.
 METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+import pathlib, re, subprocess, sys, time
+start, peak, child = time.perf_counter(), 0, subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
+while child.poll() is None:
+    found = re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path(f"/proc/{child.pid}/status").read_text())
+    peak = 1024 * int(found[1]) if found else peak
+    time.sleep(0.02)
 print(time.perf_counter() - start, peak)
-sys.exit(status)
+sys.exit(child.returncode)
 """
 
 Figures = dict[str, float]
+
+
+def metered(command: Sequence[object], **environment: str) -> tuple[float, float, str]:
+    """A command's seconds, its peak memory in bytes, and what it said. It needs Linux."""
+    words = [sys.executable, "-c", METER, *map(str, command)]
+    done = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, peak = map(float, done.stdout.split())
+    return seconds, peak, done.stderr
 
 
 def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -> Figures:
@@ -46,14 +57,11 @@ def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -
     with tempfile.TemporaryDirectory() as cache:
         for export in cache_root().glob("*-" + "[0-9a-f]" * 16):
             Path(cache, export.name).symlink_to(export.resolve())
-        metered = [sys.executable, "-c", METER, *map(str, command)]
-        done = subprocess.run(metered, env=os.environ | {CACHE_VARIABLE: cache}, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    seconds, peak = map(float, done.stdout.split())
-    linked = pd.read_parquet(output) if output.suffix == ".parquet" else pd.read_csv(output, usecols=["chain_id"])
+        seconds, peak, said = metered(command, **{CACHE_VARIABLE: cache})
+    is_parquet = output.suffix == ".parquet"
+    linked = pd.read_parquet(output, columns=["chain_id"]) if is_parquet else pd.read_csv(output, usecols=["chain_id"])
     figures = {"seconds": seconds, "peak memory, GB": peak / 1e9, "link F1": logs.f1(log, linked["chain_id"], "test")}
-    if summary := re.search(r"^Seconds: (.*)\.$", done.stderr, re.MULTILINE):
+    if summary := re.search(r"^Seconds: (.*)\.$", said, re.MULTILINE):
         stages = {stage: float(spent) for stage, spent in map(str.split, summary[1].split(", "))}
         stages["start-up and exit"] = seconds - sum(stages.values())
         figures |= {f"{stage}, % of the time": 100 * spent / seconds for stage, spent in stages.items()}
@@ -84,7 +92,11 @@ def real(folder: Path, given: argparse.Namespace, scratch: Path) -> Figures:
 
 
 def generated(records: int, given: argparse.Namespace, scratch: Path) -> Figures:
-    shape = {"information": 0, "sites": 1, "years": 1 / 365.25} if given.flood else {"sites": given.sites}
+    shape = (
+        {"information": 0, "sites": 1, "years": 1 / 365.25}
+        if given.flood
+        else {"sites": given.sites, "years": given.years, "information": given.information}
+    )
     log = generator.generate(records, **shape)
     source, output = scratch / f"given.{given.format}", scratch / f"linked.{given.format}"
     generator.write(log.assign(chain_id=""), source)
@@ -103,10 +115,12 @@ def main() -> None:
     parser.add_argument("--no-plain", action="store_true", help="leave out the peer, which takes minutes")
     parser.add_argument("--records", metavar="N", type=int, nargs="+", default=[], help="sizes of generated logs")
     parser.add_argument("--sites", type=int, default=generator.SITES)
+    parser.add_argument("--years", type=float, default=generator.YEARS)
+    parser.add_argument("--information", type=float, default=generator.INFORMATION, help="its share of the records")
     parser.add_argument("--flood", action="store_true", help="only problems and solutions, on one site and day")
     parser.add_argument("--format", choices=("csv", "parquet"), default="csv", help="of the generated logs")
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--engine", default="local", help="with ray, the memory is that of the largest process")
+    parser.add_argument("--engine", default="local", help="with ray, the memory is the driver's")
     given = parser.parse_args()
     if not given.folders and not given.records:
         parser.error("give a LOG_DIR or --records")

@@ -1,25 +1,30 @@
-"""Measures a store: its speed at 100,000 records, and its links when it is fed day by day.
+"""Measures a store: its speed and memory, and its links when it is fed day by day.
 
-python benchmarks/store.py speed DIR [--records N]    # DIR keeps the generated store for the next time
-python benchmarks/store.py daily LOG_DIR... [--part dev]
+python -m benchmarks.store speed|afresh DIR [--records N]    # DIR keeps the generated store for the next time
+python -m benchmarks.store shifts DIR [--records N]
+python -m benchmarks.store daily LOG_DIR... [--part dev]
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import generator
-import logs
+import httpx
 import numpy as np
 import pandas as pd
 
 import recommender
+from benchmarks import generator, logs
+from benchmarks.speed import metered
+from benchmarks.stress.clients import CLIENTS, served
 from recommender import Store
 
 COMMAND = Path(sys.executable).with_name("recommender")
@@ -42,27 +47,75 @@ def busy_log(records: int) -> pd.DataFrame:
     return generator.generate(total, information=0.2, sites=3, years=total / (3 * SHIFT) / 365.25).assign(chain_id="")
 
 
+def filled(folder: Path, records: int) -> Store:
+    if not (store := Store.open(folder, create=True)).info().tenants:
+        store.ingest(busy_log(records)[:records])
+    return store
+
+
+def searches(store: Store, problems: pd.DataFrame) -> list[float]:
+    store.search("warming up")
+    return [seconds(partial(store.search, row.text, funcloc=row.funcloc)) for row in problems.itertuples()]
+
+
+def searches_a_second(store: Store, problems: pd.DataFrame) -> float:
+    """Each query is asked once. The clients share the cores with the server."""
+    with served(store.folder) as (_, url), httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+
+        def ask(query: dict) -> None:
+            client.post("search", json=query).raise_for_status()
+
+        ask({"text": "warming up"})
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            return len(problems) / seconds(
+                lambda: list(pool.map(ask, problems[["text", "funcloc"]].to_dict("records")))
+            )
+
+
+def afresh(folder: Path, records: int) -> dict[str, float]:
+    store = filled(folder, records)
+    spent, peak, _ = metered([COMMAND, "link", "--store", folder, "--refit"])
+    warm = searches(store, busy_log(records)[records:].query("type == 'problem'")[:QUERIES])
+    return {
+        "`link --store --refit` (s)": spent,
+        "Its peak memory (GB)": peak / 1e9,
+        "Warm search, 95th percentile (ms)": 1000 * np.percentile(warm, 95),
+    }
+
+
+def shifts(folder: Path, records: int) -> dict[str, float]:
+    """One process ingests and links shifts of two records. They are so small that the store's growth hides no leak."""
+    log, store, resident = busy_log(records), filled(folder, records), {}
+    for number in range(1, SHIFT * SHIFTS // 2 + 1):
+        store.ingest(log[records + 2 * (number - 1) :][:2])
+        store.link()
+        if number % 100 == 0:
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            resident[f"Memory after {number:,} shifts (MB)"] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            print(*list(resident.items())[-1], file=sys.stderr, flush=True)
+    return resident
+
+
 def speed(folder: Path, records: int) -> dict[str, float]:
-    log, kept = busy_log(records), Store.open(folder, create=True)
-    kept.ingest(log[:records])
+    log, kept = busy_log(records), filled(folder, records)
     kept.link()
     problems = log[records:].query("type == 'problem'")[:QUERIES]
     with tempfile.TemporaryDirectory() as scratch:
         store = Store.open(shutil.copytree(folder, Path(scratch, "store")))
         at = ("--store", store.folder)
         one_off = [command("search", text, *at) for text in problems["text"][:REPEATS]]
-        store.search("warming up")
-        warm = [seconds(partial(store.search, row.text, funcloc=row.funcloc)) for row in problems.itertuples()]
+        warm, rate = searches(store, problems), searches_a_second(store, problems)
 
-        shifts = [Path(scratch, f"{number}.csv") for number in range(2 * REPEATS)]
-        for number, path in enumerate(shifts):
+        files = [Path(scratch, f"{number}.csv") for number in range(2 * REPEATS)]
+        for number, path in enumerate(files):
             log[records + number * SHIFT :][:SHIFT].to_csv(path, index=False)
-        apart = [command("ingest", path, *at) + command("link", *at) for path in shifts[:REPEATS]]
-        together = [command("ingest", path, *at, "--link") for path in shifts[REPEATS:]]
+        apart = [command("ingest", path, *at) + command("link", *at) for path in files[:REPEATS]]
+        together = [command("ingest", path, *at, "--link") for path in files[REPEATS:]]
     return {
         "Warm search, median (ms)": 1000 * np.median(warm),
         "Warm search, 95th percentile (ms)": 1000 * np.percentile(warm, 95),
         "Peer: LanceDB's own vector search alone, 95th percentile (ms)": 1000 * np.percentile(peer(kept, problems), 95),
+        f"Searches a second, {CLIENTS} clients over HTTP": rate,
         "One-off `search` (s)": np.median(one_off),
         "A shift: `ingest`, then `link --store` (s)": np.median(apart),
         "A shift: `ingest --link` (s)": np.median(together),
@@ -102,15 +155,18 @@ def daily(log: pd.DataFrame, scored: str) -> dict[str, float]:
     }
 
 
+MEASURES = {"speed": speed, "afresh": afresh, "shifts": shifts}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["speed", "daily"])
+    parser.add_argument("what", choices=[*MEASURES, "daily"])
     parser.add_argument("folders", metavar="DIR", type=Path, nargs="+")
     parser.add_argument("--records", type=int, default=100_000)
     parser.add_argument("--part", choices=["dev", "test"], default="test")
     asked = parser.parse_args()
-    if asked.what == "speed":
-        print(logs.table({f"{asked.records:,} records": speed(asked.folders[0], asked.records)}, "Store"))
+    if measure := MEASURES.get(asked.what):
+        print(logs.table({f"{asked.records:,} records": measure(asked.folders[0], asked.records)}, "Store"))
     else:
         print(logs.table({folder.name: daily(logs.read(folder), asked.part) for folder in asked.folders}, "Backfill"))
 

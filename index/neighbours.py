@@ -139,7 +139,7 @@ def products(left: Matrix, right: Matrix) -> np.ndarray:
         return left @ right.T
     if left.shape[0] < right.shape[0]:
         return products(right, left).T
-    if left.nnz > LONG_ROW * left.shape[0]:
+    if right.shape[0] > SPARSE_COST and left.nnz > LONG_ROW * left.shape[0]:
         ours, theirs = (np.bincount(each.indices, minlength=left.shape[1]) for each in (left, right))
         if (common := SPARSE_COST * ours * theirs > (ours + SPARSE_COST) * right.shape[0]).any():
             by_rare = (left[:, ~common] @ right[:, ~common].T).toarray()

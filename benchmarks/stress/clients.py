@@ -97,7 +97,7 @@ def search_during_ingests(scratch: Path, records: int, seconds: float, pause: fl
     store.ingest(log[:records])
     store.link()
     with (
-        _served(store.folder) as (server, url),
+        served(store.folder) as (server, url),
         httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False) as client,
     ):
         load, over, turns = Load(client, server.pid, store.folder, log, records), threading.Event(), count()
@@ -126,7 +126,7 @@ def search_during_ingests(scratch: Path, records: int, seconds: float, pause: fl
 
 
 @contextmanager
-def _served(store: Path) -> Iterator[tuple[subprocess.Popen, str]]:
+def served(store: Path) -> Iterator[tuple[subprocess.Popen, str]]:
     words = [EXECUTABLE, "serve", "--store", store, "--port", "0"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as server:
         try:

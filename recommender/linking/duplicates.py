@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from index.lexical import Idf, Terms, equipment, fold, other_equipment, present, tags, words
-from index.neighbours import products
+from index.neighbours import products, shared_columns
 from recommender.enrich.cues import plain
 from recommender.linking.slices import as_records
 from rerank.linkage.decoding import ranks
@@ -123,14 +123,14 @@ def weigh(records: pd.DataFrame, block: ProblemBlock, vectors: np.ndarray) -> Su
 
     A second report comes within days, from someone who did not know of the first. A reminder may come months later.
     """
-    if len(records) < 2:
-        return Suspects.joined([])
     problems = as_records(records.reset_index(drop=True).assign(context=None), vectors)
     delays, likeness = problems.hours[:, None] - problems.hours, _similarity(problems)
     near, own = np.abs(delays) <= WINDOW_HOURS, problems.rows >= block.start
     reminds = plain(problems.texts.tolist()).str.slice(stop=_REMINDS_WITHIN).str.contains(_REMINDS).to_numpy()
     reminder = reminds[:, None] & (delays <= REMINDER_HOURS) & (likeness >= REMINDER_LIKENESS)
     pairs = Pairs(*np.nonzero(np.tril(near & (likeness >= LEAST_LIKENESS) | reminder, -1) & own[:, None]))
+    if not len(pairs):
+        return Suspects.joined([])
     at = later, earlier = pairs.solutions, pairs.problems
 
     chance_likeness = np.where(near, -np.inf, likeness)
@@ -192,7 +192,7 @@ def _codes(problems: Records, pairs: Pairs, relations: np.ndarray) -> np.ndarray
     """
     later, earlier, codes = pairs.solutions, pairs.problems, present([list(tags(text)) for text in problems.texts])
     coded = np.diff(codes.indptr) > 0
-    differ = coded[later] & coded[earlier] & (products(codes, codes)[later, earlier] == 0)
+    differ = coded[later] & coded[earlier] & (products(*shared_columns(codes, codes))[later, earlier] == 0)
     named = np.array([equipment(text).encode() for text in problems.texts], "S")
     elsewhere = (relations > Relation.BELOW) & (relations != Relation.UNKNOWN)
     elsewhere &= (named[later] != named[earlier]) | (named[later] == b"")

@@ -1,5 +1,6 @@
 """Finds a log's duplicates and groups them into events. A fix ends an event: a later report is a fault come back."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from index.encoders import Encoder
 from index.progress import Progress, silent
-from index.threads import in_threads, single_threaded
+from index.threads import TINY, alone, in_threads, single_threaded
 from recommender.linking.duplicates import ProblemBlock, Suspects, blocks, weigh
 from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import MAX_CONFIDENCE, PLACES, both_mention, delay_clause, shared_tag
@@ -140,10 +141,11 @@ def find_suspects(
     def job(block: ProblemBlock) -> tuple[pd.DataFrame, ProblemBlock, np.ndarray]:
         return (problems := records.take(block.rows)), block, encoder.encode(problems["text"].tolist(), progress)
 
-    weighed = []
-    for number, suspects in in_threads(lambda each: weigh(*each), enumerate(map(job, waiting))):
-        weighed.append(suspects)
-        progress(STAGE, number + 1, len(waiting))
+    weighed, waiting = [], [block for block in waiting if len(block.rows) > 1]
+    with alone() if sum(len(block.rows) for block in waiting) <= TINY * len(waiting) else nullcontext():
+        for number, suspects in in_threads(lambda each: weigh(*each), enumerate(map(job, waiting))):
+            weighed.append(suspects)
+            progress(STAGE, number + 1, len(waiting))
     return Suspects.joined(weighed)
 
 

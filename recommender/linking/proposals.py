@@ -122,7 +122,7 @@ def propose(
     `wanted` marks the records to propose for, if not all.
     """
     wanted = np.ones(len(records), bool) if wanted is None else wanted
-    leaders = _surest(pd.concat([_leaders(records, labels, each, lexicon, wanted) for each in predictions]))
+    leaders = _leaders(records, labels, predictions, lexicon, wanted)
     rows = np.concatenate([each.part.solutions.rows for each in predictions])
     chosen = pd.DataFrame({"row": rows, "group": labels.groups[rows]}).merge(leaders).set_index("row")
     leader_ids = records["record_id"].take(chosen["leader"].to_numpy()).set_axis(chosen.index)
@@ -147,19 +147,26 @@ def inferred_roles(predictions: list[ScoredPairs]) -> pd.DataFrame:
 
 
 def _leaders(
-    records: pd.DataFrame, labels: Labels, scored: ScoredPairs, lexicon: Lexicon, wanted: np.ndarray
+    records: pd.DataFrame, labels: Labels, predictions: list[ScoredPairs], lexicon: Lexicon, wanted: np.ndarray
 ) -> pd.DataFrame:
     """Return for each `group` of solutions the surest, its `leader`, and the `chain` that it would join."""
-    eligible = wanted[scored.part.solutions.rows] & (scored.roles[:, ROUTINE] < ROUTINE_FROM)
-    at = np.flatnonzero(~scored.known & (scored.ranks < CONSIDERED) & eligible[scored.pairs.solutions])
-    solutions, problems = scored.part.rows(scored.pairs[at])
-    pairs = pd.DataFrame({"leader": solutions, "probability": scored.probabilities[at]})
+
+    def considered(owner: int, scored: ScoredPairs) -> tuple[np.ndarray, ...]:
+        eligible = wanted[scored.part.solutions.rows] & (scored.roles[:, ROUTINE] < ROUTINE_FROM)
+        at = np.flatnonzero(~scored.known & (scored.ranks < CONSIDERED) & eligible[scored.pairs.solutions])
+        return np.full(len(at), owner), at, *scored.part.rows(scored.pairs[at]), scored.probabilities[at]
+
+    columns = zip(*(considered(*each) for each in enumerate(predictions)), strict=True)
+    owners, at, solutions, problems, probabilities = map(np.concatenate, columns)
+    pairs = pd.DataFrame({"leader": solutions, "probability": probabilities})
     pairs = pairs.assign(group=labels.groups[solutions], chain=labels.groups[problems])
     pooled = pairs.groupby(["leader", "chain"])["probability"].transform("sum")
     best = _surest(pairs.assign(confidence=pooled.round(3).clip(0, MAX_CONFIDENCE)))
-    chosen = zip(at[best.index], records["record_id"].take(problems[best.index]).tolist(), strict=True)
-    reasons = [explain(scored, *each, lexicon) for each in chosen]
-    return best.assign(reason=pd.array(reasons, dtype="str")).sort_index(ignore_index=True)
+    chosen = zip(
+        owners[best.index], at[best.index], records["record_id"].take(problems[best.index]).tolist(), strict=True
+    )
+    reasons = [explain(predictions[owner], pair, named, lexicon) for owner, pair, named in chosen]
+    return best.assign(reason=pd.array(reasons, dtype="str"))
 
 
 def _surest(pairs: pd.DataFrame) -> pd.DataFrame:

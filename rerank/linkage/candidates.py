@@ -34,6 +34,8 @@ class CandidateGenerator:
         before = part.problems_before
         start = np.maximum(whole.start, before - NEAR)
         self._near = Windows(start, np.clip(self.windows.stop, start, np.maximum(before + NEAR, start)))
+        self._few = len(part.problems) <= PER_SOURCE
+        """Whether the latest problems are all that there are, so that no other source could add one."""
 
     def by_source(self) -> dict[str, Pairs]:
         """Return the candidates of each source that needs neither the association nor the chains."""
@@ -47,7 +49,9 @@ class CandidateGenerator:
             order = (1 - recency(rows, columns)) * np.where(relations == Relation.SAME, -1, -4)
             return np.where(relations <= Relation.BELOW, order, -np.inf)
 
-        before = part.problems_before
+        before, cited = part.problems_before, part.cited[self._asked[part.cited.solutions]]
+        if self._few:
+            return {"recency": Pairs.of(*best(recency, self._near, PER_SOURCE)), "citation": cited}
         ours, theirs = shared_columns(solutions.words, problems.words)
         rare = np.bincount(theirs.indices, minlength=theirs.shape[1]) <= COMMON_WORD * len(problems) + 2
         spelling, words, numbers, placed, latest = (
@@ -66,15 +70,19 @@ class CandidateGenerator:
             "lexical": Pairs.union(spelling, words),
             "funcloc": placed,
             "recency": latest,
-            "citation": Pairs.union(part.cited[self._asked[part.cited.solutions]], mentioned, numbers),
+            "citation": Pairs.union(cited, mentioned, numbers),
         }
 
     def by_association(self, associated: Similarity) -> Pairs:
         """Return the problems of the kind that each solution usually fixes."""
+        if self._few:
+            return Pairs()
         return self._nearest(associated.left[: len(self._part.solutions)], associated.right[: len(self._part.problems)])
 
     def by_steps(self, steps: Pairs) -> Pairs:
         """Return the problems of the latest `steps` before each solution, and of those that are most like it."""
+        if self._few:
+            return Pairs()
         own = self._texts.solutions
         stop = np.searchsorted(steps.solutions, np.arange(len(own))) * self._asked
         earlier, near = Windows(np.zeros_like(stop), stop), Windows(np.maximum(stop - NEAR, 0), stop)

@@ -1,15 +1,16 @@
 """The linker: fitted to a log once, it scores the candidates of any slice of it, anywhere."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from itertools import chain
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from index.progress import Progress, silent
-from index.threads import at_once, in_threads, single_threaded
+from index.threads import TINY, alone, at_once, in_threads, single_threaded
 from rerank.linkage.blocks import Block, bounded, cut
 from rerank.linkage.comparisons import Comparer, Comparisons
 from rerank.linkage.decoding import REPORTED
@@ -31,6 +32,8 @@ MIN_SOLUTIONS = 30
 """A tenant with fewer gets no priors of its own."""
 COLLAPSED = 0.1
 """A fit has collapsed if it finds fewer links than this share of the solutions and of the problems."""
+KEPT_RECORDS = 8000
+"""Comparers are kept for so many records, at about 20 KB each."""
 
 BlockRunner = Callable[[list[Block]], Iterable[tuple[int, Candidates]]]
 """Has `Linker.compare` called on blocks, in any order and any process. Each result comes with its block's position."""
@@ -53,8 +56,8 @@ class Linker:
     """Those that the fit has seen. Any other is linked by the mean of their priors and the shipped ones."""
 
     @cached_property
-    def _last(self) -> dict[tuple[object, ...], Comparer]:
-        """The last comparer. A log of one block needs the same one in the fit and in each pass."""
+    def _kept(self) -> dict[str, "_KeptComparer"]:
+        """Each small tenant's last comparer. One of a single block needs the same in the fit and in each pass."""
         return {}
 
     @classmethod
@@ -83,7 +86,8 @@ class Linker:
                 f" of {collapsed[0]!r}" if collapsed[0] else "",
             )
         fitted = cls(window, featurizer, association, {each.comparer.part.tenant: each.model for each in fits})
-        fitted._last.update(linker._last if len(slices) == 1 else {})
+        if all(part.horizons is None for part in sample):  # Stretches are not asked for again.
+            fitted._kept.update(linker._kept)
         return fitted
 
     def predict(
@@ -110,12 +114,11 @@ class Linker:
             owned = [(at, block) for at, each in enumerate(scored) for block in cut(each, fresh[at], self.window)]
             blocks, found = [block for _, block in owned], [[each.candidates] for each in standing]
             progress("apply", done * len(blocks), PASSES * len(blocks))
-            results = runner(blocks) if runner else in_threads(self.compare, enumerate(blocks))
-            for count, (number, candidates) in enumerate(results, start=1):
+            for count, (number, candidates) in enumerate(self._compared(blocks, runner), start=1):
                 found[owned[number][0]].append(candidates)
                 progress("apply", done * len(blocks) + count, PASSES * len(blocks))
             scored = [replace(each, candidates=Candidates.join(some)) for each, some in zip(scored, found, strict=True)]
-        self._last.clear()
+        self._kept.clear()
         return scored
 
     @single_threaded()
@@ -130,21 +133,35 @@ class Linker:
 
     def comparer(self, part: Slice, asked: np.ndarray) -> tuple[Comparer, TenantModel]:
         told = (part.solutions.hours, part.problems.hours, asked, part.known.keys, part.rejected.keys)
-        key = (part.tenant, *part.solutions.texts, *part.problems.texts, *(each.tobytes() for each in told))
-        if (last := self._last.get(key)) and part.tenant in self.tenants:
-            return last, self.tenants[part.tenant]
-        self._last.clear()
+        key = (*part.solutions.texts, *part.problems.texts, *(each.tobytes() for each in told))
+        if (kept := self._kept.pop(part.tenant, None)) and kept.key == key:
+            self._kept[part.tenant] = kept
+            return kept.comparer, self.tenants.get(part.tenant, kept.model)
+        del kept
         solutions, problems = self.featurizer.transform(part.solutions), self.featurizer.transform(part.problems)
         if (model := self.tenants.get(part.tenant)) is None:
             roles = part.solutions.roles
             sample = ReferenceSample.draw(solutions, problems, roles, 0.1 + 0.9 * roles[:, ROUTINE])
             model = TenantModel(sample, FunclocCounts.of(part.solutions.paths), self._priors(part.tenant))
         texts = TextComparer(solutions, problems, model.sample)
-        self._last[key] = comparer = Comparer(part, texts, model.counts, self.window, asked)
+        comparer = Comparer(part, texts, model.counts, self.window, asked)
+        if len(key) + sum(len(each.key) for each in list(self._kept.values())) <= KEPT_RECORDS:
+            self._kept[part.tenant] = _KeptComparer(key, comparer, model)
         return comparer, model
 
+    def _compared(self, blocks: list[Block], runner: BlockRunner | None) -> Iterator[tuple[int, Candidates]]:
+        def run(numbers: np.ndarray) -> Iterator[tuple[int, Candidates]]:
+            chosen = [blocks[number] for number in numbers]
+            results = runner(chosen) if runner else in_threads(self.compare, enumerate(chosen))
+            return ((numbers[at], candidates) for at, candidates in results)
+
+        sizes = np.array([len(block.solutions) + len(block.problems) for block in blocks])
+        with alone():
+            tiny = list(run(np.flatnonzero(sizes <= TINY)))
+        return chain(tiny, run(np.flatnonzero(sizes > TINY)))
+
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_last": {}}
+        return vars(self) | {"_kept": {}}
 
     def _priors(self, tenant: str) -> LinkPriors:
         if tenant in self.tenants:
@@ -156,6 +173,13 @@ class Linker:
         return ScoredPairs(
             part, Candidates.join([kept, Candidates.without_evidence(part.known)]), self._priors(part.tenant)
         )
+
+
+class _KeptComparer(NamedTuple):
+    key: tuple[object, ...]
+    """What it was made from: a text for each record, and a few arrays."""
+    comparer: Comparer
+    model: TenantModel
 
 
 class TenantFit:

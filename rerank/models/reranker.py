@@ -9,6 +9,7 @@ import numpy as np
 
 from index.errors import ModelError
 from index.progress import Progress, silent
+from rerank.linkage.linker import MIN_SOLUTIONS
 from rerank.linkage.scored import ScoredPairs
 from rerank.models import Scorer
 from rerank.models.architectures import Context
@@ -116,10 +117,14 @@ class Reranker:
 
     def _doubtful(self, predictions: Sequence[ScoredPairs], fresh: Sequence[np.ndarray]) -> list[np.ndarray]:
         doubt = WIDE if self.blend and not self.blend.features else NARROW
+        if self.budgeted:
+            fresh = [among & (len(among) >= MIN_SOLUTIONS) for among in fresh]
         count = max(sum(among.sum() for among in fresh), 1)
         each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, self.max_tokens) / count
         return [
             doubtful(scored, doubt, among & scored.part.open, each_solution * among.sum() if self.budgeted else np.inf)
+            if among.any()
+            else np.zeros(0, int)
             for scored, among in zip(predictions, fresh, strict=True)
         ]
 

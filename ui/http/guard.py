@@ -30,7 +30,7 @@ MAX_BODY, MAX_RECORDS_BODY = 2**20, 16 * 2**20
 """Bytes. The second has room for the most records that a request may hold, at 3 kB each."""
 MAX_VALUES = 200_000
 """Names, strings and separators in a body. The most records with all their fields have 190,000."""
-REQUESTS_PER_SECOND, BURST = 50, 500
+REQUESTS_PER_SECOND, BURST = 200, 500
 """For each credential, or else each address. Two cores answer 30 searches a second."""
 KEPT_CALLERS = 10_000
 

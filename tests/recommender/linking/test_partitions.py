@@ -13,7 +13,8 @@ SITES = {"North": 14, "South": 9, "East": 4}
 
 
 @pytest.fixture
-def log(monkeypatch):
+def log(monkeypatch, tmp_path):
+    monkeypatch.setattr("recommender.linking.checkpoint.cache_root", lambda: tmp_path / "cache")
     monkeypatch.setattr(partitions, "PARTITION_ROWS", 30)
     monkeypatch.setattr(partitions, "BATCH_ROWS", 4)
     sites = (planted_log(count, seed=count).assign(tenant_id=site, chain_id="") for site, count in SITES.items())
@@ -32,10 +33,10 @@ def test_each_partition_is_linked_as_a_log_of_its_own_and_the_rows_keep_their_or
     done = run_here("link", *saved(log, tmp_path), "-o", output := tmp_path / "out.parquet", "--rerank", "never")
     linked, is_north = pd.read_parquet(output), log["tenant_id"] == "North"
     alone = pd.concat(recommender.link(log[own], rerank="never").frame for own in (is_north, ~is_north)).sort_index()
-    pd.testing.assert_frame_equal(
-        linked, alone.fillna({"type_source": "", "normalised_tenant_id": "North"})[linked.columns], check_dtype=False
+    alone.fillna({"type_source": "", "suggested_type": "", "normalised_tenant_id": "North"}).to_parquet(
+        expected := tmp_path / "alone.parquet"
     )
-    assert set(linked) == set(alone)
+    pd.testing.assert_frame_equal(linked, pd.read_parquet(expected), check_like=True)
     assert f"Solutions: {(linked['link_status'] == 'linked').sum()} linked" in done.stderr
     assert (linked["link_status"] == "linked").sum() > 20
 
