@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from index.thesaurus import FUNCTION_WORDS, PART, SYMPTOM
 from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
+from recommender.memory import release_unused
 from rerank.linkage.decoding import ranks
 
 WEIGHTS = {
@@ -108,7 +109,7 @@ class Comparison:
         is_problem, names = (self.corpus.kinds[self.rows] == PROBLEM).tolist(), self.corpus.equipment.names
         faults, paths = DisjointSet(range(len(self.rows))), [names[place] for place in self.places.tolist()]
         joined: dict[int, tuple[int, int]] = {}
-        for earlier, later in ranked.T.tolist():
+        for earlier, later in (pair for batch in _batches(ranked) for pair in batch.T.tolist()):
             if (later if is_problem[earlier] else earlier) in joined:
                 continue
             outer, inner = sorted([paths[faults[earlier]], paths[faults[later]]])
@@ -125,15 +126,17 @@ class Comparison:
         pairs = self._candidates()
         similarity = _products(self._wholes, pairs)
         pairs, similarity = pairs[:, similarity >= MIN_SIMILARITY], similarity[similarity >= MIN_SIMILARITY]
+        if len(self.rows) > AT_ONCE:
+            release_unused()
+        meaning = _dense_products(self._meanings(), pairs)
         names, places, texts = self._names, self.places[pairs], self._texts
         stems, numbered = self._numbered_things
         earlier, later = self.rows[pairs]
         soon = self.corpus.times[later] - self.corpus.times[earlier] < SAME_SPELL
-        meaning = [np.einsum("ij,ij->i", *self._meanings[batch]) for batch in _batches(pairs)]
         return pairs, {
             "cases": np.sqrt(similarity),
             "fixes": _products(self._unit(self._fixes.sqrt()), pairs),
-            "meaning": np.concatenate(meaning),
+            "meaning": meaning,
             "same symptom": _products(texts[:, np.strings.startswith(names, SYMPTOM)], pairs) > 0,
             "same equipment": (places[0] == places[1]) & (places[0] != self.corpus.equipment.numbers.get("", -1)),
             "other number": (_products(stems, pairs) > 0) & (_products(numbered, pairs) == 0),
@@ -201,9 +204,8 @@ class Comparison:
     def _wholes(self) -> sparse.csr_array:
         return self._unit(self._counts.sqrt())
 
-    @cached_property
     def _meanings(self) -> np.ndarray:
-        """A unit vector for each whole case, less what all cases have in common."""
+        """Return a unit vector for each whole case, less what all cases have in common."""
         vectors, cases = self.corpus.vectors, np.arange(len(self.rows))
         usual = [
             sum(vectors[some].sum(axis=0, dtype=np.float32) for some in _batches(rows)) / (len(rows) + SMOOTHING)
@@ -252,6 +254,10 @@ def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> np.ndar
 
 def _batches(columns: np.ndarray) -> list[np.ndarray]:
     return np.array_split(columns, columns.shape[-1] // AT_ONCE + 1, axis=-1)
+
+
+def _dense_products(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.einsum("ij,ij->i", *vectors[batch]) for batch in _batches(pairs)])
 
 
 def _products(vectors: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from index.devices import on_gpu
 from index.encoders import EmbeddingCache, Encoder, fastest_encoder
 from index.errors import ModelError
 from index.progress import Progress, silent
+from recommender.memory import release_unused
 from recommender.store.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -150,6 +151,7 @@ class Snapshot:
 
         if (history := self._histories.get(self.stamps.chains)) is None:
             history = read_history(self.tables)
+            release_unused()
             self._histories.clear()
             self._histories[self.stamps.chains] = history
         return history.copy(deep=False)

@@ -31,7 +31,7 @@ MAX_BODY, MAX_RECORDS_BODY = 2**20, 16 * 2**20
 MAX_VALUES = 200_000
 """Names, strings and separators in a body. The most records with all their fields have 190,000."""
 REQUESTS_PER_SECOND, BURST = 200, 500
-"""For each credential, or else each address. Two cores answer 30 searches a second."""
+"""For each credential, or else each address. That is more than two cores can answer."""
 KEPT_CALLERS = 10_000
 
 _VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
