@@ -9,13 +9,12 @@ import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -34,7 +33,8 @@ from recommender.linking.checkpoint import Checkpoint, open_checkpoint
 from recommender.linking.pipeline import anywhere, link
 from recommender.linking.result import Linking, log_of
 from recommender.logs import Profile, input_files
-from recommender.logs.cells import map_distinct, unpadded
+from recommender.logs.cells import as_text, map_distinct, unpadded
+from recommender.logs.columns import Part
 from recommender.logs.fields import read_field
 from recommender.logs.formats.structured import parquet_grid
 from recommender.logs.ids import spelling
@@ -43,11 +43,20 @@ from recommender.memory import release_unused
 
 STAGE = "partitions"
 PARTITION_ROWS = 500_000
-"""They take about 2 GB to link. A tenant with more is a partition by itself."""
+"""They take about 2 GB to link. No tenant is cut, so a partition may have more."""
 BATCH_ROWS = 25_000
 
 _POSITION = "__position__"
 """The column that holds a row's place among those of all files."""
+
+
+class Writer(Protocol):
+    """Writes a result. Its `repr` tells it from another way of writing."""
+
+    @property
+    def only_changes(self) -> bool: ...
+
+    def __call__(self, linking: Linking, path: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -73,20 +82,25 @@ class Partitioning:
     @classmethod
     def of(cls, files: Sequence[Path], output: Path, profile: Profile) -> Self | None:
         """Return the partitions of a large log. None means that it is linked whole, which also reports any fault."""
-        is_parquet = all(path.suffix.lower() == ".parquet" for path in (*files, output))
-        with suppress(InputError, OSError, pa.ArrowException, KeyError):
-            if (
-                not is_parquet
-                or profile.files
-                or sum(pq.read_metadata(path).num_rows for path in files) <= PARTITION_ROWS
-            ):
-                return None
-            codes: dict[str, int] = {}
-            tenants = [_tenant_codes(path, profile, codes) for path in files]
-            partitions = _packed(list(codes), np.bincount(np.concatenate(tenants)))
-            if partitions.any() and len({path.resolve() for path in files}) == len(files):
-                return cls(files, profile, [partitions[own] for own in tenants])
-        return None
+        if profile.files or profile.fill_dates or {path.suffix.lower() for path in (*files, output)} != {".parquet"}:
+            return None
+        if len({path.resolve() for path in files}) < len(files):
+            return None
+        try:
+            sizes = {path: pq.read_metadata(path).num_rows for path in files}
+            filled = [path for path in files if sizes[path]]
+            heads = [_head(path, profile) for path in filled] if sum(sizes.values()) > PARTITION_ROWS else []
+        except (InputError, OSError, pa.ArrowException):
+            return None
+        if not (heads and _are_alike(heads)):
+            return None
+        codes, layout = dict[str, int](), heads[0].layout
+        tenants = [_tenant_codes(path, head, codes) for path, head in zip(filled, heads, strict=True)]
+        partitions = _packed(list(codes), np.bincount(np.concatenate(tenants)))
+        # What was chosen by its values must not be chosen otherwise in another partition.
+        columns = {field: (layout.columns[field],) for field in layout.scored} | profile.columns
+        settled = profile.model_copy(update={"columns": columns})
+        return cls(filled, settled, [partitions[own] for own in tenants]) if partitions.any() else None
 
     def __len__(self) -> int:
         return 1 + max(int(own.max()) for own in self.numbers)
@@ -95,7 +109,7 @@ class Partitioning:
         self,
         output: Path,
         settings: Mapping[str, Any],
-        write: Callable[[Linking, Path], object],
+        write: Writer,
         backend: Backend,
         progress: Progress,
     ) -> Summary:
@@ -103,7 +117,7 @@ class Partitioning:
 
         Args:
             settings: The arguments of `recommender.link`.
-            write: Writes a partition's result as Parquet. Its `repr` tells it from another way of writing.
+            write: Writes each partition's result as Parquet.
         """
         named = {name: anywhere(settings[name]) for name in ("model", "encoder", "cross_encoder") if settings[name]}
         models = [fingerprint(os.fspath(each)) for each in named.values()]
@@ -167,36 +181,44 @@ def _batches(path: Path, columns: list[str] | None = None) -> Iterator[tuple[int
         raise InputError("Cannot read {path}: {cause}", path=path, cause=damage) from None
 
 
-def _tenant_codes(path: Path, profile: Profile, codes: dict[str, int]) -> np.ndarray:
-    """Return a number for each row's tenant, in any spelling, and add new ones to `codes`.
+def _head(path: Path, profile: Profile) -> Part:
+    """Return a file's first rows as the reader understands them."""
+    rows = pa.Table.from_batches([next(_batches(path))[1]], pq.read_schema(path))
+    return open_files(Excerpt({str(path): parquet_grid(rows, np.arange(len(rows)) + 1)}), profile)[0][0]
 
-    Raises `KeyError` if the file has no tenant column, or a row cannot be read without the one above.
-    """
-    head = pa.Table.from_batches([batch for _, batch in islice(_batches(path), 1)], pq.read_schema(path))
-    ((part,),) = open_files(Excerpt({str(path): parquet_grid(head)}), profile)
-    title = part.layout.columns["tenant_id"]
-    if profile.fill_dates or part.layout.fills_dates:
-        raise KeyError(title)
-    found = [np.zeros(0, np.int32)]
-    for _, batch in _batches(path, [name := str(part.sheet.titles.get(title, title))]):
+
+def _are_alike(heads: list[Part]) -> bool:
+    """Return whether files are lists of one kind, in which each row names its tenant and can be read by itself."""
+    kinds = {(frozenset(head.layout.columns.items()), head.layout.kind, head.layout.fills_dates) for head in heads}
+    return len(kinds) == 1 and "tenant_id" in heads[0].layout.columns and not heads[0].layout.fills_dates
+
+
+def _tenant_codes(path: Path, head: Part, codes: dict[str, int]) -> np.ndarray:
+    """Return a number for each row's tenant, in any spelling, and add new ones to `codes`."""
+    title, found = head.layout.columns["tenant_id"], []
+    for _, batch in _batches(path, [name := str(head.sheet.titles.get(title, title))]):
         cells = pd.DataFrame({title: batch[name].to_pandas(integer_object_nulls=True)})
-        tenants = read_field(cells, {"tenant_id": title}, "tenant_id", profile).replace("", profile.tenant or "")
+        tenants = read_field(cells, {"tenant_id": title}, "tenant_id", head.profile).replace(
+            "", head.profile.tenant or ""
+        )
         places, distinct = pd.factorize(unpadded(map_distinct(tenants, spelling)))
         found.append(np.array([codes.setdefault(each, len(codes)) for each in distinct], np.int32)[places])
     return np.concatenate(found)
 
 
 def _packed(tenants: list[str], sizes: np.ndarray) -> np.ndarray:
-    """Return each tenant's partition: from the largest on, the first that has room for it."""
-    partitions, filled = np.zeros(len(tenants), np.int16), list[int]()
+    """Return each tenant's partition: from the largest on, the emptiest. One with very few rows is given up."""
+    count = -(-sizes.clip(max=PARTITION_ROWS).sum() // PARTITION_ROWS)
+    partitions, filled = np.zeros(len(tenants), np.int32), np.zeros(count, int)
     for tenant in np.lexsort((np.array(tenants), -sizes)):
-        number = next((at for at, rows in enumerate(filled) if rows + sizes[tenant] <= PARTITION_ROWS), len(filled))
-        filled += [0] * (number == len(filled))
-        partitions[tenant], filled[number] = number, filled[number] + sizes[tenant]
-    return partitions
+        partitions[tenant] = filled.argmin()
+        filled[partitions[tenant]] += sizes[tenant]
+    if (small := filled < PARTITION_ROWS / 10).any():
+        partitions[small[partitions]] = np.where(small, np.inf, filled).argmin()
+    return np.unique(partitions, return_inverse=True)[1].astype(np.int32)
 
 
-def _link_partition(settings: dict[str, Any], write: Callable[[Linking, Path], object], job: list[_Rows]) -> bytes:
+def _link_partition(settings: dict[str, Any], write: Writer, job: list[_Rows]) -> bytes:
     """Return a partition's output as Parquet, with each row's `_POSITION`.
 
     Its notes hold the `Summary`, and the title of the column that each field is read from.
@@ -209,7 +231,7 @@ def _link_partition(settings: dict[str, Any], write: Callable[[Linking, Path], o
     log, summary = log_of(linking), Summary.of(linking, merged=settings["merge_duplicates"])
     positions = np.array([each.first for each in job])[log.origins["part"]] + log.origins["row"].to_numpy() - 1
     # A list of changes has other columns than the log, fewer rows, and no order to keep.
-    titles = dict(zip(linking.frame, table.column_names, strict=False)) if table.shape == linking.frame.shape else {}
+    titles = dict(zip(linking.frame, table.column_names, strict=False)) if not write.only_changes else {}
     fields = {field: titles.get(log.titles.get(title, title)) for field, title in {**log.columns, **log.added}.items()}
     table = table.append_column(_POSITION, pa.array(positions[: len(table)]))
     table = table.replace_schema_metadata(
@@ -239,12 +261,22 @@ def _merge(parts: list[Path], output: Path, rows: int) -> Summary:
 
 
 def _common(schemas: list[pa.Schema]) -> pa.Schema:
-    """Return every column that some partition has. One whose type differs between them becomes text."""
-    types: dict[str, set[pa.DataType]] = {}
+    """Return every column that some partition has, with pandas' notes on those whose type is the same in all."""
+    fields: dict[str, list[pa.Field]] = {}
     for field in (field for schema in sorted(schemas, key=len, reverse=True) for field in schema):
-        types.setdefault(field.name, set()).update({field.type} - {pa.null()})
-    del types[_POSITION]
-    return pa.schema({name: kinds.pop() if len(kinds) == 1 else pa.large_string() for name, kinds in types.items()})
+        fields.setdefault(field.name, []).append(field)
+    del fields[_POSITION]
+    notes = max(schemas, key=len).pandas_metadata
+    notes["columns"] = [each for each in notes["columns"] if len({own.type for own in fields[each["field_name"]]}) == 1]
+    return pa.schema(map(_unified, fields.values()), {"pandas": json.dumps(notes)})
+
+
+def _unified(fields: list[pa.Field]) -> pa.Field:
+    """Return a field that holds the values of all these: of the widest type, or else text."""
+    try:
+        return pa.unify_schemas([pa.schema([field]) for field in fields], promote_options="permissive")[0]
+    except pa.ArrowException:
+        return fields[0].with_type(pa.large_string())
 
 
 def _conformed(schema: pa.Schema, table: pa.Table, stand_ins: dict[str, str | None]) -> pa.Table:
@@ -256,7 +288,10 @@ def _conformed(schema: pa.Schema, table: pa.Table, stand_ins: dict[str, str | No
 
     def column(field: pa.Field) -> pa.Array | pa.ChunkedArray:
         if source := field.name if field.name in table.schema.names else stand_ins.get(field.name):
-            return table[source].cast(field.type)
+            is_text = field.type == pa.large_string() != table[source].type
+            return (
+                pa.array(as_text(table[source].to_pandas()), field.type) if is_text else table[source].cast(field.type)
+            )
         return pa.repeat(pa.scalar("" if field.type == pa.large_string() else None, field.type), len(table))
 
     return pa.table(list(map(column, schema)), schema=schema)

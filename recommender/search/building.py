@@ -43,6 +43,8 @@ MEANINGLESS = ("", "qzx wvk jhg")
 FINALITY: tuple[Role, ...] = ("routine", "confirmation", "checked", "waiting", "temporary", "repair")
 """How much a step does to end a problem, from least to most. A confirmation only tells that another step did."""
 VECTORS_AT_ONCE = 20_000
+LARGE = 500_000
+"""The history of more records is not kept while the recurring faults are found. Each takes a gigabyte."""
 SURE = 0.9
 """Among steps of one role, one with a link of this confidence goes before a later, doubtful one."""
 MIN_ID_LENGTH = 5
@@ -108,6 +110,15 @@ class Builder:
         )
 
     def cases(self, corpus: Corpus) -> Cases:
+        cases = self._cases_apart(corpus)
+        if len(corpus) > LARGE:
+            del self._history, self._keys
+            self._snapshot.drop_history()
+        faults, relapses = find_recurrences(corpus, cases, self._snapshot.manifest.encoder == ENCODER)
+        return replace(cases, faults=faults, relapses=relapses)
+
+    def _cases_apart(self, corpus: Corpus) -> Cases:
+        """Return the cases as if no fault had come back."""
         history, is_solution = self._history, corpus.kinds == SOLUTION
         problems = np.where(is_solution, self._rows("linked_to"), -1)
         confidences = pd.to_numeric(history["confidence"]).to_numpy(float, na_value=np.nan)
@@ -124,7 +135,7 @@ class Builder:
         finality = (is_step * (2 * ranks + ~(confidences < SURE))).astype(np.int8)
         last = np.lexsort((finality, numbers))[starts[1:] - 1]
         endings = np.where(is_step[last], last, -1)[numbers]
-        cases = Cases(
+        return Cases(
             chain_ids=Strings.of(history["chain_id"]),
             numbers=numbers,
             members=members,
@@ -143,8 +154,6 @@ class Builder:
             faults=events,
             relapses=events,
         )
-        faults, relapses = find_recurrences(corpus, cases, self._snapshot.manifest.encoder == ENCODER)
-        return replace(cases, faults=faults, relapses=relapses)
 
     def marks(self, corpus: Corpus) -> MarkCounts:
         marks = self._snapshot.marks()

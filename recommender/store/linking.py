@@ -7,6 +7,7 @@ import shutil
 import uuid
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ from recommender.store import changes, forgetting, incremental
 from recommender.store.history import RECORD_COLUMNS, labelled, proposed, stored_vectors
 from recommender.store.ledger import Entry, Ledger
 from recommender.store.manifest import MANIFEST_FILE, Settings
-from recommender.store.plan import Plan, make_plan
+from recommender.store.plan import Chunk, Plan, make_plan
 from recommender.store.results import Run
 from recommender.store.schema import RECORD_NAMES, among
 from recommender.store.snapshot import Snapshot
@@ -61,49 +62,103 @@ def link(
     """
     if not (plan := make_plan(snapshot, settings, refit, visible)):
         return Run(snapshot.manifest.run, ran=False)
-    reranker = _reranker(snapshot, plan)
-    context = reranker.context if reranker else "none"
-    records = _records(snapshot.tables, None if plan.refit else plan.tenants, context)
-    tables, weighed, events = snapshot.tables, [], []
-    whole = _Selection.of(tables, records, plan, context) if plan.refit else None
-    linker = (
-        _fitted(whole, settings.window, progress) if whole else storage.load(tables.folder / tables.manifest.evidence)
-    )
-    solutions = sum(len(part.solutions) for part in whole.slices) if whole else 0
-    chunks = plan.chunks(records := records if plan.is_for_all else records[records["tenant_id"].isin(plan.own)])
-    whole = whole if plan.is_for_all and len(chunks) == 1 else None
-
-    for done, chunk in enumerate(chunks):
-        changed = plan.changed(records) if done == 0 else pd.Series(False, records.index)
-        fresh = chunk.due | (incremental.touched(tables, records, changed, settings.window) & ~chunk.later)
-        if fresh.all():
-            selection = whole or _Selection.of(tables, records, plan, context)
-        else:
-            needed = incremental.around(tables, records, fresh, plan.decisions, settings.window)
-            selection = _Selection.of(tables, needed, plan, context, records)
-        reranker = reranker and replace(reranker, max_tokens=MAX_TOKENS / len(chunks))
-        rewrites, blend = _predict(selection, linker, reranker, progress if len(chunks) == 1 else silent)
-        standing = _standing(selection, rewrites["links"], settings.threshold)
-        with transaction(snapshot.folder) as change:
-            if done == 0:
-                _begin(change, plan, blend)
-                if plan.refit:
-                    change.set(evidence=_saved(snapshot, linker), fitted=solutions, unfitted=0)
-            _write(change, rewrites, alone=plan.starts_over and plan.is_for_all and bool(fresh.all()))
-            moves = changes.between(tables, standing[standing["affected"]]).assign(run=snapshot.manifest.run + 1)
-            change.append("changes", moves)
-            change.set(**plan.reached(change.manifest, chunk))
-        _note_in_ledger(change, moves, snapshot.manifest.run + 1)
-        tables, reranker = Tables(snapshot.folder, change.manifest), reranker and replace(reranker, blend=blend)
-        weighed.append(standing["key"][standing["fresh"] & standing["link_status"].isin(_OPEN)])
-        events.append(moves[["key", "problem_id", "change", "run"]].assign(revision=change.revision))
-        if len(chunks) > 1:
+    run, weighed, events = _Run.begin(snapshot, plan, progress), [], []
+    for done, chunk in enumerate(run.chunks, start=1):
+        keys, moves = run.commit(chunk, progress if len(run.chunks) == 1 else silent)
+        weighed.append(keys)
+        events.append(moves)
+        if len(run.chunks) > 1:
             release_unused()
-            progress("apply", done + 1, len(chunks))
-
+            progress("apply", done, len(run.chunks))
     kinds = changes.net(pd.concat(events, ignore_index=True), since=0)["change"]
     added, withdrawn = (int((kinds == kind).sum()) for kind in (changes.ADDED, changes.WITHDRAWN))
     return Run(snapshot.manifest.run + 1, True, plan.refit, pd.concat(weighed).nunique(), added, withdrawn)
+
+
+@dataclass
+class _Run:
+    """A run between two of its commits."""
+
+    plan: Plan
+    tables: Tables
+    records: pd.DataFrame
+    """Those of the tenants that it links."""
+    chunks: list[Chunk]
+    linker: Linker | None
+    """There is none until a tenant has both problems and solutions."""
+    fitted: int
+    """The solutions there were at its fit."""
+    reranker: Reranker | None
+    everything: "_Selection | None"
+    """What the fit was given, if the only chunk is the same."""
+
+    @classmethod
+    def begin(cls, snapshot: Snapshot, plan: Plan, progress: Progress) -> Self:
+        """Read the records, and fit the linker or load it."""
+        tables, reranker = snapshot.tables, _reranker(snapshot, plan)
+        records = _records(tables, None if plan.refit else plan.tenants, context := _context(reranker))
+        own = records if plan.is_for_all else records[records["tenant_id"].isin(plan.own)]
+        chunks = plan.chunks(own)
+        reranker = reranker and replace(reranker, max_tokens=MAX_TOKENS / len(chunks))
+        if not plan.refit:
+            stored = storage.load(snapshot.folder / snapshot.manifest.evidence)
+            return cls(plan, tables, own, chunks, stored, snapshot.manifest.fitted, reranker, None)
+        given = _Selection.of(tables, records, plan, context)
+        sample, fitted = bounded(given.slices), sum(len(part.solutions) for part in given.slices)
+        linker = Linker.fit(given.embedded(sample), plan.settings.window, progress) if sample else None
+        return cls(
+            plan, tables, own, chunks, linker, fitted, reranker, given if plan.is_for_all and not chunks[1:] else None
+        )
+
+    def commit(self, chunk: Chunk, progress: Progress) -> tuple[pd.Series, pd.DataFrame]:
+        """Link a chunk. Return the keys of the solutions that were weighed, and the changes."""
+        plan, selection = self.plan, self._select(chunk)
+        rewrites, blend = _predict(selection, self.linker, self.reranker, progress)
+        standing = _standing(selection, rewrites["links"], plan.settings.threshold)
+        moves = changes.between(self.tables, standing[standing["affected"]]).assign(run=plan.manifest.run + 1)
+        replaces_all = plan.starts_over and plan.is_for_all and not self.chunks[1:]
+        with transaction(self.tables.folder) as change:
+            if chunk is self.chunks[0]:
+                self._write_start(change)
+            if blend and self.reranker and not self.reranker.blend:
+                self.reranker = replace(self.reranker, blend=blend)
+                if plan.is_for_all and (plan.starts_over or plan.manifest.unfinished):
+                    change.set(blend={"scores": blend.scores, "bias": blend.bias, "features": blend.features})
+            for table, rewrite in rewrites.items():
+                change.drop(table) if replaces_all else change.delete(table, "key", rewrite.keys)
+                change.append(table, rewrite.rows)
+            change.append("changes", moves)
+            change.set(**plan.reached(change.manifest, chunk))
+        _note_in_ledger(change, moves)
+        self.tables = Tables(change.folder, change.manifest)
+        weighed = standing["key"][standing["fresh"] & standing["link_status"].isin(_OPEN)]
+        return weighed, moves[["key", "problem_id", "change", "run"]].assign(revision=change.revision)
+
+    def _select(self, chunk: Chunk) -> "_Selection":
+        """Return a chunk's records with those around them. The first also takes what has changed before it."""
+        plan, records, fresh, context = self.plan, self.records, chunk.due, _context(self.reranker)
+        if chunk is self.chunks[0]:
+            touched = incremental.touched(self.tables, records, plan.changed(records), plan.settings.window)
+            fresh = fresh | (touched & ~chunk.later)
+        if fresh.all():
+            return self.everything or _Selection.of(self.tables, records, plan, context)
+        needed = incremental.around(self.tables, records, fresh, plan.decisions, plan.settings.window)
+        return _Selection.of(self.tables, needed, plan, context, records)
+
+    def _write_start(self, change: Transaction) -> None:
+        """Store what holds for the whole run."""
+        plan = self.plan
+        if not plan.manifest.evidence and plan.manifest.fitted:  # A store of format 1 has none.
+            update_suspects(change)
+        change.set(settings=plan.settings, unfitted=plan.unfitted)
+        if plan.refit:
+            change.set(evidence=_saved(change.folder, self.linker), fitted=self.fitted, unfitted=0)
+        if plan.starts_over and plan.is_for_all:
+            change.set(blend={})
+
+
+def _context(reranker: Reranker | None) -> Context:
+    return reranker.context if reranker else "none"
 
 
 @dataclass(frozen=True)
@@ -151,26 +206,10 @@ def _standing(selection: _Selection, links: _Rewrite, threshold: float) -> pd.Da
     return records.assign(**form_chains(records, labels, proposals, threshold))
 
 
-def _begin(change: Transaction, plan: Plan, blend: Blend | None) -> None:
-    """Store what holds for the whole run: its settings, and the weights that the reranker has earned."""
-    if not plan.manifest.evidence and plan.manifest.fitted:  # A store of format 1 has none.
-        update_suspects(change)
-    change.set(settings=plan.settings, unfitted=plan.unfitted)
-    if plan.starts_over and plan.is_for_all:
-        change.set(blend={"scores": blend.scores, "bias": blend.bias, "features": blend.features} if blend else {})
-
-
-def _write(change: Transaction, rewrites: dict[str, _Rewrite], *, alone: bool) -> None:
-    """Replace the rows of the records that have moved. If these rows are to stand `alone`, new tables hold them."""
-    for table, rewrite in rewrites.items():
-        change.drop(table) if alone else change.delete(table, "key", rewrite.keys)
-        change.append(table, rewrite.rows)
-
-
-def _note_in_ledger(change: Transaction, moves: pd.DataFrame, run: int) -> None:
+def _note_in_ledger(change: Transaction, moves: pd.DataFrame) -> None:
     handed_out = moves[(moves["change"] == changes.ADDED) & (moves["reason"] != ACCEPTED_REASON)]
     if (ledger := Ledger.of(change.folder)).folder.exists():
-        ledger.add(change.revision, Entry(run, [], forgetting.of_links(handed_out).to_numpy().tolist()))
+        ledger.add(change.revision, Entry(change.manifest.run, [], forgetting.of_links(handed_out).to_numpy().tolist()))
 
 
 def _records(tables: Tables, tenants: set[str] | frozenset[str] | None, context: str) -> pd.DataFrame:
@@ -192,18 +231,12 @@ def _with_arrivals(part: Slice, whole: pd.DataFrame) -> Slice:
     return replace(part, arrivals=np.sort(clock(times)[0]))
 
 
-def _fitted(whole: _Selection, window: float, progress: Progress) -> Linker | None:
-    """Fit a linker. There is none until a tenant has both problems and solutions."""
-    sample = bounded(whole.slices)
-    return Linker.fit(whole.embedded(sample), window, progress) if sample else None
-
-
-def _saved(snapshot: Snapshot, linker: Linker | None) -> str:
+def _saved(folder: Path, linker: Linker | None) -> str:
     if linker is None:
         return ""
-    path = snapshot.folder / f"evidence-{uuid.uuid4().hex[:8]}.safetensors"
+    path = folder / f"evidence-{uuid.uuid4().hex[:8]}.safetensors"
     storage.save(linker, path)
-    shutil.copymode(snapshot.folder / MANIFEST_FILE, path)  # It is written for its owner alone.
+    shutil.copymode(folder / MANIFEST_FILE, path)  # It is written for its owner alone.
     flush(path)
     return path.name
 

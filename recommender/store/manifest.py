@@ -80,7 +80,8 @@ class Manifest:
     outdated_tenants: list[str] = field(default_factory=list)
     """Those that are not yet linked afresh with the present linker and settings."""
     unfinished: dict[str, dict[str, int]] = field(default_factory=dict)
-    """For those of them that a run has begun: the `revision` that it saw, and the second `until` which it has come."""
+    """For those of them that a run has begun: the `revision` that it saw, the second `until` which it has come, and
+    whether it was a `refit`."""
     settings: Settings = Settings()
     evidence: str = ""
     """The file of the evidence model."""

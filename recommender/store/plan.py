@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from recommender.errors import ModelError
 from recommender.logs.log import SOLUTION
 from recommender.store.history import unseen_records
 from recommender.store.manifest import Manifest, Settings
 from recommender.store.schema import among, now, positions
 from recommender.store.snapshot import Snapshot
+from rerank.linkage import storage
 
 REFIT_AT = 0.1
 """The evidence is learnt afresh when this share of the solutions is new to it. So each record pays for that once."""
@@ -62,16 +64,16 @@ class Plan:
     def changed(self, records: pd.DataFrame) -> pd.Series:
         """Return which records have come, changed or been decided on since they were linked."""
         decided = self.decisions["key"][_after_begun(self.manifest, self.decisions)]
-        unseen = unseen_records(self.manifest, records, self.decisions)
-        return (
-            unseen & (_after_begun(self.manifest, records) | among(records["key"], decided)) & ~self._waiting(records)
-        )
+        late = _after_begun(self.manifest, records) | among(records["key"], decided)
+        untouched = records["tenant_id"].isin(self._outdated - self._begun.keys())
+        return unseen_records(self.manifest, records, self.decisions) & late & ~untouched
 
     def reached(self, manifest: Manifest, chunk: Chunk) -> dict[str, Any]:
         """Return the fields of the manifest that tell how far the run has come with this chunk."""
         seen, done = self.manifest.revision, self.own - chunk.next_seconds.keys()
-        others = {} if self.starts_over else {t: each for t, each in manifest.unfinished.items() if t not in self.own}
-        own = {tenant: {"revision": seen, "until": second} for tenant, second in chunk.next_seconds.items()}
+        others = {tenant: each for tenant, each in self._begun.items() if tenant not in self.own}
+        refit = int(self.refit or _was_refit(self._begun, self.own))
+        own = {tenant: {"revision": seen, "until": at, "refit": refit} for tenant, at in chunk.next_seconds.items()}
         fields: dict[str, Any] = {
             "outdated_tenants": sorted(self._outdated - done),
             "unfinished": others | own,
@@ -86,12 +88,14 @@ class Plan:
     def _outdated(self) -> set[str]:
         return set(self.manifest.tenants if self.starts_over else self.manifest.outdated_tenants)
 
+    @property
+    def _begun(self) -> dict[str, dict[str, int]]:
+        return {} if self.starts_over else self.manifest.unfinished
+
     def _waiting(self, records: pd.DataFrame) -> np.ndarray:
         """Return which records are still to be linked afresh."""
-        begun = {} if self.starts_over else self.manifest.unfinished
-        return records["tenant_id"].isin(self._outdated).to_numpy() & (
-            _seconds(records) >= _by_tenant(begun, "until", records)
-        )
+        is_outdated = records["tenant_id"].isin(self._outdated).to_numpy()
+        return is_outdated & (_seconds(records) >= _by_tenant(self._begun, "until", records))
 
 
 def make_plan(snapshot: Snapshot, settings: Settings, refit: bool, visible: frozenset[str] | None) -> Plan | None:
@@ -103,25 +107,35 @@ def make_plan(snapshot: Snapshot, settings: Settings, refit: bool, visible: froz
     news = pd.concat([news, decisions.assign(type=SOLUTION)[news.columns]], ignore_index=True)
     news = news[manifest.unseen(news) & _after_begun(manifest, news) & news["tenant_id"].isin(own)]
     unfitted = manifest.unfitted + news["key"][news["type"] == SOLUTION].nunique()
-    refit = refit and not (own & manifest.unfinished.keys() and unfitted == 0)  # The same command goes on.
-    anew = refit or settings != manifest.settings or (not manifest.evidence and manifest.fitted > 0)
+    # The command that was interrupted goes on, and does not start again.
+    asked = refit and not (unfitted == 0 and _was_refit(manifest.unfinished, own) and _has_linker(snapshot))
+    anew = asked or settings != manifest.settings or (not manifest.evidence and manifest.fitted > 0)
     tenants = {*news["tenant_id"].unique(), *(own & set(manifest.outdated_tenants))}
     if not (tenants or anew):
         return None
-    refit = refit or not manifest.evidence or settings.window != manifest.settings.window
-    refit = refit or unfitted >= REFIT_AT * manifest.fitted
-    starts_over = anew or refit
+    due = not manifest.evidence or settings.window != manifest.settings.window or unfitted >= REFIT_AT * manifest.fitted
     return Plan(
         manifest,
         settings,
         decisions,
         own,
-        visible is None,
-        own if starts_over else tenants,
-        refit,
-        starts_over,
-        unfitted,
+        is_for_all=visible is None,
+        tenants=own if anew or due else tenants,
+        refit=asked or due,
+        starts_over=anew or due,
+        unfitted=unfitted,
     )
+
+
+def _was_refit(unfinished: dict[str, dict[str, int]], tenants: set[str]) -> bool:
+    return any(each["refit"] for tenant, each in unfinished.items() if tenant in tenants)
+
+
+def _has_linker(snapshot: Snapshot) -> bool:
+    try:
+        return bool(storage.load(snapshot.folder / snapshot.manifest.evidence))
+    except ModelError:
+        return False
 
 
 def _after_begun(manifest: Manifest, rows: pd.DataFrame) -> np.ndarray:

@@ -156,6 +156,10 @@ class Snapshot:
             self._histories[self.stamps.chains] = history
         return history.copy(deep=False)
 
+    def drop_history(self) -> None:
+        self._histories.clear()
+        release_unused()
+
     def vectors(self, after: int = 0) -> "tuple[pd.DataFrame, np.ndarray]":
         """Return the ids and the vectors, as (records, dimensions), of the records of a revision above `after`."""
         return self.tables.vectors(after=after)

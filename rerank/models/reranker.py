@@ -13,13 +13,16 @@ from rerank.linkage.linker import MIN_SOLUTIONS
 from rerank.linkage.scored import ScoredPairs
 from rerank.models import Scorer
 from rerank.models.architectures import Context
-from rerank.models.shortlist import FEATURES, NARROW, WIDE, Shortlist, doubtful
+from rerank.models.shortlist import FEATURES, NARROW, WIDE, Shortlist, doubtful, unsettled
 from rerank.records import Slice
 
 logger = logging.getLogger(__name__)
 
-FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 100_000
-"""What a run with a budget may read. On two cores that takes less time than the rest of the run."""
+FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 250_000
+"""What a run with a budget may read. On two cores that takes less time than the rest of the run.
+
+It gets the share of `MAX_TOKENS` that its solutions are doubtful, since no more than that share can be mended.
+"""
 MIN_PAIRS = 40
 """With fewer doubtful pairs, nothing tells what a score is worth."""
 USUAL_LEAD, LEAD_SPREAD = 0.25, 0.2
@@ -120,7 +123,8 @@ class Reranker:
         if self.budgeted:
             fresh = [among & (len(among) >= MIN_SOLUTIONS) for among in fresh]
         count = max(sum(among.sum() for among in fresh), 1)
-        each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, self.max_tokens) / count
+        doubted = sum(unsettled(scored, doubt, among).sum() for scored, among in zip(predictions, fresh, strict=True))
+        each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, self.max_tokens * doubted / count) / count
         return [
             doubtful(scored, doubt, among & scored.part.open, each_solution * among.sum() if self.budgeted else np.inf)
             if among.any()

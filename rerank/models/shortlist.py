@@ -80,10 +80,9 @@ def doubtful(scored: ScoredPairs, doubt: Doubt, among: np.ndarray, tokens: float
     If their texts have more than `tokens`, the most doubtful solutions are taken.
     """
     part, solutions, probabilities = scored.part, scored.pairs.solutions, scored.probabilities
-    best = np.bincount(solutions, probabilities * (scored.ranks == 0), len(among))
-    asked = among & (best < doubt.settled)
+    asked = unsettled(scored, doubt, among)
     at = np.flatnonzero(asked[solutions] & (probabilities >= doubt.least) & (scored.ranks < doubt.most))
-    sureness = np.maximum(best, 1 - np.bincount(solutions, probabilities, len(among)))
+    sureness = np.maximum(_best(scored), 1 - np.bincount(solutions, probabilities, len(among)))
     at = at[np.argsort(sureness[solutions[at]], kind="stable")]
     steps = _latest_steps(pairs := scored.pairs[at], scored.steps)
     own = part.solutions.texts
@@ -92,6 +91,16 @@ def doubtful(scored: ScoredPairs, doubt: Doubt, among: np.ndarray, tokens: float
     costs = np.minimum(_lengths(distinct) / TOKEN_LETTERS + 2, RECORD_TOKENS)
     beyond = np.bincount(firsts // texts.shape[1], costs, len(at)).cumsum() > tokens
     return np.sort(at[~np.isin(pairs.solutions, pairs.solutions[beyond])])
+
+
+def unsettled(scored: ScoredPairs, doubt: Doubt, among: np.ndarray) -> np.ndarray:
+    """Return which solutions of the mask `among` have a candidate that is worth reading, and no sure one."""
+    best = _best(scored)
+    return among & (doubt.least <= best) & (best < doubt.settled)
+
+
+def _best(scored: ScoredPairs) -> np.ndarray:
+    return np.bincount(scored.pairs.solutions, scored.probabilities * (scored.ranks == 0), len(scored.part.solutions))
 
 
 def _latest_steps(pairs: Pairs, steps: Pairs) -> np.ndarray:

@@ -135,6 +135,10 @@ def parquet_grid(table: pa.Table, rows: np.ndarray | None = None) -> Grid:
     table.validate(full=True)
     cells = table.to_pandas(integer_object_nulls=True)
     cells = cells.reset_index(drop=not any(cells.index.names) or cells.index.name in cells)
+    # pandas saves consecutive numbers in an index as a note alone, which Arrow ignores for a part of the rows.
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if rows is not None and isinstance(index, dict) and index["name"] and index["name"] not in cells:
+            cells.insert(0, index["name"], index["start"] + index["step"] * (rows - 1))
     return Grid("Parquet", cells.set_axis(cells.index + 1 if rows is None else pd.Index(rows)), titled=True)
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pandas as pd
 import pytest
 
@@ -97,14 +99,24 @@ EDITS = {
 }
 
 
+@pytest.fixture(scope="module")
+def two(tmp_path_factory):
+    return stored(tmp_path_factory.mktemp("two"), TWO)
+
+
+@pytest.fixture(scope="module")
+def two_linked():
+    return link(TWO)
+
+
 @pytest.mark.parametrize("name", EDITS)
-def test_a_decision_counts_alike_in_a_file_and_in_a_store_and_outlasts_the_next_run(name, tmp_path):
+def test_a_decision_counts_alike_in_a_file_and_in_a_store_and_outlasts_the_next_run(name, two, two_linked, tmp_path):
     record, cells, verdict, problem, expected = EDITS[name]
-    corrected = edited(link(TWO), record, **cells)
+    corrected = edited(two_linked.copy(), record, **cells)
     once = link(corrected)
     pd.testing.assert_frame_equal(link(once.reset_index(drop=True)), once)
 
-    store, imported = stored(tmp_path / "decided", TWO), stored(tmp_path / "imported", TWO)
+    store, imported = (Store.open(shutil.copytree(two.folder, tmp_path / name)) for name in ("decided", "imported"))
     before, decision = listed(store), store.decide(record, verdict, problem)
     assert listed(store) == expected
     assert imported.ingest(corrected).decisions == 1

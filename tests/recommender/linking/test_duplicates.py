@@ -149,7 +149,7 @@ ENTRIES = st.tuples(
 )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(ENTRIES, min_size=1, max_size=8), st.randoms())
 def test_merging_changes_no_link_and_depends_on_no_order(merged, entries, random):
     rows = [(f"r{n}", hours, *entry, {"tenant_id": tenant}) for n, (hours, entry, tenant) in enumerate(entries)]

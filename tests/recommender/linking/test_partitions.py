@@ -1,5 +1,7 @@
 """Parquet files that are linked a few tenants at a time."""
 
+from decimal import Decimal
+
 import pandas as pd
 import pytest
 
@@ -75,3 +77,29 @@ def test_only_the_changes_can_be_written(log, tmp_path):
 def test_a_log_that_cannot_or_need_not_be_cut_is_linked_whole(log, tmp_path, change, profile):
     assert len(partitions.Partitioning.of(saved(log, tmp_path), tmp_path / "out.parquet", Profile())) == 2
     assert partitions.Partitioning.of(saved(change(log), tmp_path), tmp_path / "out.parquet", profile) is None
+
+
+def test_ids_in_an_index_and_the_types_of_other_columns_are_kept(log, tmp_path):
+    is_north = log["tenant_id"] == "North"
+    log = log.assign(
+        record_id=range(1000, 1054),
+        tags=[["a"] * own for own in is_north],
+        price=[Decimal("1234.50" if own else "2.50") for own in is_north],
+        order=pd.array([None, *[2**60 + 1] * 53], "Int64"),
+    )
+    log.set_index("record_id").to_parquet(path := tmp_path / "log.parquet")
+    log[:0].to_parquet(empty := tmp_path / "empty.parquet")
+    output = tmp_path / "out.parquet"
+    assert len(partitions.Partitioning.of([path, empty], output, Profile())) == 2
+    run_here("link", path, empty, "-o", output, "--rerank", "never")
+    linked, kept = pd.read_parquet(output), ["record_id", "price", "order"]
+    pd.testing.assert_frame_equal(linked[kept], log[kept])
+    assert linked["tags"].map(len).tolist() == is_north.astype(int).tolist()
+
+
+def test_lists_of_two_kinds_are_linked_whole_and_a_tiny_tenant_joins_another(log, tmp_path):
+    files, output = saved(log, tmp_path), tmp_path / "out.parquet"
+    log[20:].drop(columns="funcloc").to_parquet(files[1])
+    assert partitions.Partitioning.of(files, output, Profile()) is None
+    lopsided = log.assign(tenant_id=["small"] * 2 + ["large"] * 52)
+    assert partitions.Partitioning.of(saved(lopsided, tmp_path), output, Profile()) is None

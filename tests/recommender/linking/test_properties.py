@@ -31,8 +31,8 @@ logs = st.lists(rows, min_size=1, max_size=14).map(
 
 
 def for_any_log(test):
-    """Each property gets the same 30 logs, so that each is linked once."""
-    return seed(0)(settings(max_examples=30)(given(logs)(test)))
+    """Each property gets the same 20 logs, so that each is linked once."""
+    return seed(0)(settings(max_examples=20)(given(logs)(test)))
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,15 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import recommender
 from benchmarks.generator import generate
 from recommender import InputError
+from recommender.linking import partitions
 from tests.builders import planted_log
+from tests.commands import run_here
 from tests.long_runs import shrink
 
 pytestmark = pytest.mark.slow
@@ -64,6 +67,17 @@ def test_two_nodes_agree_with_one_machine_though_an_actor_and_a_node_are_killed(
     assert "dashboard" not in cluster.head_node.all_processes
     assert (alone["link_status"][solutions] == "linked").mean() > 0.7
     assert (spread["linked_to"] == alone["linked_to"])[solutions].mean() >= 0.995
+
+
+def test_partitions_give_the_same_file_and_warnings_on_ray(monkeypatch, tmp_path):
+    monkeypatch.setattr(partitions, "PARTITION_ROWS", 40)
+    log = pd.concat(planted_log(15, seed=seed).assign(tenant_id=f"site {seed}", chain_id="") for seed in range(2))
+    log.iloc[-1, log.columns.get_loc("datetime")] = pd.Timestamp("2090-01-01")
+    log.to_parquet(path := tmp_path / "log.parquet", index=False)
+    for engine in ("ray", "local"):
+        done = run_here("link", path, "-o", tmp_path / f"{engine}.parquet", "--rerank", "never", "--engine", engine)
+        assert "log.parquet, row 60: the date '2090-01-01" in done.stderr
+    pd.testing.assert_frame_equal(*(pd.read_parquet(tmp_path / f"{engine}.parquet") for engine in ("ray", "local")))
 
 
 def test_a_dead_address_is_named_at_once():

@@ -65,3 +65,31 @@ def test_what_comes_during_an_interruption_is_linked_though_its_chunk_is_done(co
     assert not store.link().refitted
     assert ("north", "fix", "late") in pairs(store)
     assert not any(tenant.waiting for tenant in store.info().tenants)
+
+
+def test_a_problem_that_moves_into_the_unfinished_part_loses_its_link_in_the_finished_one(copy, monkeypatch):
+    store = copy("chunks")
+    monkeypatch.setattr(plan, "CHUNK_RECORDS", 130)
+    with pytest.raises(KeyboardInterrupt):
+        store.link(rerank="never", progress=stop_after_a_chunk)
+    tenant, _, problem = moved = min(pairs(store))
+    north = store.history(tenant=tenant)
+    row = north[north["record_id"] == problem][["tenant_id", "record_id", "type", "text", "funcloc"]]
+    store.ingest(row.assign(datetime=north["datetime"].max()))
+    assert not store.link().refitted
+    assert moved not in pairs(store)
+
+
+def test_an_unfinished_run_neither_swallows_a_refit_nor_ends_by_a_restore(copy, monkeypatch, tmp_path):
+    store = copy("chunks")
+    store.link(rerank="never")
+    monkeypatch.setattr(plan, "CHUNK_RECORDS", 90)
+    for number in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            store.link(threshold=0.97, progress=stop_after_a_chunk)
+        store.backup(tmp_path / f"backup-{number}")
+    Store.restore(tmp_path / "backup-0", store.folder)
+    store = Store.open(store.folder)
+    assert store.info().run == 1
+    monkeypatch.undo()
+    assert store.link(refit=True).refitted
