@@ -12,6 +12,7 @@ process of its own, start-up included, with the models converted and nothing els
 import argparse
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -64,6 +65,7 @@ def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -
     if summary := re.search(r"^Seconds: (.*)\.$", said, re.MULTILINE):
         stages = {stage: float(spent) for stage, spent in map(str.split, summary[1].split(", "))}
         stages["start-up and exit"] = seconds - sum(stages.values())
+        stages = stages if stages["start-up and exit"] > 0 else {}  # Those of partitions on Ray overlap.
         figures |= {f"{stage}, % of the time": 100 * spent / seconds for stage, spent in stages.items()}
     return {f"{name}: {figure}": value for figure, value in figures.items()}
 
@@ -85,7 +87,7 @@ def real(folder: Path, given: argparse.Namespace, scratch: Path) -> Figures:
     for name, options in ours.items():
         figures |= run(name, [*LINK, source, "-o", output, *options, *_placement(given)], log, output)
     if not given.no_plain:
-        figures |= run("`plain`", [*PLAIN, source, output], log, output)
+        figures |= run("`plain`", [*given.plain, source, output], log, output)
         for name in ours:
             figures[f"{name}: times as fast as `plain`"] = figures["`plain`: seconds"] / figures[f"{name}: seconds"]
     return figures
@@ -112,6 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", metavar="LOG_DIR", type=Path, nargs="*")
     parser.add_argument("--models", metavar="DIR", type=Path, help="holds a model in LOG-test for each log")
+    parser.add_argument("--plain", type=shlex.split, default=PLAIN, help="another peer, which takes IN.csv OUT.csv")
     parser.add_argument("--no-plain", action="store_true", help="leave out the peer, which takes minutes")
     parser.add_argument("--records", metavar="N", type=int, nargs="+", default=[], help="sizes of generated logs")
     parser.add_argument("--sites", type=int, default=generator.SITES)
