@@ -55,6 +55,7 @@ def metered(command: Sequence[object], **environment: str) -> tuple[float, float
 
 def run(name: str, command: Sequence[object], log: pd.DataFrame, output: Path) -> Figures:
     """The figures of a command that writes `output`."""
+    output.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as cache:
         for export in cache_root().glob("*-" + "[0-9a-f]" * 16):
             Path(cache, export.name).symlink_to(export.resolve())
