@@ -63,7 +63,7 @@ def check_mounted(folder: Path, mounts: dict[str, str]) -> None:
         raise InputError(
             "{share} is not mounted. Mount it. If the folder is a local one from now on, delete the store's {status}.",
             share=last,
-            status=f"{FOLDER}/status.json",
+            status=Path(FOLDER, "status.json"),
         )
     mounts[str(real)] = str(present)
 
