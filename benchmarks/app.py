@@ -20,6 +20,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 REPEATS = 5
 PAUSE_MS = 700
 """Before each step, since the app takes a quicker answer for a double click."""
+IDLE = "!document.body.classList.contains('busy')"
 QUIET = ["--disable-background-networking", "--disable-component-update"]
 
 
@@ -38,18 +39,19 @@ def serving(store: str) -> Iterator[str]:
 def new_page(browser: Browser, url: str) -> Page:
     context = browser.new_context(locale="en")
     context.route(lambda address: not address.startswith(url), lambda route: route.abort())
-    context.set_default_timeout(120_000)
+    context.set_default_timeout(60_000)
     return context.new_page()
 
 
 def timed(page: Page, name: str, step: Callable[[int], object], changed: str = "#main", repeats: int = 1) -> None:
-    """A step is over when the text of `changed` is there, and is another than before."""
+    """A step is over when the text of `changed` is there and is another than before, and no answer is awaited."""
     text, seconds = f"document.querySelector({changed!r})?.textContent", []
     for repeat in range(repeats):
         page.wait_for_timeout(PAUSE_MS)
+        page.wait_for_function(IDLE)
         before, start = page.evaluate(text), time.perf_counter()
         step(repeat)
-        page.wait_for_function(f"before => {text} && {text} != before", arg=before)
+        page.wait_for_function(f"before => {text} && {text} != before && {IDLE}", arg=before)
         seconds.append(time.perf_counter() - start)
     print(f"| {name} | {statistics.median(seconds):.2f} | {page.locator('.panel *:visible').count():,} |", flush=True)
 
