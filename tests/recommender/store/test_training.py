@@ -16,14 +16,14 @@ def test_a_store_trains_on_its_own_links_and_then_links_with_that_model(tmp_path
     with pytest.raises(InputError, match="is empty"):
         store.train()
     store.ingest(log[:-10])
-    store.link()
+    store.link(rerank="never")
     before = recommender.evaluate(truth[:-10], store.export()).open_links.f1
 
     store = Store.open(store.folder)
     store.train(base=tiny_encoder)
     assert store.info().has_model
     converted = set(own_cache.iterdir())
-    assert store.link().weighed == 95
+    assert store.link(rerank="auto").weighed == 95
     assert set(own_cache.iterdir()) == converted
     assert recommender.evaluate(truth[:-10], store.export()).open_links.f1 > before + 0.05
     store.backup(tmp_path / "copy")
