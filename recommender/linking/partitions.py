@@ -43,7 +43,7 @@ from recommender.memory import release_unused
 
 STAGE = "partitions"
 PARTITION_ROWS = 500_000
-"""They take about 2 GB to link. No tenant is cut, so a partition may have more."""
+"""No tenant is cut, so a partition may have more."""
 BATCH_ROWS = 25_000
 
 _POSITION = "__position__"
@@ -135,9 +135,10 @@ class Partitioning:
     def _jobs(self, waiting: list[int], checkpoint: Checkpoint) -> Iterator[tuple[int, list["_Rows"]]]:
         """Yield the rows of these partitions, after one pass over the files has dealt them out."""
         for file, (path, numbers) in enumerate(zip(self.files, self.numbers, strict=True)):
-            with checkpoint.writing() as folder, pq.ParquetFile(path) as source, ExitStack() as held:
+            with checkpoint.writing() as folder, ExitStack() as held:
+                schema = pq.read_schema(path)
                 writers = {
-                    number: held.enter_context(pq.ParquetWriter(folder / f"rows-{number}-{file}", source.schema_arrow))
+                    number: held.enter_context(pq.ParquetWriter(folder / f"rows-{number}-{file}", schema))
                     for number in np.intersect1d(waiting, numbers)
                 }
                 for start, batch in _batches(path):

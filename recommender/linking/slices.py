@@ -85,12 +85,8 @@ def with_priors(records: Records, solutions: pd.DataFrame) -> Records:
 
 def with_decisions(solutions: Records, labels: Labels) -> Records:
     """Return one tenant's solutions, with `roles` and `no_problem` revised by what people have decided."""
-    rows, texts, roles, no_problem = (
-        solutions.rows,
-        solutions.texts,
-        solutions.roles.copy(),
-        solutions.no_problem.copy(),
-    )
+    rows, texts = solutions.rows, solutions.texts
+    roles, no_problem = solutions.roles.copy(), solutions.no_problem.copy()
     decided = pd.Index(ROLES).get_indexer(pd.Index(labels.decisions.iloc[rows]))
     given = np.eye(len(ROLES), dtype=np.float32)[decided] * (decided != NONE)[:, None]
     known, alone = labels.known[rows] != NONE, labels.no_problem[rows]

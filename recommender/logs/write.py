@@ -134,14 +134,10 @@ ROWS_PER_WRITE = 25_000
 
 def input_files(source: LogSource, profile: Profile | None) -> tuple[PathLike, ...]:
     """Return every file that reading `source` depends on, which an output must not replace unasked."""
-    files = (
-        []
-        if isinstance(source, pd.DataFrame | Excerpt)
-        else [source]
-        if isinstance(source, str | os.PathLike)
-        else source
-    )
-    return (*files, *([profile.funcloc_table] if profile and profile.funcloc_table else []))
+    tree = (profile.funcloc_table,) if profile and profile.funcloc_table else ()
+    if isinstance(source, pd.DataFrame | Excerpt):
+        return tree
+    return (source, *tree) if isinstance(source, str | os.PathLike) else (*source, *tree)
 
 
 def check_output(path: PathLike, kind: Output, inputs: Iterable[PathLike] = (), overwrite: bool = False) -> None:

@@ -21,10 +21,8 @@ def touched(tables: Tables, records: pd.DataFrame, changed: pd.Series, window: f
     if changed.all() or not changed.any():
         return changed
     solution, problem = records["type"] == SOLUTION, records["type"] == PROBLEM
-    chains, arrived = (
-        keys(records["tenant_id"], records["chain_id"]),
-        problem & changed & tables.manifest.unseen(records),
-    )
+    chains = keys(records["tenant_id"], records["chain_id"])
+    arrived = problem & changed & tables.manifest.unseen(records)
     changed = changed | (solution & among(chains, chains[changed]))
 
     considered = tables.read("candidates", ["key", "tenant_id", "problem_id"], problem_id=records["record_id"][changed])

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -15,6 +14,7 @@ from recommender.errors import BusyError
 from recommender.folders import flush
 from recommender.store.access import reading
 from recommender.store.history import as_table
+from recommender.store.schema import vector_column
 from recommender.store.snapshot import Snapshot, probe
 from recommender.store.suspects import update_suspects
 from recommender.store.tables import Tables
@@ -63,6 +63,5 @@ def _embedded(tables: Tables, encoder: Encoder, progress: Progress) -> Iterator[
     done, total = 0, len(tables.read("records", ["revision"]))
     for part in tables.parts("records"):
         vectors = encoder.encode(part["text"].to_pylist(), lambda _, n, __, done=done: progress(STAGE, done + n, total))  # type: ignore[misc]
-        column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype(np.float16).ravel()), vectors.shape[1])
-        yield part.drop_columns("vector").append_column("vector", column)
+        yield part.drop_columns("vector").append_column("vector", vector_column(vectors))
         done += len(part)

@@ -64,6 +64,11 @@ SCHEMAS = {
 """`records` also has a `vector` of half-precision floats, whose length is the encoder's."""
 
 
+def vector_column(vectors: np.ndarray) -> pa.Array:
+    """Return (records, dimensions) as the `vector` of `records`."""
+    return pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype(np.float16).ravel()), vectors.shape[1])
+
+
 def problem_keys(rows: pd.DataFrame) -> pd.Series:
     return keys(rows["tenant_id"], rows["problem_id"])
 

@@ -117,11 +117,9 @@ class Tables:
 
     def _selected(self, table: str, columns: list[str], where: Where) -> pa.Table:
         with self._pinned(table) as pinned:
-            longest, needed = (
-                max(SHORT_LIST, pinned.count_rows() // ROWS_PER_VALUE),
-                dict.fromkeys([*columns, *where.among]),
-            )
-            query = pinned.search().where(where.expression(longest)).select(list(needed))
+            longest = max(SHORT_LIST, pinned.count_rows() // ROWS_PER_VALUE)
+            needed = list(dict.fromkeys([*columns, *where.among]))
+            query = pinned.search().where(where.expression(longest)).select(needed)
             return where.narrowed(query.limit(None).to_arrow(), longest).select(columns)
 
     def parts(self, table: str) -> Iterator[pa.Table]:

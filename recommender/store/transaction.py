@@ -26,7 +26,7 @@ from recommender.errors import BusyError, InputError, ModelError, StorageError
 from recommender.folders import cause, flush, is_full
 from recommender.store.ledger import Ledger
 from recommender.store.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest, Pin, read_manifest, write_manifest
-from recommender.store.schema import SCHEMAS
+from recommender.store.schema import SCHEMAS, vector_column
 from recommender.store.tables import ROWS_PER_PART, TABLES_FOLDER, Tables, connect, open_latest
 
 WORK_PATIENCE, COMMIT_PATIENCE = 5.0, 60.0
@@ -127,9 +127,7 @@ class Transaction:
     def upsert_records(self, rows: pd.DataFrame, vectors: np.ndarray) -> None:
         for start in range(0, len(rows), ROWS_PER_PART):
             some = slice(start, start + ROWS_PER_PART)
-            flat = pa.array(vectors[some].astype(np.float16).ravel())
-            column = pa.FixedSizeListArray.from_arrays(flat, vectors.shape[1])
-            self._upsert(self._arrow("records", rows.iloc[some]).append_column("vector", column))
+            self._upsert(self._arrow("records", rows.iloc[some]).append_column("vector", vector_column(vectors[some])))
 
     @_to_its_end
     def _upsert(self, data: pa.Table) -> None:
