@@ -47,9 +47,14 @@ def _check(device: Device) -> None:
         )
 
 
+def chosen() -> Device:
+    """Return the device that was asked for. Unlike `on_gpu`, this never starts PyTorch, which takes seconds."""
+    return _preferred if _chosen.get() == "auto" else _chosen.get()
+
+
 def on_gpu() -> bool:
-    """Return whether work that starts now belongs on a GPU."""
-    return (_preferred if _chosen.get() == "auto" else _chosen.get()) != "cpu" and has_gpu()
+    """Return whether a transformer that is loaded now belongs on a GPU."""
+    return chosen() != "cpu" and has_gpu()
 
 
 def has_gpu() -> bool:

@@ -10,18 +10,22 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from index.cache import exported
-from index.devices import on_gpu
+from index.devices import chosen, on_gpu
 from index.errors import ModelError, first_line
 from index.models import ENCODER, SBERT, locate
 from index.progress import Progress, silent
 from index.runtime import Inputs, Network, padded
 from index.static import STAGE, StaticEncoder
+from index.threads import cores
 from index.tokens import Tokens
 
 PROMPT_FILE = "prompt.json"
 """In a conversion: what the model puts before every text."""
 REFERENCE_BATCH = {"cpu": 32, "cuda": 256}
 """Texts or pairs that PyTorch reads at a time."""
+
+GPU_START_CHARACTERS = 200_000
+"""About what one core reads in the time that PyTorch and a model take to start on a GPU."""
 
 _REFERENCE_CHUNK = 2048
 
@@ -121,9 +125,26 @@ class TokenEncoder(Protocol):
 
 def load_token_encoder(model: str, limit: int) -> TokenEncoder:
     """Load a transformer that reads up to `limit` tokens of each text, in its fastest form for this machine."""
-    if on_gpu():
-        return ReferenceTokenEncoder.load(model, limit, "cuda")
-    return OnnxTokenEncoder(_network(exported(model, f"tokens-{limit}", partial(_export_tokens, limit))))
+    for_gpu = partial(ReferenceTokenEncoder.load, model, limit, "cuda")
+    if chosen() == "cuda":
+        return for_gpu()
+    converted = OnnxTokenEncoder(_network(exported(model, f"tokens-{limit}", partial(_export_tokens, limit))))
+    return AutoTokenEncoder(converted, for_gpu)
+
+
+@dataclass
+class AutoTokenEncoder:
+    """Reads on the processor, until it has been given more text than it can read while a GPU starts."""
+
+    reader: TokenEncoder
+    for_gpu: Callable[[], TokenEncoder] | None
+    characters: int = 0
+
+    def token_states(self, texts: Sequence[str], progress: Progress = silent) -> list[np.ndarray]:
+        self.characters += sum(map(len, texts))
+        if self.for_gpu and self.characters > GPU_START_CHARACTERS * cores() and on_gpu():
+            self.reader, self.for_gpu = self.for_gpu(), None
+        return self.reader.token_states(texts, progress)
 
 
 @dataclass(frozen=True)

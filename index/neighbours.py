@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from index.devices import on_gpu
+from index.devices import chosen
 from index.threads import FAISS_IS_SAFE
 
 logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def nearest(queries: np.ndarray, items: np.ndarray, windows: Windows, k: int) ->
 def _search(queries: np.ndarray, items: np.ndarray, k: int) -> np.ndarray:
     import faiss
 
-    if on_gpu() and (resources := _gpu_resources()):
+    if chosen() == "cuda" and (resources := _gpu_resources()):
         with _gpu_turn:  # The resources serve one thread at a time.
             return np.asarray(faiss.knn_gpu(resources, queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)[1])
     return np.asarray(faiss.knn(queries, items, k, metric=faiss.METRIC_INNER_PRODUCT)[1])

@@ -13,7 +13,7 @@ import numpy as np
 from index import checksums
 from index.cache import CACHE_VARIABLE, cache_root, conversions, fingerprint, lack_of_room, nearest_folder
 from index.checksums import files_in
-from index.devices import Device, gpu_obstacle, has_gpu, using
+from index.devices import Device, gpu_obstacle, on_gpu, using
 from index.errors import ModelError
 from index.models import (
     MODELS_VARIABLE,
@@ -57,7 +57,7 @@ def check_machine() -> Iterator[Check]:
     else:
         remedy = "For the GPU, run: pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-gpu"
         yield Check("retrieval", "FAISS on cpu", "warning", remedy)
-    if not obstacle and (source := _source(SBERT)) and source.is_dir():
+    if on_gpu() and (source := _source(SBERT)) and source.is_dir():
         yield check_agreement("cuda")
 
 
@@ -67,7 +67,10 @@ def check_agreement(device: Device) -> Check:
     from index.neighbours import Windows, nearest
 
     texts = [f"{part} {fault}" for part in _PARTS for fault in _FAULTS]
-    ours, reference = (ReferenceEncoder.load(SBERT, each).encode(texts) for each in (device, "cpu"))
+    try:
+        ours, reference = (ReferenceEncoder.load(SBERT, each).encode(texts) for each in (device, "cpu"))
+    except ModelError as error:
+        return Check("agreement", "not checked", "error", str(error))
     with using(device):
         queries, found = nearest(ours, ours, Windows(np.zeros(len(texts), int), np.full(len(texts), len(texts))), 3)
     cosines = reference @ reference.T
@@ -114,8 +117,7 @@ def check_cache() -> Iterator[Check]:
     else:
         remedy = f"Set {CACHE_VARIABLE} to a writable folder with {LITTLE_ROOM / 1e9:g} GB free."
         yield Check("folder", detail if writable else f"{detail}, not writable", "warning", remedy)
-    if not has_gpu():
-        yield _check_conversion(SBERT, writable)
+    yield _check_conversion(SBERT, writable)
 
 
 def _check_carried(name: str) -> Check:
@@ -132,7 +134,7 @@ def _check_downloaded(name: str) -> Check:
         return Check(name, f"whole, in {folder}")
     remedy = f"Its next use downloads it. {how_to_carry(name)}"
     detail = f"damaged in {folder}: {', '.join(damaged)}" if damaged else "not downloaded"
-    return Check(name, detail, "warning" if _conversion(name) and not has_gpu() else "error", remedy)
+    return Check(name, detail, "warning" if _conversion(name) else "error", remedy)
 
 
 def _check_conversion(name: str, writable: bool) -> Check:

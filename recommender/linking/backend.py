@@ -38,8 +38,14 @@ class LocalBackend:
         return ((number, work(job)) for number, job in jobs) if load else in_threads(work, jobs)
 
 
-def choose_backend(name: EngineName, ray_address: str | None, device: Device) -> AbstractContextManager[Backend]:
-    """Return a context manager that starts the back end when it is entered. A bad choice is refused now."""
+def choose_backend(
+    name: EngineName, ray_address: str | None, device: Device, models: Iterable[object]
+) -> AbstractContextManager[Backend]:
+    """Return a context manager that starts the back end when it is entered. A bad choice is refused now.
+
+    Args:
+        models: The run's encoder, cross-encoder and trained model. The default ones need cores more than a GPU.
+    """
     options.check_choice("engine", name, EngineName)
     if name == "local":
         if ray_address:
@@ -49,4 +55,5 @@ def choose_backend(name: EngineName, ray_address: str | None, device: Device) ->
         raise InputError("The engine ray needs Ray, which is missing. In a clone, run: pip install '.[ray]'")
     from recommender.linking.ray_backend import on_ray
 
-    return on_ray(ray_address, device)
+    are_default = all(model in (None, options.ENCODER, options.CROSS_ENCODER) for model in models)
+    return on_ray(ray_address, "cpu" if device == "auto" and are_default else device)

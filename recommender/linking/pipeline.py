@@ -87,7 +87,7 @@ def link(
         profile: How to read the files, where that cannot be told from them.
         progress: Called with a stage's name, the units done and the units in all. It can end the run, and have
             its work deleted, by raising `concurrent.futures.CancelledError`.
-        device: Where the models run. "auto" takes a GPU if there is one.
+        device: Where the models run. "auto" takes a GPU where that saves time.
         engine: Whether this process does the work, or the actors of a Ray cluster.
         ray_address: The cluster to join. Without one, Ray is started on this machine.
         deliver: Called with the result before a long run's checkpoint is deleted, so that a failed write loses no work.
@@ -99,7 +99,7 @@ def link(
     hours = options.window_hours(window)
     options.check_threshold(threshold)
     options.check_choice("rerank mode", rerank, options.Rerank)
-    starting, timed = choose_backend(engine, ray_address, device), Stopwatch()
+    starting, timed = choose_backend(engine, ray_address, device, (encoder, cross_encoder, model)), Stopwatch()
     trained = None if model is None else Path(model)
 
     with using(device), ExitStack() as held:

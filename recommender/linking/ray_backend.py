@@ -113,7 +113,7 @@ class RayBackend:
         if not blocks:
             return
         resources = ray.cluster_resources()
-        gpus = 0 if self.device == "cpu" else int(resources.get("GPU", 0))
+        gpus = int(resources.get("GPU", 0)) if load and self.device != "cpu" else 0
         if not (actors := min(gpus or int(resources.get("CPU", 0)), len(blocks))):
             raise InputError("The Ray cluster has no CPUs. Add a worker node, or leave the address out.")
         dataset, recipe = ray.data.from_arrow_refs(blocks), ray.put(_sendable(load or (lambda: work)))

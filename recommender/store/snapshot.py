@@ -11,6 +11,7 @@ import numpy as np
 from index.devices import on_gpu
 from index.encoders import EmbeddingCache, Encoder, fastest_encoder
 from index.errors import ModelError
+from index.models import ENCODER
 from index.progress import Progress, silent
 from recommender.memory import release_unused
 from recommender.store.manifest import Manifest, read_manifest
@@ -32,7 +33,7 @@ def encoder_name(model: str | os.PathLike[str]) -> str:
 
 
 def _loaded(name: str) -> tuple[Encoder, np.ndarray]:
-    return _loaded_on(name, on_gpu())
+    return _loaded_on(name, name != ENCODER and on_gpu())
 
 
 @lru_cache(maxsize=2)
@@ -141,8 +142,7 @@ class Snapshot:
 
         return Tables(self.folder, self.manifest)
 
-    def encoder(self) -> "Encoder":
-
+    def encoder(self) -> Encoder:
         return checked_encoder(self.encoder_name, self.manifest)
 
     def history(self) -> "pd.DataFrame":

@@ -1,11 +1,21 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from index.encoders import EmbeddingCache, OnnxEncoder, ReferenceEncoder, load_encoder
+from index.devices import using
+from index.encoders import (
+    GPU_START_CHARACTERS,
+    AutoTokenEncoder,
+    EmbeddingCache,
+    OnnxEncoder,
+    ReferenceEncoder,
+    load_encoder,
+)
 from index.errors import ModelError
 from index.models import SBERT
+from index.threads import cores
 
 TEXTS = ["Pumpe P-101A undicht", "pump is leaking", "", "  Lager getauscht  ", "Ventil klemmt. " * 200, "温度 🔥"]
 
@@ -14,6 +24,16 @@ def test_the_fast_encoder_agrees_with_the_reference(device):
     vectors = load_encoder(SBERT).encode(TEXTS)
     assert vectors.dtype == np.float32
     assert (vectors * ReferenceEncoder.load().encode(TEXTS)).sum(axis=1).min() > {"cpu": 0.95, "cuda": 0.999}[device]
+
+
+def test_tokens_are_read_on_a_gpu_only_once_there_is_enough_to_read(monkeypatch):
+    monkeypatch.setattr("index.devices.gpu_obstacle", lambda: "")
+    processor, gpu = (SimpleNamespace(token_states=lambda *_, name=name: name) for name in ("cpu", "cuda"))
+    much = ["x" * GPU_START_CHARACTERS] * cores()
+    reader = AutoTokenEncoder(processor, lambda: gpu)
+    assert [reader.token_states(texts) for texts in (TEXTS, much, TEXTS)] == ["cpu", "cuda", "cuda"]
+    with using("cpu"):
+        assert AutoTokenEncoder(processor, lambda: gpu).token_states(2 * much) == "cpu"
 
 
 def test_a_translation_is_nearer_than_another_fault(encoder):

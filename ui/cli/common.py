@@ -60,7 +60,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 Window = Annotated[str, typer.Option(metavar="DURATION", help="The longest delay of a solution: 72h, 14d, 4w.")]
 Split = Annotated[bool, typer.Option("--split", help="Split entries that hold a problem and its fix.")]
 Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `recommender train`.")]
-OnDevice = Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU if there is one.")]
+OnDevice = Annotated[Device, typer.Option(help="Where the models run. auto takes a GPU where that saves time.")]
 Encoder = Annotated[str, typer.Option(metavar="NAME|DIR", help="The sentence encoder.")]
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="From this date or age on: 2024-05-03, 90d.")]
 Until = Annotated[str | None, typer.Option(metavar="WHEN", help="Up to this date or age.")]

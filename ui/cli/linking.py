@@ -93,7 +93,7 @@ def link(
     writer = _Writer(language, changes, overwrite)
     with progress_bars() as progress:
         if partitions := Partitioning.of(files, output, profile):
-            with choose_backend(engine, ray_address, device) as backend:
+            with choose_backend(engine, ray_address, device, (encoder, cross_encoder, model)) as backend:
                 summary = partitions.link(output, settings, writer, backend, progress)
         else:
             placed: dict[str, Any] = {"engine": engine, "ray_address": ray_address, "progress": progress}

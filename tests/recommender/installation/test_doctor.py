@@ -8,17 +8,16 @@ import pytest
 from typer.testing import CliRunner
 
 from index.cache import exported
-from index.devices import has_gpu
+from index.devices import using
 from index.models import SBERT, locate
 from recommender.installation.machine import check_agreement
 from ui.cli import app
 
-on_processor = pytest.mark.skipif(has_gpu(), reason="a GPU needs no conversions")
-
 
 def doctor():
-    """The exit status, and each section's checks by their names."""
-    result = CliRunner().invoke(app, ["doctor", "--json"])
+    """The exit status, and each section's checks by their names. These models are stand-ins, which no GPU can run."""
+    with using("cpu"):
+        result = CliRunner().invoke(app, ["doctor", "--json"])
     answer = json.loads(result.stdout)
     assert answer.pop("complete") == (result.exit_code == 0)
     return result.exit_code, {section: {each["name"]: each for each in checks} for section, checks in answer.items()}
@@ -45,7 +44,6 @@ def test_a_damaged_model_is_an_error(models):
     assert "config.json is missing" in found["models"]["some/model"]["remedy"]
 
 
-@on_processor
 def test_a_damaged_conversion_is_a_warning_since_it_mends_itself(models):
     folder = exported(SBERT, "encoder", lambda source, target: shutil.copy(source / "config.json", target))
     assert "converted and whole" in doctor()[1]["cache"][SBERT]["detail"]
@@ -54,7 +52,6 @@ def test_a_damaged_conversion_is_a_warning_since_it_mends_itself(models):
     assert (status, found["cache"][SBERT]["state"]) == (0, "warning")
 
 
-@on_processor
 def test_a_cache_that_cannot_take_the_conversion_is_an_error(models, own_cache):
     own_cache.write_text("a file")
     status, found = doctor()
@@ -71,6 +68,12 @@ def test_a_missing_an_old_and_a_broken_package_are_each_named(models, monkeypatc
     assert (status, states) == (1, {"numpy": "error", "no-such-package": "error", "nor-this": "ok"})
     assert found["packages"]["numpy"]["remedy"] == "Run: pip install 'numpy>=999'"
     assert "faiss" in found["machine"]["not checked"]["detail"]
+
+
+def test_a_model_that_cannot_be_loaded_fails_the_comparison_of_devices_and_not_the_doctor(models):
+    check = check_agreement("cpu")
+    assert (check.state, check.detail) == ("error", "not checked")
+    assert "no usable sentence encoder" in check.remedy
 
 
 @pytest.mark.slow

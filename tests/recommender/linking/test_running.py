@@ -1,10 +1,21 @@
 import subprocess
 import sys
 
+import pytest
+
 import recommender
 from tests.builders import planted_log
 
 SLOW_IMPORTS = {"torch", "sklearn", "scipy.optimize", "scipy.stats", "onnx"}
+
+
+def test_a_small_log_is_linked_and_searched_without_starting_a_gpu(sample, tmp_path, monkeypatch):
+    monkeypatch.setattr("index.devices.gpu_obstacle", lambda: pytest.fail("PyTorch was asked for a GPU."))
+    assert recommender.link(sample, rerank="always").counts["linked"]
+    store = recommender.Store.open(tmp_path, create=True)
+    store.ingest(sample)
+    store.link()
+    assert store.search("Pumpe undicht").results
 
 
 def test_planted_links_are_found_on_each_device(device):
