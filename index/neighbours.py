@@ -228,28 +228,32 @@ class FaissScan(NumpyScan):
         with _faiss() as faiss:
             self._decoder = faiss.IndexScalarQuantizer(vectors.shape[1], faiss.ScalarQuantizer.QT_fp16)
         blocks = np.array_split(vectors, len(vectors) // _ROWS_PER_BLOCK + 1)
-        self._signs = np.hstack([_signs(block).T for block in blocks]).copy("C")
+        self._signs = np.vstack(list(map(_signs, blocks)))
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         with _faiss():
             return self._decoder.sa_decode(self._vectors.take(rows, axis=0).view(np.uint8))
 
     def nearest(self, query: np.ndarray, pools: Sequence[tuple[np.ndarray, int]]) -> list[np.ndarray]:
-        differing, found = np.zeros(len(self._vectors), np.uint16), []
-        for word, ours in zip(self._signs, _signs(query[None])[0], strict=True):
-            differing += np.bitwise_count(word ^ ours)
+        differing, ours, found = np.empty(len(self._signs), np.int32), _signs(query[None]), []
         with _faiss() as faiss:
+            left, right, counts = map(faiss.swig_ptr, (ours, self._signs, differing))
+            faiss.hammings(left, right, 1, *self._signs.shape, counts)
             for rows, k in pools:
                 if len(rows) > k:
-                    rows = rows[_least(differing[rows], max(SHORTLIST * k, MIN_SHORTLIST))]
-                    rows = rows[faiss.knn(query[None], self.vectors(rows), k, faiss.METRIC_INNER_PRODUCT)[1][0]]
+                    rows = rows[_least(differing.take(rows), max(SHORTLIST * k, MIN_SHORTLIST))]
+                    exact = faiss.IndexScalarQuantizer(
+                        len(query), faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
+                    )
+                    exact.add_sa_codes(self._vectors.take(rows, axis=0).view(np.uint8))
+                    rows = rows[exact.search(query[None], k)[1][0]]
                 found.append(rows)
         return found
 
 
 def _least(counts: np.ndarray, k: int) -> np.ndarray:
-    """Return the positions of the `k` lowest of some small whole numbers. Of equal ones the earlier wins."""
-    low = np.flatnonzero(counts <= np.searchsorted(np.bincount(counts).cumsum(), k))
+    """Return the positions of the `k` lowest counts. Of equal ones the earlier wins."""
+    low = np.flatnonzero(counts <= np.partition(counts, k - 1)[k - 1]) if len(counts) > k else np.arange(len(counts))
     return low[np.argsort(counts[low], kind="stable")[:k]]
 
 
@@ -270,9 +274,10 @@ def largest(scores: np.ndarray, k: int) -> np.ndarray:
 
 
 def _signs(vectors: np.ndarray) -> np.ndarray:
-    """Return each vector's sign bits, packed into 64-bit words."""
-    bits = np.packbits(vectors.astype(np.float16, copy=False).view(np.int16) < 0, axis=1)
-    return np.pad(bits, [(0, 0), (0, -bits.shape[1] % 8)]).view(np.uint64)
+    """Return each vector's sign bits as bytes, filled up to whole 64-bit words."""
+    bits = np.zeros((len(vectors), -(-vectors.shape[1] // 64) * 64), bool)
+    bits[:, : vectors.shape[1]] = vectors.astype(np.float16, copy=False).view(np.int16) < 0
+    return np.packbits(bits, axis=1)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class Strings:
         return len(self.starts) - 1
 
     def __getitem__(self, position: int) -> str:
-        return self.data[self.starts[position] : self.starts[position + 1]].tobytes().decode()
+        return str(self.data.data[self.starts[position] : self.starts[position + 1]], "utf-8")
 
     def tolist(self) -> list[str]:
         data, starts = self.data.tobytes(), self.starts.tolist()
@@ -130,9 +130,19 @@ class Postings:
     def holding(self, term: str) -> np.ndarray:
         """Return a mask of the texts that hold a term."""
         found = np.zeros(len(self), bool)
-        if (column := self.numbers.get(term)) is not None:
-            found[self.by_term.indices[slice(*self.by_term.indptr[column : column + 2])]] = True
+        found[self.holders(term)] = True
         return found
+
+    def holders(self, term: str) -> np.ndarray:
+        """Return the rows of the texts that hold a term."""
+        if (column := self.numbers.get(term)) is None:
+            return np.zeros(0, int)
+        return self.by_term.indices[self.by_term.indptr[column] : self.by_term.indptr[column + 1]]
+
+    def of_texts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return (positions in `rows`, terms): all that these texts hold."""
+        at, starts = spans(self.starts, rows)
+        return np.repeat(np.arange(len(rows)), np.diff(starts)), self.terms[at]
 
     def around(self, part: str) -> list[str]:
         """Return the words and codes that contain `part`, which needs three characters or more.

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Real
 from typing import Literal, get_args
 
-from index import devices, models
+from index import devices, models, threads
 from index.messages import Message
 from recommender.errors import InputError
 from rerank.models.architectures import ArchitectureName as ArchitectureName
@@ -15,7 +15,7 @@ from rerank.models.architectures import Context as Context
 Rerank = Literal["auto", "always", "never"]
 
 Device = devices.Device
-prefer = devices.prefer
+chosen, prefer, cores = devices.chosen, devices.prefer, threads.cores
 ENCODER, SBERT, CROSS_ENCODER = models.ENCODER, models.SBERT, models.CROSS_ENCODER
 WINDOW = "365d"
 """A part may take months to come, and a repair may wait for the yearly shutdown."""

@@ -121,7 +121,8 @@ class Cases:
 
     def steps(self, row: int) -> np.ndarray:
         """Return the solutions of a record's case in their order."""
-        rows = self.rows_of(self.numbers[[row]])
+        start, stop = self.starts[self.numbers[row] :][:2].tolist()
+        rows = self.members[max(start, stop - 2 * MAX_STEPS) : stop]
         return rows[self.finality[rows] > 0]
 
     def once(self, problems: np.ndarray) -> np.ndarray:
@@ -162,4 +163,7 @@ def find_outcomes(
         "held": days >= HELD_FROM_DAYS,
     }
     names: list[str] = list(OUTCOMES)
-    return np.select(list(tests.values()), list(map(names.index, tests)), names.index("too_recent")), days
+    outcomes = np.full(len(solutions), names.index("too_recent"))
+    for name, holds in reversed(tests.items()):
+        outcomes[holds] = names.index(name)
+    return outcomes, days

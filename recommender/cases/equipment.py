@@ -158,7 +158,7 @@ def _paths(funcloc: str, text: str, corpus: Corpus, visible: np.ndarray, counts:
     """
     code, names = packed(funcloc), corpus.equipment.names
     logged = corpus.paths.names[_starting(corpus.paths.names, code + "\t")] if code else []
-    if paths := {term.partition("\t")[2] for term in logged if (corpus.paths.holding(term) & visible).any()}:
+    if paths := {term.partition("\t")[2] for term in logged if visible[corpus.paths.holders(term)].any()}:
         return paths
     span = _starting(names, code)
     if code and counts[span.stop] > counts[span.start]:

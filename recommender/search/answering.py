@@ -53,7 +53,7 @@ class AnswerBuilder:
     def _note(self, row: int) -> Note:
         corpus = self.grouper.stats.corpus
         text = corpus.texts[row]
-        held = self.terms & {corpus.words.names[term] for term in corpus.words.of_text(row).tolist()}
+        held = self.terms & set(map(corpus.words.names.__getitem__, corpus.words.of_text(row).tolist()))
         return Note(
             corpus.ids[row], corpus.tenant(row), text, corpus.time(row), corpus.funclocs[row], _spans(text, held)
         )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -21,8 +21,7 @@ UNDOING = frozenset(ACTION + name for name in ("remove", "remove bypass", "de-is
 _CLAUSE_END = re.compile(r"[,;:.!?()\n]| [-–] |\b(?:und|aber|sondern|and|but)\b")
 
 
-@dataclass(frozen=True)
-class _Statement:
+class _Statement(NamedTuple):
     asserted: frozenset[str]
     denied: frozenset[str]
     actions: tuple[frozenset[str], ...]
@@ -43,21 +42,22 @@ def opposed(one: str, other: str) -> bool:
 
 @lru_cache(2**14)
 def _read(text: str) -> _Statement:
-    plain: list[list[str]] = []
-    negated: list[list[str]] = []
-    for clause in map(words, _CLAUSE_END.split(text[:MAX_CHARACTERS])):
-        at = next((at for at, word in enumerate(clause) if word in NEGATIONS), len(clause))
-        at = max(at - 2, 0) if at == len(clause) - 1 else at  # German may put it last: "half nicht".
-        plain.append(clause[:at])
-        negated.append(clause[at:])
-    mentions = (mention for clause in plain for mention in thesaurus().mentions(clause))
+    asserted, denied, actions = zip(*map(_read_clause, _CLAUSE_END.split(text[:MAX_CHARACTERS])), strict=True)
+    return _Statement(frozenset().union(*asserted), frozenset().union(*denied), sum(actions, ()))
+
+
+@lru_cache(2**14)
+def _read_clause(text: str) -> _Statement:
+    clause = words(text)
+    at = next((at for at, word in enumerate(clause) if word in NEGATIONS), len(clause))
+    at = max(at - 2, 0) if at == len(clause) - 1 else at  # German may put it last: "half nicht".
+    mentions = thesaurus().mentions(clause[:at])
     verbs = (frozenset(each.concepts) for each in mentions if any(c[0] in ACTION + SYMPTOM for c in each.concepts))
-    return _Statement(_meanings(plain), _meanings(negated), tuple(verbs))
+    return _Statement(_meanings(clause[:at]), _meanings(clause[at:]), tuple(verbs))
 
 
-def _meanings(clauses: list[list[str]]) -> frozenset[str]:
-    stems = (stem(word) for clause in clauses for word in clause if word not in FUNCTION_WORDS)
-    return frozenset([*stems, *(concept for clause in clauses for concept in thesaurus().concepts(clause))])
+def _meanings(clause: list[str]) -> frozenset[str]:
+    return frozenset([*(stem(word) for word in clause if word not in FUNCTION_WORDS), *thesaurus().concepts(clause)])
 
 
 VOTERS = 50
@@ -104,16 +104,20 @@ class Grouper:
 
         A mark holds for every solution of its tenant that is like the marked one, also if that was not found.
         """
-        return self._warnings(solutions)[1].sum(axis=1) > 0
+        return self._warnings(solutions)[1].any(axis=1)
 
     def marked_like(self, solutions: np.ndarray) -> np.ndarray:
         """Return the rows of the marked solutions that discourage any of these."""
         marked, applies = self._warnings(solutions)
         return marked[applies.any(axis=0)]
 
+    @cached_property
+    def _marked(self) -> np.ndarray:
+        return np.flatnonzero(self.marks.discouraged & self.stats.visible)
+
     def _warnings(self, solutions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the marked rows, and (solutions, marked): which mark holds for which solution."""
-        corpus, marked = self.stats.corpus, np.flatnonzero(self.marks.discouraged & self.stats.visible)
+        corpus, marked = self.stats.corpus, self._marked
         if not len(marked):
             return marked, np.zeros((len(solutions), 0), bool)
         applies = Texts.of(self.stats, solutions).like(Texts.of(self.stats, marked), min(SAME_FIX.values()))
@@ -135,18 +139,19 @@ class Grouper:
         relapsed &= places.terms[self.cases.relapses[uses.solutions]] != places.numbers.get("", -1)
         failed = relapsed | (outcomes == OUTCOMES.index("stopgap"))
         held = np.flatnonzero(outcomes == OUTCOMES.index("held"))
-        voted = merits.copy()
-        for use in np.flatnonzero(failed & (voted > voted[held].min(initial=np.inf))):
-            if len(rivals := held[own[held] >= own[use] - AS_GOOD]):
-                merits[use] = min(voted[use], voted[rivals].max() - 1e-3)
+        rivals = own[held] >= own[:, None] - AS_GOOD
+        best_rivals = np.where(rivals, merits[held], -np.inf).max(axis=1, initial=-np.inf)
+        demoted = failed & rivals.any(axis=1) & (merits > merits[held].min(initial=np.inf))
+        merits[demoted] = np.minimum(merits, best_rivals - 1e-3)[demoted]
         return uses[np.argsort(-merits.round(5), kind="stable")]
 
     def _overlaps(self, rows: np.ndarray) -> np.ndarray:
         """Return the idf-weighted share of terms and codes that each two records have in common, as (rows, rows)."""
-        held, words = self.stats.corpus.words.matrix[rows], self.stats.words
-        return (
-            2 * (_weighted(held, words.idf) @ held.T).toarray() / np.add.outer(words.masses[rows], words.masses[rows])
-        )
+        (records, terms), words = self.stats.corpus.words.of_texts(rows), self.stats.words
+        distinct, columns = np.unique(terms, return_inverse=True)
+        held = np.zeros((len(rows), len(distinct)), np.float32)
+        held[records, columns] = 1
+        return 2 * inner(held * words.idf[distinct], held) / np.add.outer(words.masses[rows], words.masses[rows])
 
     def _gathered(self, uses: Hits, discouraged: bool, k: int) -> list[Group]:
         """Return up to `k` groups: the first use with all that are like it, then the first of the rest, and so on.
@@ -156,15 +161,15 @@ class Grouper:
         corpus, roles, groups = self.stats.corpus, self.cases.roles[uses.solutions], list[Group]()
         if not len(uses):
             return groups
-        texts, left = Texts.of(self.stats, uses.solutions), np.ones(len(uses), bool)
+        texts, rows, left = Texts.of(self.stats, uses.solutions), uses.solutions.tolist(), np.ones(len(uses), bool)
         while left.any() and len(groups) < k:
             exact = left & uses.exact
             leader = (exact if groups and exact.sum() >= k - len(groups) else left).argmax()
-            row = uses.solutions[leader]
+            row = rows[leader]
             needed = np.interp(len(corpus.words.of_text(row)), list(SAME_FIX), list(SAME_FIX.values()))
             alike = (texts.similarity_to(int(leader)) >= needed) & left & (roles == roles[leader])
             alike[leader], text = False, corpus.texts[row]
-            members = [at for at in np.flatnonzero(alike) if not opposed(text, corpus.texts[uses.solutions[at]])]
+            members = [at for at in np.flatnonzero(alike).tolist() if not opposed(text, corpus.texts[rows[at]])]
             groups.append(Group(uses[np.array([leader, *members])], discouraged))
             left[[leader, *members]] = False
         return groups

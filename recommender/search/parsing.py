@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, WORD, fold, words
+from index.neighbours import column_places
 from index.postings import codes, spans, typos, without_zeros
 from index.static import StaticEncoder
 from index.thesaurus import FUNCTION_WORDS, SYMPTOM, thesaurus
@@ -100,7 +100,7 @@ class ParsedQuery:
         frequencies = [
             max((min(map(self._frequency, reading)) for reading in each.readings), default=1) for each in self.keywords
         ]
-        idf = np.log((self.stats.visible.sum() + 2) / np.maximum(frequencies, 1))
+        idf = np.log((self.stats.count + 2) / np.maximum(frequencies, 1))
         return (idf * [KIND_WEIGHTS.get(each.kind, 1) for each in self.keywords]).astype(np.float32)
 
     @cached_property
@@ -124,16 +124,16 @@ class ParsedQuery:
         found = np.zeros((len(rows), len(self.keywords)), np.float32)
         if not self.terms:
             return found, np.zeros(len(rows))
+        columns, (records, terms) = np.array([numbers[term] for term in self.terms]), stats.corpus.terms.of_texts(rows)
+        places = column_places(columns, len(numbers))[terms]
+        records, held = records[places > 0], places[places > 0] - 1
         positions = {term: position for position, term in enumerate(self.terms)}
         cells = [(positions[term], at, value) for at, each in enumerate(self._parts) for term, value in each[2].items()]
-        terms, parts, values = map(np.array, zip(*cells, strict=True))
-        worth = sparse.csr_array((values.astype(np.float32), (terms, parts)))
-        columns = np.array([numbers[term] for term in self.terms])
-        held = stats.corpus.terms.matrix[rows][:, columns].tocoo()
-        at, starts = spans(worth.indptr, held.col)
+        counted, parts, values = map(np.array, zip(*sorted(cells), strict=True))
+        at, starts = spans(np.searchsorted(counted, np.arange(len(columns) + 1)), held)
         by_part = np.zeros((len(rows), len(self._parts)), np.float32)
-        holders = np.repeat(held.row.astype(int), np.diff(starts))
-        np.maximum.at(by_part.ravel(), holders * len(self._parts) + worth.indices[at], worth.data[at])
+        holders = np.repeat(records, np.diff(starts))
+        np.maximum.at(by_part.ravel(), holders * len(self._parts) + parts[at], values.astype(np.float32)[at])
 
         by_part *= np.array([share for _, share, _ in self._parts], np.float32)
         readings = [reading for each in self.keywords for reading in each.readings]
@@ -141,7 +141,7 @@ class ParsedQuery:
         counts = [len(each.readings) for each in self.keywords if each.readings]
         found[:, self.known] = np.maximum.reduceat(by_reading, _starts(counts), axis=1)
         masses = np.array(list(self.terms.values())) * stats.terms.idf[columns]
-        return found, np.bincount(held.row, masses[held.col], len(rows)) / stats.terms.masses[rows]
+        return found, np.bincount(records, masses[held], len(rows)) / stats.terms.masses[rows]
 
     @cached_property
     def _parts(self) -> list[tuple[int, float, Matches]]:

@@ -1,6 +1,7 @@
 """From a query to the cases that may answer it, each with the step that ended its problem."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -74,7 +75,7 @@ class Hits:
         return len(self.leads)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
+        return type(self)(*(column[chosen] for column in vars(self).values()))
 
     def best_first(self) -> Self:
         """Return the hits by falling merit. Of equals, the later comes first."""
@@ -120,28 +121,36 @@ class Pools:
     def notes(self) -> tuple[np.ndarray, ...]:
         return self.unsolved, self.information, self.routine
 
+    @cached_property
+    def rows(self) -> list[np.ndarray]:
+        """Those of the answered cases, and then of each of the `notes`."""
+        return [np.flatnonzero(pool) for pool in (self.answered, *self.notes)]
+
 
 def find_like(query: ParsedQuery, location: Location, cases: Cases, pools: Pools) -> Found:
     """Return the cases that are like a query."""
-    worded = np.flatnonzero(query.rough > 0)
-    rough = query.rough[worded] / query.stats.terms.masses[worded] ** _length_power(query)
-    answered = pools.answered[worded]
-    among = (answered, answered & location.here[worded], *(pool[worded] for pool in pools.notes))
-    counts = (CANDIDATES, CANDIDATES // 2, *[4 * NOTES] * len(pools.notes))
+    rough = query.rough * np.exp(np.float32(-_length_power(query)) * query.stats.terms.log_masses)
+    among = (np.flatnonzero(pools.answered & location.here), *pools.rows)
+    counts = (CANDIDATES // 2, CANDIDATES, *[4 * NOTES] * len(pools.notes))
     rows = [rare := _holding_rare_words(query)]
     for pool, count in zip(among, counts, strict=True):
-        rows.append(worded[(some := np.flatnonzero(pool))[largest(rough[some], count)]])
+        worded = pool[largest(rough.take(pool), count)]
+        rows.append(worded[rough[worded] > 0])
     rows += query.stats.corpus.scan.nearest(
         query.vectors[0], [(pools.answered_leads, CANDIDATES // 2), (pools.noted_leads, 4 * NOTES)]
     )
     hits = _score(query, location, cases, pools, np.concatenate(rows), rare).best_first()
 
     fixes, best = hits[hits.solutions >= 0], hits.matches.max(initial=0)
-    notes = (hits[pool[hits.leads] & (hits.exact | (hits.matches >= ASIDE * best))] for pool in pools.notes)
-    unsolved, information, routine = (
-        some.leads[np.sort(np.argsort(~some.exact, kind="stable")[: max(NOTES, some.exact.sum())])] for some in notes
-    )
+    aside = hits[hits.exact | (hits.matches >= ASIDE * best)]
+    unsolved, information, routine = (_notes(aside, pool[aside.leads]) for pool in pools.notes)
     return Found(fixes, unsolved, information, routine, complete=len(fixes) < CANDIDATES)
+
+
+def _notes(hits: Hits, chosen: np.ndarray) -> np.ndarray:
+    """Return the rows of the first few `chosen` hits. Those with a rare word are never left out."""
+    exact = hits.exact[chosen]
+    return hits.leads[chosen][exact | (np.cumsum(~exact) <= NOTES - exact.sum())]
 
 
 def find_history(corpus: Corpus, about: np.ndarray, cases: Cases, pools: Pools, k: int) -> Found:
@@ -178,8 +187,9 @@ def _score(
     # A word that the log lacks makes a case less certain, but no worse than another.
     shares = weights / (weights @ query.known or 1)
     solutions = _endings(cases, pools, rows, starts)
+    is_ending = rows == np.repeat(solutions, np.diff(starts, append=len(rows)))
     by_record = np.sqrt(found @ shares * of_record)
-    apart = (1 - STEP_WORDS) * best(by_record * leading) + STEP_WORDS * best(by_record * np.isin(rows, solutions))
+    apart = (1 - STEP_WORDS) * best(by_record * leading) + STEP_WORDS * best(by_record * is_ending)
     words = (1 - 2 * power) * held @ shares + 2 * power * apart
     cosines = inner(query.stats.corpus.scan.vectors(rows), query.vectors).clip(0, 1)
     cosines *= any(keyword.term.isalpha() for keyword in query.keywords)  # A number means nothing but itself.
@@ -194,9 +204,9 @@ def _score(
     ends = np.append(starts[1:], len(rows))[: len(starts)] - 1
     leads = rows[np.lexsort((cosines[:, 0] + found @ weights, leading, cases.numbers[rows]))[ends]]
     kinds = np.array([keyword.kind for keyword in query.keywords], str)
-    lacking = (kinds == PART, np.isin(kinds, [SYMPTOM, ACTION]), kinds == UNLISTED)
+    lacking = (kinds == PART, (kinds == SYMPTOM) | (kinds == ACTION), kinds == UNLISTED)
     missed = (1 - held) @ (np.array(lacking) * weights).T / (weights.sum() or 1)
-    told = np.log1p(held @ weights / np.log(query.stats.visible.sum() + 2))
+    told = np.log1p(held @ weights / np.log(query.stats.count + 2))
     evidence = np.c_[missed, told, np.maximum(meaning, of_steps), np.ones(len(starts))]
     shown = (solutions >= 0) | np.any([pool[leads] for pool in pools.notes], axis=0)
     worded = (best(found.max(axis=1, initial=0)) > BROADER) & (words >= TAIL * words[shown].max(initial=0))
@@ -214,14 +224,15 @@ def _length_power(query: ParsedQuery) -> float:
 def _holding_rare_words(query: ParsedQuery) -> np.ndarray:
     stats, terms = query.stats, [without_zeros(keyword.term) for keyword in query.keywords]
     rare = [term for term in terms if 0 < stats.frequency(term) <= RARE] if len(terms) <= FEW_WORDS else []
-    holders = np.unique(stats.corpus.terms.by_term[:, [stats.corpus.terms.numbers[term] for term in rare]].indices)
+    holders = np.unique(np.concatenate([np.zeros(0, int), *map(stats.corpus.terms.holders, rare)]))
     return holders[(query.rough[holders] > 0) & stats.visible[holders]]
 
 
 def _case_rows(cases: Cases, rows: np.ndarray) -> np.ndarray:
     """Return these rows with the others of their cases, by case and time."""
-    rows = np.union1d(rows, cases.rows_of(np.unique(cases.numbers[rows])))
-    return rows[np.argsort(cases.numbers[rows], kind="stable")]
+    rows, size = np.r_[rows, cases.rows_of(cases.numbers[rows])], max(len(cases.numbers), 1)
+    keys = np.sort(cases.numbers[rows] * np.int64(size) + rows)
+    return keys[np.diff(keys, prepend=-1) > 0] % size
 
 
 def _endings(cases: Cases, pools: Pools, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:

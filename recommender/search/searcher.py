@@ -12,12 +12,14 @@ import shutil
 import threading
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
+from filelock import FileLock
 
 from index.postings import bare
 from index.thesaurus import FUNCTION_WORDS, edition
@@ -42,6 +44,8 @@ T = TypeVar("T")
 
 VERSION = f"5-{edition()}"
 """Raise its number when the arrays or their meaning change. Older ones are then made again."""
+PATIENCE_SECONDS = 300
+"""For another process that is making the same arrays. Two at once would take twice the memory."""
 
 
 def kept(kind: type[T], root: Path, stamp: str, make: Callable[[], T]) -> T:
@@ -49,11 +53,16 @@ def kept(kind: type[T], root: Path, stamp: str, make: Callable[[], T]) -> T:
     folder = _shelf(kind, root) / f"{VERSION}-{hashlib.sha256(stamp.encode()).hexdigest()[:32]}"
     if (found := _load(kind, folder)) is not None:
         return found
-    made = make()
-    try:
-        _save(made, folder)
-    except OSError as error:
-        _logger.debug("The search index is not kept: %s", error)
+    with ExitStack() as held:
+        with suppress(OSError):  # The store may be read-only, or the other process stopped.
+            held.enter_context(FileLock(root / "search.lock", timeout=PATIENCE_SECONDS))
+        if (found := _load(kind, folder)) is not None:
+            return found
+        made = make()
+        try:
+            _save(made, folder)
+        except OSError as error:
+            _logger.debug("The search index is not kept: %s", error)
     return made
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,10 @@ class TermStats:
         frequencies = visible.astype(np.float32) @ postings.matrix
         idf = np.log(np.float32(visible.sum() + 2) / np.maximum(frequencies, 1))
         return cls(frequencies, idf, np.maximum(postings.matrix @ idf, 1e-6))
+
+    @cached_property
+    def log_masses(self) -> np.ndarray:
+        return np.log(self.masses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +66,11 @@ class CorpusStats:
             np.cumsum([0, *counts]),
             latest,
         )
+
+    @cached_property
+    def count(self) -> int:
+        """The number of visible records."""
+        return int(self.visible.sum())
 
     @property
     def as_of(self) -> datetime:

@@ -1,10 +1,9 @@
 """The API's routes. Each is one call on the caller's view of the store, which enforces the limits."""
 
-import threading
 from typing import Annotated, Any
 
 import pandas as pd
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from recommender import Answer
 from recommender.search.answer import Suggestions
@@ -36,22 +35,17 @@ _WRITING = _faults(
 
 router = APIRouter(route_class=AdmittingRoute, responses=_ANY)
 
-_searching = threading.Lock()
-"""Searches take turns. Side by side they would hand Python's lock to and fro, and each would wait longer."""
-
 
 @router.post("/search")
-def search(asked: bodies.Search, caller: Reader) -> Answer:
+def search(asked: bodies.Search, caller: Reader, request: Request) -> Answer:
     """What was done about problems like this one. It is a POST so that no query stands in a URL or a proxy's log."""
-    with _searching:
-        return caller.store.search(**asked.model_dump(exclude_none=True))
+    return request.app.state.searchers.answer(caller.store, "search", asked.model_dump(exclude_none=True))
 
 
 @router.post("/suggestions")
-def suggest(asked: bodies.Draft, caller: Reader) -> Suggestions:
+def suggest(asked: bodies.Draft, caller: Reader, request: Request) -> Suggestions:
     """For an entry that is being written: the problems that it may answer or repeat, and what worked before."""
-    with _searching:
-        return caller.store.suggest(**asked.model_dump(exclude_none=True))
+    return request.app.state.searchers.answer(caller.store, "suggest", asked.model_dump(exclude_none=True))
 
 
 @router.post("/records", responses=_WRITING)

@@ -27,6 +27,7 @@ from ui.access import Authenticator
 from ui.http import routes
 from ui.http.bodies import Health
 from ui.http.guard import Guard, refusal
+from ui.http.searchers import Searchers
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def create_api(authenticator: Authenticator, *, metrics: bool = False) -> FastAP
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.authenticator, api.state.writers = authenticator, anyio.Semaphore(WRITERS)
+    api.state.searchers = Searchers(authenticator.store.folder)
     api.add_middleware(Guard, authenticator=authenticator)
     api.include_router(routes.router, prefix=PREFIX)
     if metrics:
