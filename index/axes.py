@@ -14,6 +14,8 @@ from index.threads import at_once
 SPARE = 10
 """Further directions that are followed, so that the last of the wanted ones come out well."""
 PASSES = 2
+NOISE = 1e-6
+"""A direction with less than this share of the first one's variance is rounding error."""
 
 _STRIPE = 64
 """Directions that one thread follows at a time. They stay in its cache."""
@@ -27,9 +29,14 @@ def main_axes(matrix: Matrix, count: int) -> np.ndarray:
     wide = matrix.shape[0] < matrix.shape[1]
     tall = matrix.T if wide else matrix
     start = np.random.RandomState(0).normal(size=(tall.shape[1], count + SPARE)).astype(np.float32)
-    basis, _ = linalg.qr(_through([tall, *[tall.T, tall] * PASSES], start), mode="economic", overwrite_a=True)
-    right, _, left = linalg.svd(_through([tall.T], basis), full_matrices=False)
-    return np.ascontiguousarray(basis @ left[:count].T if wide else right[:, :count])
+    basis, _ = linalg.qr(_through([tall, tall.T] * PASSES, start), mode="economic", overwrite_a=True)
+    projected = _through([tall], basis)
+    squares, rotation = np.linalg.eigh((projected.T @ projected).astype(float))
+    squares, rotation = squares[: -count - 1 : -1], rotation[:, : -count - 1 : -1]
+    if not wide:
+        return basis @ rotation.astype(np.float32)
+    lengths = np.sqrt(np.where(squares > NOISE * squares[0], squares, np.inf))
+    return projected @ (rotation / lengths).astype(np.float32)
 
 
 def _through(matrices: list[Matrix], directions: np.ndarray) -> np.ndarray:

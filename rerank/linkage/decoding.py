@@ -23,6 +23,8 @@ NEXT_STATE = np.array(
         [FIXED, PENDING, PENDING, FIXED, FIXED],
     ]
 )
+LEADS_TO = np.eye(len(STATES))[NEXT_STATE].swapaxes(1, 2)
+"""(states, next states, work roles): `NEXT_STATE` as ones."""
 
 CERTAIN = 25.0
 """The log-odds of a known link. No evidence counts for more."""
@@ -83,7 +85,7 @@ class Decoder:
         solutions, order = self._pairs.solutions, self._order
         evidence = np.exp(np.minimum(potentials.log_odds, CERTAIN))
         evidence[:, self._known] *= np.exp(CERTAIN) / evidence[:, self._known].max(axis=0)
-        by_state = np.einsum("srn,srt->stn", potentials.moves, np.eye(len(STATES))[NEXT_STATE])
+        by_state = LEADS_TO @ potentials.moves
         weights = evidence[:, None, order] * by_state.take(solutions[order], axis=2) * potentials.entering[:, order]
         alone = evidence[FIXED] * by_state[FIXED].sum(axis=0)[solutions] * potentials.entering[FIXED]
 
@@ -92,7 +94,8 @@ class Decoder:
             claims = weights * (self._messages * unrecorded)[order]
             before, after, states = self._forward_backward(claims, potentials.endings[:, self._by_length])
             odds = alone.copy()
-            odds[order] = np.einsum("sn,stn,tn->n", before, weights, after) / np.einsum("sn,sn->n", before, after)
+            claimed = np.einsum("sn,stn->tn", before, weights)
+            odds[order] = np.einsum("tn,tn->n", claimed, after) / np.einsum("sn,sn->n", before, after)
             if self._known.any():
                 unrecorded = np.where(
                     self._known, 1, unrecorded_shares(solutions, self._shares(odds * unrecorded), self._known)

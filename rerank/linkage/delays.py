@@ -19,7 +19,7 @@ MIN_DENSITY = 1e-10
 
 def shares(hazards: np.ndarray) -> np.ndarray:
     """Return the probability of a step in each bin, from that of one in each bin after none before."""
-    return -np.diff(np.cumprod(1 - hazards), prepend=1)
+    return -np.diff(np.cumprod(1 - hazards, axis=-1), prepend=1)
 
 
 def survival(hazards: np.ndarray, delays: np.ndarray) -> np.ndarray:
@@ -36,11 +36,14 @@ def bin_of(delays: np.ndarray) -> np.ndarray:
     return np.searchsorted(EDGES_HOURS, delays).clip(1, BINS) - 1
 
 
-def bins(hazards: np.ndarray, delays: np.ndarray, ticks: np.ndarray) -> np.ndarray:
-    """Return (delays, bins): where each delay lies. A coarse one is split among the bins as `hazards` expect."""
-    edges = np.clip(EDGES_HOURS, (delays - ticks / 2)[:, None], (delays + ticks / 2)[:, None])
-    covered = np.diff(edges) * (shares(hazards) / np.diff(EDGES_HOURS))
-    return covered / np.maximum(covered.sum(axis=1, keepdims=True), 1e-30)
+def binned(hazards: np.ndarray, delays: np.ndarray, ticks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return (states, bins): the `counts` of each state, as (states, delays), summed by the bin of their delay.
+
+    A coarse delay is split among the bins as the state's `hazards` expect.
+    """
+    covered = np.diff(np.clip(EDGES_HOURS, (delays - ticks / 2)[:, None], (delays + ticks / 2)[:, None]))
+    densities = shares(hazards) / np.diff(EDGES_HOURS)
+    return densities * (counts / np.maximum(densities @ covered.T, 1e-30) @ covered)
 
 
 class ArrivalRates:

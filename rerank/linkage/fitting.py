@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from rerank.linkage import delays
 from rerank.linkage.comparisons import Comparisons
-from rerank.linkage.decoding import NEXT_STATE, STATES, Decoder, Decoding
+from rerank.linkage.decoding import LEADS_TO, STATES, Decoder, Decoding
 from rerank.linkage.funclocs import Relation
 from rerank.linkage.priors import LinkPriors, work_roles
 from rerank.linkage.text import FUNCLOC_FEATURES, PAIR_FEATURES, SOLUTION_FEATURES
@@ -30,8 +30,8 @@ def newton_step(
     predicted = expit(features @ weights + offsets)
     precision = pull if np.ndim(pull) == 2 else pull * np.eye(len(weights))
     gradient = features.T @ (counts * (predicted - targets)) + precision @ (weights - prior)
-    curvature = (features.T * (counts * predicted * (1 - predicted))) @ features + precision
-    step = np.linalg.solve(curvature, gradient)
+    weighted = features * np.sqrt(counts * predicted * (1 - predicted))[:, None]
+    step = np.linalg.solve(weighted.T @ weighted + precision, gradient)
     return weights - step / max(1, np.abs(step).max())
 
 
@@ -141,11 +141,11 @@ def _hazards(
     part: Slice, links: Comparisons, steps: np.ndarray, states: np.ndarray, last: LinkPriors, priors: LinkPriors
 ) -> np.ndarray:
     """Return a life table for each state: the steps at each age, over the problems that were in it at that age."""
-    moves = np.einsum("srn,srt->stn", steps, np.eye(len(STATES))[NEXT_STATE])
+    moves = LEADS_TO @ steps
     arrived, ended = delays.bin_of(links.delays - links.ticks / 2), delays.bin_of(part.ages)
-    left, change = np.zeros((2, len(STATES), delays.BINS))
-    for state, hazards in enumerate(last.hazards):
-        left[state] = moves[state].sum(axis=0) @ delays.bins(hazards, links.delays, links.ticks)
+    left = delays.binned(last.hazards, links.delays, links.ticks, moves.sum(axis=1))
+    change = np.zeros_like(left)
+    for state in range(len(STATES)):
         change[state] = np.bincount(arrived, moves[:, state].sum(axis=0), delays.BINS)
         change[state] -= np.bincount(ended, states[state], delays.BINS)
     # Counted back from the log's end, where every problem's state is known.

@@ -3,12 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recommender.installation.doctor import Check
 from ui.cli.common import Json, err, out
+
+if TYPE_CHECKING:
+    from recommender.installation.doctor import Check
 
 _STYLES = {"ok": None, "warning": "yellow", "error": "red"}
 
@@ -29,7 +31,7 @@ def doctor(as_json: Json = False) -> None:
     raise typer.Exit(0 if complete else 1)
 
 
-def _show(section: str, checks: list[Check]) -> None:
+def _show(section: str, checks: "list[Check]") -> None:
     out.print(section.capitalize(), style="bold")
     for check in checks:
         out.print(f"  {check.state:<9}{check.name}: {check.detail}", style=_STYLES[check.state])
