@@ -61,10 +61,10 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Any) -> Self:
-        """Pack a list or a pandas column of texts."""
+        """Pack a list, a pandas column or an Arrow array of texts."""
         import pyarrow as pa
 
-        column = pa.array(texts, pa.large_string())
+        column = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
         column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         _, offsets, data = column.buffers()
         starts = np.frombuffer(offsets, np.int64)[column.offset : column.offset + len(column) + 1]
@@ -75,6 +75,12 @@ class Strings:
 
     def __getitem__(self, position: int) -> str:
         return str(self.data.data[self.starts[position] : self.starts[position + 1]], "utf-8")
+
+    def arrow(self) -> Any:
+        """Return the texts as an Arrow array that shares their memory."""
+        import pyarrow as pa
+
+        return pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(self.starts), pa.py_buffer(self.data))
 
     def tolist(self) -> list[str]:
         data, starts = self.data.tobytes(), self.starts.tolist()
@@ -163,16 +169,19 @@ class Postings:
 
     def joined(self, other: Self, chosen: np.ndarray) -> Self:
         """Append `other`'s texts to these, and return the postings of the `chosen` rows, without unused terms."""
-        vocabulary = sorted([*self.names, *(term for term in other.names if term not in self.numbers)])
-        numbers = _numbered(vocabulary)
+        import pyarrow as pa
+        import pyarrow.compute as pc
 
-        def renumbered(some: Self) -> np.ndarray:
-            return np.array([numbers[term] for term in some.names], np.int32)[some.terms]
-
+        names = pa.concat_arrays([self.vocabulary.arrow(), other.vocabulary.arrow()])
+        order = pc.sort_indices(names).to_numpy()
+        vocabulary = names.take(order).dictionary_encode()
+        numbers = np.empty(len(names), np.int32)
+        numbers[order] = vocabulary.indices
         positions, starts = spans(np.concatenate([self.starts, other.starts[1:] + self.starts[-1]]), chosen)
-        terms = np.concatenate([renumbered(self), renumbered(other)])[positions]
-        used = np.bincount(terms, minlength=len(vocabulary)) > 0
-        kept = Strings.of(np.array(vocabulary, object)[used])
+        terms = numbers[np.concatenate([self.terms, other.terms + len(self.vocabulary)])[positions]]
+        used = np.zeros(len(vocabulary.dictionary), bool)
+        used[terms] = True
+        kept = Strings.of(vocabulary.dictionary.filter(used))
         return type(self)(kept, (np.cumsum(used, dtype=np.int32) - 1)[terms], starts.astype(np.int32))
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 
+from index.neighbours import column_places, with_columns
 from index.thesaurus import FUNCTION_WORDS, PART, SYMPTOM
 from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
@@ -44,6 +45,8 @@ SAME_SPELL = np.timedelta64(5, "D")
 SMOOTHING = 20
 """So many cases are imagined beside the tenant's own, so that in a short log no term looks common."""
 MAX_TERM, AT_ONCE = 40, 10_000
+IN_CACHE = 250
+"""Pairs whose vectors are multiplied at a time."""
 
 
 def find_recurrences(corpus: Corpus, cases: Cases, knows_trade: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -173,9 +176,9 @@ class Comparison:
     def _held(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The tenant's own terms, and which of them each opening record and then each step holds."""
         held = self.corpus.words.matrix[np.concatenate([self.rows, self.steps])]
-        columns, indices = np.unique(held.indices, return_inverse=True)
+        columns = np.flatnonzero(np.bincount(held.indices))
         names = np.array([self.corpus.words.names[column][:MAX_TERM] for column in columns.tolist()], str)
-        return names, sparse.csr_array((held.data, indices, held.indptr), (held.shape[0], len(columns)))
+        return names, with_columns(held, column_places(columns, held.shape[1]), len(columns))
 
     @property
     def _names(self) -> np.ndarray:
@@ -252,12 +255,12 @@ def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> np.ndar
     return np.hstack(pairs)
 
 
-def _batches(columns: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(columns, columns.shape[-1] // AT_ONCE + 1, axis=-1)
+def _batches(columns: np.ndarray, size: int = AT_ONCE) -> list[np.ndarray]:
+    return np.array_split(columns, columns.shape[-1] // size + 1, axis=-1)
 
 
 def _dense_products(vectors: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.einsum("ij,ij->i", *vectors[batch]) for batch in _batches(pairs)])
+    return np.concatenate([np.einsum("ij,ij->i", *vectors[batch]) for batch in _batches(pairs, IN_CACHE)])
 
 
 def _products(vectors: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from index.postings import Strings
 from recommender.cases.corpus import HELD_FROM_DAYS, INFERRED, PROBLEM, SOLUTION, Cases, Corpus
@@ -180,5 +179,4 @@ def _weeks(problems: pd.DataFrame, until: datetime) -> pd.DataFrame:
 
 
 def as_column(strings: Strings) -> pd.Series:
-    buffers = pa.py_buffer(strings.starts), pa.py_buffer(strings.data)
-    return pd.Series(pa.LargeStringArray.from_buffers(len(strings), *buffers), dtype="str")
+    return pd.Series(strings.arrow(), dtype="str")

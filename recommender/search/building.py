@@ -156,7 +156,8 @@ class Builder:
         )
 
     def marks(self, corpus: Corpus) -> MarkCounts:
-        marks = self._snapshot.marks()
+        if (marks := self._snapshot.marks()).empty:
+            return MarkCounts(np.zeros(len(corpus), np.int32), np.zeros(len(corpus), bool))
         marked = _keys(marks["tenant_id"], marks["solution_id"]).get_indexer(_keys_of(corpus))
         helped, discouraged = marks["helped"].to_numpy(np.int32), marks["discouraged"].to_numpy(bool)
         return MarkCounts(np.append(helped, np.int32(0))[marked], np.append(discouraged, False)[marked])

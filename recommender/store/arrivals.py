@@ -35,7 +35,7 @@ from recommender.logs.vocabulary import fold
 from recommender.store.decisions import ACCEPTED, REJECTED, standing
 from recommender.store.history import rows_of
 from recommender.store.identity import as_moved, stored_as
-from recommender.store.schema import PAIR, problem_keys
+from recommender.store.schema import PAIR, positions, problem_keys
 from recommender.store.snapshot import Snapshot
 
 OPTIONAL_FIELDS = ("funcloc", "shift_id", *EVIDENCE_FIELDS, "chain_id", "reference")
@@ -223,11 +223,13 @@ def chained(records: pd.DataFrame, stored: pd.DataFrame, offered: pd.DataFrame) 
     referred = _referred(records)
     chains.loc[referred.index] = chains[referred].array
 
-    def shared(chains: pd.Series) -> np.ndarray:
-        return np.asarray(chains.reindex(offered["key"]).array == chains.reindex(problem_keys(offered)).array)
+    def shared(chains: pd.Series, links: pd.DataFrame) -> np.ndarray:
+        ends = (positions(each, chains.index) for each in (links["key"], problem_keys(links)))
+        ours, theirs = (chains.array.take(rows, allow_fill=True) for rows in ends)
+        return np.asarray(ours == theirs)
 
-    before = stored.set_index("key")["chain_id"]
-    returned = offered["key"][shared(chains) & ~shared(before)].unique()
+    before, joined = stored.set_index("key")["chain_id"], offered[shared(chains, offered)]
+    returned = joined["key"][~shared(before, joined)].unique()
     before = before.reindex(returned)
     own = pd.Series(own_chain_ids(records.loc[returned]), returned, "str")
     chains.loc[returned] = before.where(before != chains[returned]).fillna(own).array

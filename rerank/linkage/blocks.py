@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -69,6 +70,15 @@ class Block:
     solutions: np.ndarray
     """The position of each solution in the whole slice."""
     problems: np.ndarray
+    is_only: bool
+    """Whether its slice has no other. It then serves every pass."""
+
+    def with_steps(self, scored: ScoredPairs) -> Self:
+        """Return the same records with the chains that they have in `scored`."""
+        steps, part = scored.steps, scored.part
+        ours, theirs = np.zeros(len(part.solutions), bool), np.zeros(len(part.problems), bool)
+        ours[self.solutions] = theirs[self.problems] = True
+        return replace(self, steps=steps.within(ours, theirs))
 
 
 def cut(scored: ScoredPairs, asked: np.ndarray, window: float) -> Iterator[Block]:
@@ -102,4 +112,5 @@ def cut(scored: ScoredPairs, asked: np.ndarray, window: float) -> Iterator[Block
             theirs.within(solutions, problems),
             chosen,
             np.flatnonzero(problems),
+            is_only=count == 1,
         )

@@ -32,7 +32,7 @@ MIN_SOLUTIONS = 30
 """A tenant with fewer gets no priors of its own."""
 COLLAPSED = 0.1
 """A fit has collapsed if it finds fewer links than this share of the solutions and of the problems."""
-KEPT_RECORDS = 8000
+KEPT_RECORDS = 16_000
 """Comparers are kept for so many records, at about 20 KB each."""
 
 BlockRunner = Callable[[list[Block]], Iterable[tuple[int, Candidates]]]
@@ -109,9 +109,14 @@ class Linker:
         """Score the solutions of the masks `fresh`, and decode them with the `earlier` candidates of the others."""
         fresh = [new & part.open for part, new in zip(slices, fresh, strict=True)]
         standing = [self._standing(*each) for each in zip(slices, earlier, fresh, strict=True)]
-        scored = standing
+        scored, only = standing, dict[int, Block]()
         for done in range(PASSES):
-            owned = [(at, block) for at, each in enumerate(scored) for block in cut(each, fresh[at], self.window)]
+            owned = [
+                (at, block)
+                for at, each in enumerate(scored)
+                for block in ([only[at].with_steps(each)] if at in only else cut(each, fresh[at], self.window))
+            ]
+            only = {at: block for at, block in owned if block.is_only}
             blocks, found = [block for _, block in owned], [[each.candidates] for each in standing]
             progress("apply", done * len(blocks), PASSES * len(blocks))
             for count, (number, candidates) in enumerate(self._compared(blocks, runner), start=1):
@@ -124,14 +129,14 @@ class Linker:
     @single_threaded()
     def compare(self, block: Block) -> Candidates:
         """Retrieve and score a block's candidates. This is pure: it gives the same in any process."""
-        comparer, model = self.comparer(block.part, block.asked)
+        comparer, model = self.comparer(block.part, block.asked, keep=block.is_only)
         compared, priors = comparer.compare(self.association, block.steps, Pairs()), model.priors.sharpened()
         own = comparer.texts.solution_features(block.part.solutions, model.sample.unlinked)
         evidence = priors.weigh(compared, priors.no_problem(own))
         pairs = Pairs(block.solutions[compared.pairs.solutions], block.problems[compared.pairs.problems])
         return Candidates(pairs, compared.relations, evidence)[evidence.contenders(compared)]
 
-    def comparer(self, part: Slice, asked: np.ndarray) -> tuple[Comparer, TenantModel]:
+    def comparer(self, part: Slice, asked: np.ndarray, *, keep: bool = True) -> tuple[Comparer, TenantModel]:
         told = (part.solutions.hours, part.problems.hours, asked, part.known.keys, part.rejected.keys)
         key = (*part.solutions.texts, *part.problems.texts, *(each.tobytes() for each in told))
         if (kept := self._kept.pop(part.tenant, None)) and kept.key == key:
@@ -145,7 +150,7 @@ class Linker:
             model = TenantModel(sample, FunclocCounts.of(part.solutions.paths), self._priors(part.tenant))
         texts = TextComparer(solutions, problems, model.sample)
         comparer = Comparer(part, texts, model.counts, self.window, asked)
-        if len(key) + sum(len(each.key) for each in list(self._kept.values())) <= KEPT_RECORDS:
+        if keep and len(key) + sum(len(each.key) for each in list(self._kept.values())) <= KEPT_RECORDS:
             self._kept[part.tenant] = _KeptComparer(key, comparer, model)
         return comparer, model
 

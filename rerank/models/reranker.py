@@ -23,6 +23,8 @@ FIRST_TOKENS, TOKENS_PER_SOLUTION, MAX_TOKENS = 6000, 28, 250_000
 
 It gets the share of `MAX_TOKENS` that its solutions are doubtful, since no more than that share can be mended.
 """
+FIRST_WITH_BLEND = 1000
+"""In the place of `FIRST_TOKENS`, most of which serve to calibrate the scores."""
 MIN_PAIRS = 40
 """With fewer doubtful pairs, nothing tells what a score is worth."""
 USUAL_LEAD, LEAD_SPREAD = 0.25, 0.2
@@ -124,7 +126,8 @@ class Reranker:
             fresh = [among & (len(among) >= MIN_SOLUTIONS) for among in fresh]
         count = max(sum(among.sum() for among in fresh), 1)
         doubted = sum(unsettled(scored, doubt, among).sum() for scored, among in zip(predictions, fresh, strict=True))
-        each_solution = min(FIRST_TOKENS + TOKENS_PER_SOLUTION * count, self.max_tokens * doubted / count) / count
+        first = FIRST_WITH_BLEND if self.blend else FIRST_TOKENS
+        each_solution = min(first + TOKENS_PER_SOLUTION * count, self.max_tokens * doubted / count) / count
         return [
             doubtful(scored, doubt, among & scored.part.open, each_solution * among.sum() if self.budgeted else np.inf)
             if among.any()
