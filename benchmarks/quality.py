@@ -15,10 +15,9 @@ import pandas as pd
 
 import recommender
 from index.encoders import Encoder, load_encoder
-from index.progress import silent
 from recommender import options
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.linkage.linker import Linker
 from rerank.records import Pairs
@@ -57,7 +56,7 @@ def accuracy(log: pd.DataFrame, scored: str, encoder: Encoder) -> tuple[Figures,
 def candidates(log: pd.DataFrame, scored: str, encoder: Encoder) -> Figures:
     """The share of the true links that each source retrieves."""
     read = read_log(logs.hidden(log, scored, backfill=False))
-    slices = make_slices(read.records, read_labels(read), encoder, "none", silent)
+    slices = [with_vectors(part, encoder) for part in make_slices(read.records, read_labels(read))]
     true = logs.links(log, log["chain_id"], scored)
 
     linker, found = Linker.fit(slices, options.window_hours(options.WINDOW)), defaultdict(set)

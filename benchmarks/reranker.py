@@ -21,7 +21,7 @@ from index.models import ENCODER, SBERT
 from index.progress import Progress, silent
 from recommender import options
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.linkage.linker import Linker
 from rerank.linkage.scored import ScoredPairs
@@ -46,7 +46,7 @@ class CachedBase:
 
 def predict(log: pd.DataFrame, encoder: str) -> list[ScoredPairs]:
     read = read_log(log.drop(columns=["chain_id", "part"]), quiet=True)
-    slices = make_slices(read.records, read_labels(read), load_encoder(encoder), "none", silent)
+    slices = [with_vectors(part, load_encoder(encoder)) for part in make_slices(read.records, read_labels(read))]
     return Linker.fit(slices, options.window_hours(options.WINDOW)).predict(slices)
 
 

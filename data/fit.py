@@ -15,13 +15,12 @@ import pandas as pd
 from data import books
 from index.encoders import Encoder, load_encoder
 from index.models import SBERT
-from index.progress import silent
 from recommender import options
 from recommender.enrich import classifier
 from recommender.enrich.classifier import KINDS, Classifier
 from recommender.kinds import ROLES
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.linkage import delays
 from rerank.linkage.decoding import STATES, Decoder
@@ -55,7 +54,7 @@ def unseen_roles(some: list[pd.DataFrame]) -> list[np.ndarray]:
 def observe(book: pd.DataFrame, roles: np.ndarray, encoder: Encoder) -> tuple[Observations, Pairs, np.ndarray]:
     """Return what the linker sees of a book, its true links, and its solutions' true roles."""
     log, window = read_log(book[books.VISIBLE], quiet=True), options.window_hours(options.WINDOW)
-    (part,) = make_slices(log.records, read_labels(log), encoder, "none", silent)
+    (part,) = [with_vectors(part, encoder) for part in make_slices(log.records, read_labels(log))]
     part = replace(part, solutions=replace(part.solutions, roles=roles[part.solutions.rows]))
     solutions, chains = book.iloc[part.solutions.rows], book["chain_id"].iloc[part.problems.rows].to_numpy()
     firsts = {chain: at for at, chain in reversed(list(enumerate(chains))) if chain}

@@ -19,7 +19,7 @@ from index.models import SBERT
 from index.progress import silent
 from recommender import options
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.linkage.linker import Linker
 from rerank.models.pr_cdlm import ADAPTER_FILE, new_adapter
@@ -38,7 +38,7 @@ def labelled(book: pd.DataFrame) -> Iterator[Labelled]:
     crowded = plain.assign(datetime=times - CROWDING * (times.groupby(chains).transform("min") - times.min()))
     for variant in (plain, plain.drop(columns="funcloc"), crowded.drop(columns=["funcloc", "author", "craft"])):
         log = read_log(variant, quiet=True)
-        slices = make_slices(log.records, read_labels(log), load_encoder(), "none", silent)
+        slices = [with_vectors(part, load_encoder()) for part in make_slices(log.records, read_labels(log))]
         for scored in Linker.fit(slices, options.window_hours(options.WINDOW)).predict(slices):
             solutions, problems = scored.part.rows(scored.pairs)
             yield Labelled(scored, chains[solutions] == chains[problems], np.ones(len(scored.part.solutions)))

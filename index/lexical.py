@@ -15,7 +15,7 @@ import mmh3
 import numpy as np
 from scipy import sparse
 
-from index.neighbours import column_places, with_columns
+from index.neighbours import places, with_columns
 
 BUCKETS = 2**20
 GRAM_SIZES = (3, 4, 5)
@@ -118,17 +118,12 @@ class Idf:
         return cls(*np.unique(counts.indices, return_counts=True), texts=counts.shape[0])
 
     @cached_property
-    def _by_place(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each bucket's place among those that were seen, and the idf at each place."""
-        idf = np.log((self.texts + 1) / np.r_[1, self.frequencies]).astype(np.float32)
-        return column_places(self.buckets, BUCKETS), idf
-
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_by_place"}
+    def _idf(self) -> np.ndarray:
+        """That of a term that was not seen, and then that of each of the `buckets`."""
+        return np.log((self.texts + 1) / np.r_[1, self.frequencies]).astype(np.float32)
 
     def of(self, buckets: np.ndarray) -> np.ndarray:
-        places, idf = self._by_place
-        return idf[places[buckets]]
+        return self._idf[places(buckets, self.buckets)]
 
     def of_terms(self, terms: list[str]) -> dict[str, float]:
         return dict(zip(terms, self.of(_buckets(terms)).tolist(), strict=True))
@@ -139,9 +134,8 @@ class Idf:
 
     def unit_vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
         """Return TF-IDF vectors of length one, with a column for each term that was seen."""
-        places, idf = self._by_place
-        vectors = with_columns(counts, places, len(self.buckets))
-        vectors.data = (1 + np.log(vectors.data)) * (1 + idf[1:][vectors.indices])
+        vectors = with_columns(counts, self.buckets)
+        vectors.data = (1 + np.log(vectors.data)) * (1 + self._idf[1:][vectors.indices])
         squares = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
         vectors.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(vectors.indptr))
         return vectors

@@ -149,26 +149,33 @@ def products(left: Matrix, right: Matrix) -> np.ndarray:
 
 def shared_columns(left: Matrix, right: Matrix) -> tuple[Matrix, Matrix]:
     """Return two sparse matrices without the columns that add nothing to their products but cost time."""
-    held = np.zeros(left.shape[1], bool)
-    held[left.indices] = True
-    shared = np.unique(right.indices[held[right.indices]])
-    places = column_places(shared, left.shape[1])
-    return with_columns(left, places, len(shared)), with_columns(right, places, len(shared))
+    theirs = np.unique(right.indices)
+    shared = theirs[np.bincount(places(left.indices, theirs), minlength=len(theirs) + 1)[1:] > 0]
+    return with_columns(left, shared), with_columns(right, shared)
 
 
-def column_places(columns: np.ndarray, width: int) -> np.ndarray:
-    """Return (width,): each column's place among `columns`, counted from 1, and 0 for the others."""
-    places = np.zeros(width, np.int32)
-    places[columns] = np.arange(1, len(columns) + 1)
-    return places
+SEARCH_COST = 200
+"""The entries of a table that are cleared in the time of one binary search."""
 
 
-def with_columns(matrix: Matrix, places: np.ndarray, count: int) -> Matrix:
-    """Return the `count` columns of a sparse matrix that have a place. SciPy's indexing would visit all the others."""
-    found = places[matrix.indices]
+def places(wanted: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the place of each wanted column among the sorted `columns`, counted from 1, or 0 if it is none of them."""
+    if not len(columns):
+        return np.zeros(len(wanted), np.int32)
+    if len(wanted) * SEARCH_COST < columns[-1]:
+        found = np.searchsorted(columns, wanted, "right")
+        return np.where(columns[found - 1] == wanted, found, 0).astype(np.int32)
+    table = np.zeros(columns[-1] + 2, np.int32)
+    table[columns] = np.arange(1, len(columns) + 1)
+    return table.take(wanted, mode="clip")
+
+
+def with_columns(matrix: Matrix, columns: np.ndarray) -> Matrix:
+    """Return some sorted columns of a sparse matrix. SciPy's indexing would visit all the others."""
+    found = places(matrix.indices, columns)
     kept = np.flatnonzero(found)
     starts = np.searchsorted(kept, matrix.indptr).astype(matrix.indptr.dtype)
-    return sparse.csr_array((matrix.data[kept], found[kept] - 1, starts), (matrix.shape[0], count))
+    return sparse.csr_array((matrix.data[kept], found[kept] - 1, starts), (matrix.shape[0], len(columns)))
 
 
 def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -187,7 +194,7 @@ def paired_products(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.n
 def _looked_up(left: Matrix, right: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return `paired_products` by looking up each pair's terms in a dense copy of a few rows of `left`."""
     result, width = np.zeros(len(rows), np.float32), left.shape[1]
-    count = max(_DENSE_CELLS // width, 1)
+    count = min(max(_DENSE_CELLS // width, 1), left.shape[0])
     dense = np.zeros(count * width, np.float32)
     for first in range(0, left.shape[0], count):
         here, starts = slice(*np.searchsorted(rows, [first, first + count])), left.indptr[first : first + count + 1]

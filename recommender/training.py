@@ -16,7 +16,7 @@ from recommender.enrich.preparation import prepare
 from recommender.errors import InputError
 from recommender.folders import TRAINING_LOCK, held_for_training
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import Profile, read_log
 from recommender.logs.inputs import LogSource
 from recommender.logs.write import PathLike
@@ -80,7 +80,8 @@ def train(
         locate(os.fspath(base))
         sentence_encoder = load_encoder(os.fspath(encoder))
         log = prepare(log, sentence_encoder, split=split, progress=progress)
-        slices = make_slices(log.records, read_labels(log), sentence_encoder, context, progress)
+        slices = make_slices(log.records, read_labels(log), context)
+        slices = [with_vectors(part, sentence_encoder, progress) for part in slices]
         training_data = split_links(slices, hours, progress) if slices else TrainingData([], "known")
         _check_size(training_data)
         recipe = Recipe(

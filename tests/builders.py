@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from index.progress import silent
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.records import LEVEL, ROLES, Pairs, Records, Slice
 
@@ -78,7 +77,7 @@ def pairs_of(*pairs):
 def slices_of(log, encoder):
     """The slices of a log, as linking makes them."""
     read = read_log(log)
-    return make_slices(read.records, read_labels(read), encoder, "none", silent)
+    return [with_vectors(part, encoder) for part in make_slices(read.records, read_labels(read))]
 
 
 def write_tiny_encoder(folder):

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse.csgraph import connected_components
 
-from index.neighbours import column_places, with_columns
+from index.neighbours import with_columns
 from index.thesaurus import FUNCTION_WORDS, PART, SYMPTOM
 from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
@@ -178,7 +178,7 @@ class Comparison:
         held = self.corpus.words.matrix[np.concatenate([self.rows, self.steps])]
         columns = np.flatnonzero(np.bincount(held.indices))
         names = np.array([self.corpus.words.names[column][:MAX_TERM] for column in columns.tolist()], str)
-        return names, with_columns(held, column_places(columns, held.shape[1]), len(columns))
+        return names, with_columns(held, columns)
 
     @property
     def _names(self) -> np.ndarray:

@@ -125,7 +125,7 @@ def link(
             log = prepare(log, cache, split=split, progress=progress)
             labels = read_labels(log)
         with timed("embed"):
-            slices = make_slices(log.records, labels, None, reranker.context if reranker else "none", progress)
+            slices = make_slices(log.records, labels, reranker.context if reranker else "none")
             cache.fill([text for part in slices for text in (*part.solutions.texts, *part.problems.texts)], progress)
         proposals, predictions = no_proposals(), []
         if slices:

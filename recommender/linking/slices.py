@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from index.encoders import Encoder
 from index.lexical import Idf, Terms
 from index.neighbours import products
-from index.progress import Progress
+from index.progress import Progress, silent
 from recommender.enrich.citations import find_citations
 from recommender.enrich.classifier import shipped
 from recommender.kinds import ROLES
@@ -118,12 +118,10 @@ COINCIDENCES = 400
 """Pairs of differing times that are assumed, so that a few round times do not make a clock coarse."""
 
 
-def make_slices(
-    records: pd.DataFrame, labels: Labels, encoder: Encoder | None, context: Context, progress: Progress
-) -> list[Slice]:
+def make_slices(records: pd.DataFrame, labels: Labels, context: Context = "none") -> list[Slice]:
     """Return a slice for each tenant that has both problems and solutions. Row order has no effect on them.
 
-    Without an encoder their vectors have no columns, and are fetched block by block later on.
+    Their vectors have no columns until `with_vectors` is called, which a large log does block by block.
     """
     usable = (records["skipped"] == "").to_numpy()
     usable = usable & ((labels.known == NONE) | usable[labels.known] | (records["type"] == PROBLEM))
@@ -133,9 +131,7 @@ def make_slices(
     entries = entries.assign(context=contexts(records, context))
     ids, slices = source_ids(records).to_numpy(object), []
     sides = [entries[entries["type"] == kind] for kind in (SOLUTION, PROBLEM)]
-    texts = (side["text"].tolist() for side in sides)
-    vectors = (encoder.encode(some, progress) if encoder else np.zeros((len(some), 0), np.float32) for some in texts)
-    all_solutions, all_problems = map(_untimed, sides, vectors)
+    all_solutions, all_problems = (_untimed(side, np.zeros((len(side), 0), np.float32)) for side in sides)
     all_solutions = with_priors(all_solutions, sides[0])
     ours, theirs = (side.groupby("tenant_id").indices for side in sides)
     for tenant in sorted(ours, key=str):
@@ -148,9 +144,10 @@ def make_slices(
     return slices
 
 
-def with_vectors(part: Slice, encoder: Encoder) -> Slice:
+def with_vectors(part: Slice, encoder: Encoder, progress: Progress = silent) -> Slice:
     solutions, problems = (
-        replace(records, vectors=encoder.encode(records.texts.tolist())) for records in (part.solutions, part.problems)
+        replace(records, vectors=encoder.encode(records.texts.tolist(), progress))
+        for records in (part.solutions, part.problems)
     )
     return replace(part, solutions=solutions, problems=problems)
 

@@ -12,7 +12,7 @@ from index.progress import Progress
 from recommender.evaluation import THRESHOLDS
 from recommender.linking.labels import NONE, Labels
 from recommender.linking.proposals import propose
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs.log import PROBLEM, SOLUTION
 from recommender.review.queue import stored_linker
 from recommender.review.results import CurvePoint, HeldOut, LearntPriors
@@ -94,7 +94,8 @@ def _stretches(records: pd.DataFrame, window: float) -> pd.DataFrame:
 
 
 def _link(tables: Tables, records: pd.DataFrame, labels: Labels, progress: Progress) -> pd.DataFrame:
-    slices = make_slices(records, labels, stored_vectors(tables, records), "none", progress)
+    vectors = stored_vectors(tables, records)
+    slices = [with_vectors(part, vectors) for part in make_slices(records, labels)]
     linker = Linker.fit(slices, tables.manifest.settings.window, progress)
     return propose(records, labels, linker.predict(slices, progress), linker.featurizer.lexicon)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from index.encoders import Encoder
 from index.lexical import MAX_CHARACTERS, WORD, fold, words
-from index.neighbours import column_places
+from index.neighbours import places
 from index.postings import codes, spans, typos, without_zeros
 from index.static import StaticEncoder
 from index.thesaurus import FUNCTION_WORDS, SYMPTOM, thesaurus
@@ -124,10 +124,11 @@ class ParsedQuery:
         found = np.zeros((len(rows), len(self.keywords)), np.float32)
         if not self.terms:
             return found, np.zeros(len(rows))
-        columns, (records, terms) = np.array([numbers[term] for term in self.terms]), stats.corpus.terms.of_texts(rows)
-        places = column_places(columns, len(numbers))[terms]
-        records, held = records[places > 0], places[places > 0] - 1
-        positions = {term: position for position, term in enumerate(self.terms)}
+        names = sorted(self.terms)
+        columns, (records, terms) = np.array([numbers[term] for term in names]), stats.corpus.terms.of_texts(rows)
+        held = places(terms, columns) - 1
+        records, held = records[held >= 0], held[held >= 0]
+        positions = {term: position for position, term in enumerate(names)}
         cells = [(positions[term], at, value) for at, each in enumerate(self._parts) for term, value in each[2].items()]
         counted, parts, values = map(np.array, zip(*sorted(cells), strict=True))
         at, starts = spans(np.searchsorted(counted, np.arange(len(columns) + 1)), held)
@@ -140,7 +141,7 @@ class ParsedQuery:
         by_reading = np.add.reduceat(by_part, _starts([sum(map(bool, each)) for each in readings]), axis=1)
         counts = [len(each.readings) for each in self.keywords if each.readings]
         found[:, self.known] = np.maximum.reduceat(by_reading, _starts(counts), axis=1)
-        masses = np.array(list(self.terms.values())) * stats.terms.idf[columns]
+        masses = np.array([self.terms[term] for term in names]) * stats.terms.idf[columns]
         return found, np.bincount(records, masses[held], len(rows)) / stats.terms.masses[rows]
 
     @cached_property

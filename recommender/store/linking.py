@@ -180,7 +180,7 @@ class _Selection:
 
     @cached_property
     def slices(self) -> list[Slice]:
-        slices = make_slices(self.records, self.labels, None, self.context, silent)
+        slices = make_slices(self.records, self.labels, self.context)
         return slices if self.whole is None else [_with_arrivals(part, self.whole) for part in slices]
 
     def embedded(self, slices: list[Slice]) -> list[Slice]:

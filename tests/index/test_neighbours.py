@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from index.neighbours import Windows, best, nearest, paired_products, products
+from index.neighbours import Windows, best, nearest, paired_products, places, products
 
 
 @given(seed=st.integers(0, 999), query_count=st.integers(1, 200), item_count=st.integers(1, 150), k=st.integers(1, 30))
@@ -19,6 +19,15 @@ def test_faiss_and_numpy_find_what_sorting_each_window_finds(device, seed, query
     windows = Windows.between(times, asked - 20, asked)
     assert set(zip(*nearest(queries, items, windows, k), strict=True)) == expected
     assert set(zip(*best(lambda q, i: products(queries[q], items[i]), windows, k), strict=True)) == expected
+
+
+@given(seed=st.integers(0, 999), width=st.sampled_from([5, 300, 2**20]), count=st.integers(0, 40))
+def test_columns_are_placed_alike_by_table_and_by_search(seed, width, count):
+    rng = np.random.default_rng(seed)
+    columns = np.unique(rng.integers(0, width, count))
+    wanted = np.r_[rng.integers(0, width, 9), columns[::3], 0, width - 1]
+    numbers = {column: place for place, column in enumerate(columns, start=1)}
+    assert places(wanted, columns).tolist() == [numbers.get(column, 0) for column in wanted]
 
 
 def test_queries_with_far_apart_windows_are_not_searched_together():

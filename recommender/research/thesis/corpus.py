@@ -11,7 +11,7 @@ from index.encoders import Encoder
 from index.progress import Progress, silent
 from recommender.errors import InputError
 from recommender.linking.labels import Labels, read_labels
-from recommender.linking.slices import filled_shift_ids, make_slices
+from recommender.linking.slices import filled_shift_ids, make_slices, with_vectors
 from recommender.logs.log import PROBLEM, SOLUTION, Log
 from recommender.research.thesis.grid import Ablation
 from rerank.models.architectures import Context
@@ -38,7 +38,8 @@ class StudyLog:
 
     def slices(self, context: Context = "none", ablation: Ablation = "none") -> list[Slice]:
         """Return each tenant's slice with all its known links. The rows are the same for any context and ablation."""
-        slices = make_slices(self.records, self.labels, self.encoder, context, self.progress)
+        slices = make_slices(self.records, self.labels, context)
+        slices = [with_vectors(part, self.encoder, self.progress) for part in slices]
         return [
             replace(part, solutions=_ablated(part.solutions, ablation), problems=_ablated(part.problems, ablation))
             for part in slices

@@ -4,10 +4,9 @@ from scipy.special import expit
 
 import recommender
 from data import books
-from index.progress import silent
 from recommender import Store
 from recommender.linking.labels import read_labels
-from recommender.linking.slices import make_slices
+from recommender.linking.slices import make_slices, with_vectors
 from recommender.logs import read_log
 from rerank.linkage.linker import Linker
 from rerank.models.reranker import self_calibrated
@@ -46,7 +45,7 @@ def test_a_scorer_without_news_adds_nothing(score):
 @pytest.fixture(scope="module")
 def scored(encoder):
     log = read_log(BOOK)
-    slices = make_slices(log.records, read_labels(log), encoder, "none", silent)
+    slices = [with_vectors(part, encoder) for part in make_slices(log.records, read_labels(log))]
     return Linker.fit(slices, 8760).predict(slices)[0]
 
 
