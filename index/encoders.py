@@ -128,8 +128,13 @@ def load_token_encoder(model: str, limit: int) -> TokenEncoder:
     for_gpu = partial(ReferenceTokenEncoder.load, model, limit, "cuda")
     if chosen() == "cuda":
         return for_gpu()
-    converted = OnnxTokenEncoder(_network(exported(model, f"tokens-{limit}", partial(_export_tokens, limit))))
-    return AutoTokenEncoder(converted, for_gpu)
+    try:
+        network = _network(exported(model, f"tokens-{limit}", partial(_export_tokens, limit)))
+    except ModelError:
+        if not on_gpu():
+            raise
+        return for_gpu()  # It needs no conversion.
+    return AutoTokenEncoder(OnnxTokenEncoder(network), for_gpu)
 
 
 @dataclass

@@ -64,7 +64,7 @@ class Strings:
         """Pack a list, a pandas column or an Arrow array of texts."""
         import pyarrow as pa
 
-        column = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
+        column = texts.cast(pa.large_string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
         column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
         _, offsets, data = column.buffers()
         starts = np.frombuffer(offsets, np.int64)[column.offset : column.offset + len(column) + 1]

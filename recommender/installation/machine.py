@@ -42,7 +42,7 @@ def check_machine() -> Iterator[Check]:
 
     yield Check("system", f"{platform.platform()}, {cores()} cores")
     obstacle, instructions = gpu_obstacle(), _instructions(faiss.supported_instruction_sets())
-    yield Check("device", f"cpu, since {obstacle}" if obstacle else "cuda")
+    yield Check("device", f"cpu, since {obstacle}" if obstacle else "cuda, where that saves time")
     if int8 := [each for each in _INT8 if each in instructions]:
         yield Check("int8 instructions", ", ".join(int8))
     else:
@@ -52,11 +52,9 @@ def check_machine() -> Iterator[Check]:
     yield Check("bf16 instructions", ", ".join(bf16) or "none found, so the processor trains in fp32")
     if not FAISS_IS_SAFE:
         yield Check("retrieval", "NumPy")
-    elif obstacle or faiss.get_num_gpus():
-        yield Check("retrieval", f"FAISS on {'cpu' if obstacle else 'cuda'} ({faiss.get_compile_options().strip()})")
     else:
-        remedy = "For the GPU, run: pip uninstall -y faiss-cpu faiss-gpu && pip install faiss-gpu"
-        yield Check("retrieval", "FAISS on cpu", "warning", remedy)
+        where = "cpu" if obstacle or not faiss.get_num_gpus() else "cpu, or with --device cuda on the GPU"
+        yield Check("retrieval", f"FAISS on {where} ({faiss.get_compile_options().strip()})")
     if on_gpu() and (source := _source(SBERT)) and source.is_dir():
         yield check_agreement("cuda")
 

@@ -104,7 +104,7 @@ class Grouper:
 
         A mark holds for every solution of its tenant that is like the marked one, also if that was not found.
         """
-        return self._warnings(solutions)[1].any(axis=1)
+        return self._warnings(solutions)[1].sum(axis=1) > 0
 
     def marked_like(self, solutions: np.ndarray) -> np.ndarray:
         """Return the rows of the marked solutions that discourage any of these."""
@@ -164,10 +164,10 @@ class Grouper:
         texts, rows, left = Texts.of(self.stats, uses.solutions), uses.solutions.tolist(), np.ones(len(uses), bool)
         while left.any() and len(groups) < k:
             exact = left & uses.exact
-            leader = (exact if groups and exact.sum() >= k - len(groups) else left).argmax()
+            leader = int((exact if groups and exact.sum() >= k - len(groups) else left).argmax())
             row = rows[leader]
             needed = np.interp(len(corpus.words.of_text(row)), list(SAME_FIX), list(SAME_FIX.values()))
-            alike = (texts.similarity_to(int(leader)) >= needed) & left & (roles == roles[leader])
+            alike = (texts.similarity_to(leader) >= needed) & left & (roles == roles[leader])
             alike[leader], text = False, corpus.texts[row]
             members = [at for at in np.flatnonzero(alike).tolist() if not opposed(text, corpus.texts[rows[at]])]
             groups.append(Group(uses[np.array([leader, *members])], discouraged))

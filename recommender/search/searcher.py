@@ -44,7 +44,7 @@ T = TypeVar("T")
 
 VERSION = f"5-{edition()}"
 """Raise its number when the arrays or their meaning change. Older ones are then made again."""
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 30
 """For another process that is making the same arrays. Two at once would take twice the memory."""
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recommender.errors import StorageError
+from recommender.memory import share_one_heap
 from recommender.store import transaction
 from recommender.store.manifest import read_manifest
 from recommender.store.schema import SCHEMAS
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def long_work(folder: Path, *, migrate: bool = True) -> Iterator[None]:
     """Hold the lock of the store's one writer. Failed work is swept up at once, or it would keep a full disk full."""
+    share_one_heap()  # With a heap for each thread, a program that ingests shift after shift keeps growing.
     with transaction.working(folder):
         if migrate:
             transaction.migrate(folder)

@@ -6,14 +6,17 @@ A search is mostly Python, so threads would only hand its lock to and fro. Each 
 import multiprocessing
 import signal
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import PriorityQueue
 from typing import Any, Literal
 
 from recommender import Store
+from recommender.memory import share_one_heap
 from recommender.options import Device, chosen, cores, prefer
 
 MAX_HELPERS = 3
@@ -22,6 +25,8 @@ CROWD = 4
 """So many searches at once start a helper."""
 IDLE_SECONDS = 60
 """A helper that had nothing to do for so long ends, and with it its memory."""
+ANSWER_SECONDS = 20
+"""A helper that takes longer is given up."""
 
 Method = Literal["search", "suggest"]
 
@@ -34,7 +39,7 @@ class _Process:
 
 class Searchers:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._room = folder.resolve(), threading.Semaphore(CROWD - 1)
+        self._folder, self._room = folder.absolute(), threading.Semaphore(CROWD - 1)
         self._unstarted = threading.Semaphore(min(cores() - 1, MAX_HELPERS))
         self._free = PriorityQueue[_Process]()
         self._free.put(_Process(is_helper=False))
@@ -53,8 +58,10 @@ class Searchers:
         while (process := self._free.get()).pipe:
             try:
                 process.pipe.send((view.tenants, method, arguments))
+                if not process.pipe.poll(ANSWER_SECONDS):
+                    raise TimeoutError
                 answer = process.pipe.recv()
-            except (EOFError, OSError):  # The helper has ended.
+            except (EOFError, OSError):  # The helper has ended, or will when it finds its pipe closed.
                 process.pipe.close()
                 continue
             self._free.put(process)
@@ -65,22 +72,28 @@ class Searchers:
             self._free.put(process)
 
     def _run_helper(self) -> None:
-        """Start a helper, and offer it once it is warm. One that cannot start is not tried again."""
+        """Start a helper, offer it once it is warm, and make room for another when it has ended."""
+        if hasattr(signal, "pthread_sigmask"):  # Ctrl-C is not to reach it while it imports.
+            resource_tracker.ensure_running()  # Starting this would lift the mask.
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         helper = context.Process(target=_help, args=(self._folder, chosen(), theirs), daemon=True)
-        with suppress(EOFError, OSError):
+        try:
             with theirs:
                 helper.start()
             ours.recv()
             self._free.put(_Process(True, ours))
             helper.join()
-            self._unstarted.release()
+        except (EOFError, OSError):
+            time.sleep(IDLE_SECONDS)  # Whatever stopped it may pass.
+        self._unstarted.release()
 
 
 def _help(folder: Path, device: Device, pipe: Connection) -> None:
     """Answer what comes through the pipe. What fails is answered with None, and the server then finds out why."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    share_one_heap()
     with suppress(Exception):
         prefer(device)
         (store := Store.open(folder)).search("pump leaking")

@@ -1,4 +1,7 @@
 import multiprocessing
+import os
+import shutil
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +17,13 @@ ASKED = {"text": "zirconium at the mechanical seal"}
 
 
 @pytest.fixture
+def store(store, tmp_path):
+    """By a link, which may come to point at another folder."""
+    (tmp_path / "current").symlink_to(store.folder)
+    return Store.open(tmp_path / "current")
+
+
+@pytest.fixture
 def helped(store, monkeypatch):
     """Searchers that a crowd has given a helper, that helper, and a count of what this process has answered."""
     monkeypatch.setattr(searchers, "cores", lambda: 2)
@@ -24,7 +34,8 @@ def helped(store, monkeypatch):
         at_once(pool, store, ASKED)
     (helper,) = set(multiprocessing.active_children()) - before
     yield pool, helper, own
-    helper.kill()
+    for child in set(multiprocessing.active_children()) - before:
+        child.kill()
 
 
 def at_once(pool, view, asked):
@@ -41,8 +52,12 @@ def test_a_helper_answers_as_the_server_does_and_its_end_loses_nothing(helped, s
     with pytest.raises(NotFoundError, match="no tenant 'south'"):
         at_once(pool, north, ASKED | {"tenant": "south"})
 
+    moved = shutil.copytree(store.folder, store.folder.with_name("moved"))
+    store.folder.unlink()
+    store.folder.symlink_to(moved)
     store.ingest(pd.DataFrame([record("9", "Zirconium on the mechanical seal", tenant_id="north")]))
     store.forget(tenant="south")
+    store.search(**ASKED)
     own.clear()
     answers = at_once(pool, store, ASKED)
     assert len(own) < len(answers)
@@ -50,6 +65,17 @@ def test_a_helper_answers_as_the_server_does_and_its_end_loses_nothing(helped, s
 
     helper.kill()
     assert at_once(pool, store, ASKED) == answers
+
+
+@pytest.mark.skipif(os.name == "nt", reason="stops a process with a signal")
+def test_a_helper_that_hangs_is_given_up(helped, store, monkeypatch):
+    pool, helper, _ = helped
+    monkeypatch.setattr(searchers, "ANSWER_SECONDS", 0.2)
+    os.kill(helper.pid, signal.SIGSTOP)
+    assert set(at_once(pool, store, ASKED)) == {store.search(**ASKED)}
+    os.kill(helper.pid, signal.SIGCONT)
+    other = {"text": "fan bearing"}
+    assert set(at_once(pool, store, other)) == {store.search(**other)}
 
 
 def test_one_caller_at_a_time_starts_no_process(store):
