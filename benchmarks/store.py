@@ -59,14 +59,14 @@ def searches(store: Store, problems: pd.DataFrame) -> list[float]:
 
 
 def searches_a_second(store: Store, problems: pd.DataFrame) -> float:
-    """Each query is asked once. The clients share the cores with the server."""
+    """Each query is asked once, after other ones have started the helpers. The clients share the server's cores."""
     with served(store.folder) as (_, url), httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
 
         def ask(query: dict) -> None:
             client.post("search", json=query).raise_for_status()
 
-        ask({"text": "warming up"})
         with ThreadPoolExecutor(CLIENTS) as pool:
+            list(pool.map(ask, [{"text": f"pump {number} leaks"} for number in range(QUERIES)]))
             return len(problems) / seconds(
                 lambda: list(pool.map(ask, problems[["text", "funcloc"]].to_dict("records")))
             )
