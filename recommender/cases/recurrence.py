@@ -107,7 +107,9 @@ class Comparison:
         their parent may be like those of two.
         """
         pairs, features = self.compared()
-        log_odds = np.sum([WEIGHTS[name][knows_trade] * values for name, values in features.items()], axis=0)
+        log_odds = np.zeros(pairs.shape[1])
+        for name, weights in WEIGHTS.items():
+            log_odds += weights[knows_trade] * features.pop(name)
         ranked = pairs[:, np.argsort(-log_odds, kind="stable")[: (log_odds >= MIN_LOG_ODDS).sum()]]
         is_problem, names = (self.corpus.kinds[self.rows] == PROBLEM).tolist(), self.corpus.equipment.names
         faults, paths = DisjointSet(range(len(self.rows))), [names[place] for place in self.places.tolist()]
