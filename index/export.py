@@ -104,7 +104,8 @@ def export_network(
     """
     with tempfile.TemporaryDirectory(dir=folder) as scratch, quietly():
         traced, quantised, plain, fused = (Path(scratch, f"{step}.onnx") for step in _STEPS)
-        _trace(module, example, traced)
+        with _rounded_vocabulary(module):
+            _trace(module, example, traced)
         _quantise(traced, quantised, keep_float)
         _optimise(quantised, plain)
         fuse(model := onnx.load(plain), _heads(module))
@@ -113,6 +114,30 @@ def export_network(
     # Weights in a file of their own are mapped into memory and not parsed, which loads ten times as fast.
     onnx.save(model, folder / NETWORK_FILE, save_as_external_data=True, location=WEIGHTS_FILE)
     shutil.copymode(folder / NETWORK_FILE, folder / WEIGHTS_FILE)
+
+
+@contextmanager
+def _rounded_vocabulary(module: torch.nn.Module) -> Iterator[None]:
+    """Let the module read its token embeddings from bytes, rounded as `_quantise` would round them.
+
+    They are most of a multilingual model, and each step of the export holds several copies of the network.
+    """
+    tables = (part for part in module.modules() if isinstance(part, torch.nn.Embedding))
+    table = max(tables, key=lambda part: part.num_embeddings)
+    if type(table) is not torch.nn.Embedding:  # A subclass may compute with its weights.
+        yield
+        return
+    exact = table.weight
+    low, high = min(exact.min().item(), 0), max(exact.max().item(), 0)
+    step = (high - low) / 255
+    zero = round(-low / step)
+    rounded = exact.detach().div(step).round_().add_(zero).clamp_(0, 255).byte()
+    table.weight = torch.nn.Parameter(rounded, requires_grad=False)
+    try:
+        with table.register_forward_hook(lambda _table, _tokens, rows: (rows.float() - zero) * step):
+            yield
+    finally:
+        table.weight = exact
 
 
 def _trace(module: torch.nn.Module, example: Mapping[str, torch.Tensor], target: Path) -> None:
