@@ -7,6 +7,7 @@ python -m benchmarks.store daily LOG_DIR... [--part dev]
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,7 +24,7 @@ import pandas as pd
 
 import recommender
 from benchmarks import generator, logs
-from benchmarks.speed import metered
+from benchmarks.speed import convert, metered
 from benchmarks.stress.clients import CLIENTS, served
 from recommender import Store
 
@@ -39,6 +40,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 def command(*arguments: object) -> float:
     return seconds(partial(subprocess.run, [COMMAND, *map(str, arguments)], check=True, capture_output=True))
+
+
+def megabytes(process: int, kind: str = "RssAnon") -> float:
+    """By default a process's own memory: without mapped files, which the system shares and takes back at need."""
+    return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
 
 
 def busy_log(records: int) -> pd.DataFrame:
@@ -58,18 +64,22 @@ def searches(store: Store, problems: pd.DataFrame) -> list[float]:
     return [seconds(partial(store.search, row.text, funcloc=row.funcloc)) for row in problems.itertuples()]
 
 
-def searches_a_second(store: Store, problems: pd.DataFrame) -> float:
+def under_load(store: Store, problems: pd.DataFrame) -> dict[str, float]:
     """Each query is asked once, after other ones have started the helpers. The clients share the server's cores."""
-    with served(store.folder) as (_, url), httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+    with served(store.folder) as (server, url), httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
 
         def ask(query: dict) -> None:
             client.post("search", json=query).raise_for_status()
 
         with ThreadPoolExecutor(CLIENTS) as pool:
             list(pool.map(ask, [{"text": f"pump {number} leaks"} for number in range(QUERIES)]))
-            return len(problems) / seconds(
-                lambda: list(pool.map(ask, problems[["text", "funcloc"]].to_dict("records")))
-            )
+            spent = seconds(lambda: list(pool.map(ask, problems[["text", "funcloc"]].to_dict("records"))))
+        helpers = subprocess.getoutput(f"pgrep --parent {server.pid} --full spawn_main").split()
+        return {
+            f"Searches a second, {CLIENTS} clients over HTTP": len(problems) / spent,
+            "The server's own memory (MB)": megabytes(server.pid),
+            "A helper's own memory (MB)": max((megabytes(int(helper)) for helper in helpers), default=np.nan),
+        }
 
 
 def afresh(folder: Path, records: int) -> dict[str, float]:
@@ -90,10 +100,9 @@ def shifts(folder: Path, records: int) -> dict[str, float]:
         store.ingest(log[records + 2 * (number - 1) :][:2])
         store.link()
         if number % 100 == 0:
-            pages = int(Path("/proc/self/statm").read_text().split()[1])
-            resident[f"Memory after {number:,} shifts (MB)"] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+            resident[f"Own memory after {number:,} shifts (MB)"] = megabytes(os.getpid())
             print(*list(resident.items())[-1], file=sys.stderr, flush=True)
-    return resident
+    return resident | {"Mapped files at the end (MB)": megabytes(os.getpid(), "RssFile")}
 
 
 def speed(folder: Path, records: int) -> dict[str, float]:
@@ -104,7 +113,7 @@ def speed(folder: Path, records: int) -> dict[str, float]:
         store = Store.open(shutil.copytree(folder, Path(scratch, "store")))
         at = ("--store", store.folder)
         one_off = [command("search", text, *at) for text in problems["text"][:REPEATS]]
-        warm, rate = searches(store, problems), searches_a_second(store, problems)
+        warm, loaded = searches(store, problems), under_load(store, problems)
 
         files = [Path(scratch, f"{number}.csv") for number in range(2 * REPEATS)]
         for number, path in enumerate(files):
@@ -115,7 +124,7 @@ def speed(folder: Path, records: int) -> dict[str, float]:
         "Warm search, median (ms)": 1000 * np.median(warm),
         "Warm search, 95th percentile (ms)": 1000 * np.percentile(warm, 95),
         "Peer: LanceDB's own vector search alone, 95th percentile (ms)": 1000 * np.percentile(peer(kept, problems), 95),
-        f"Searches a second, {CLIENTS} clients over HTTP": rate,
+        **loaded,
         "One-off `search` (s)": np.median(one_off),
         "A shift: `ingest`, then `link --store` (s)": np.median(apart),
         "A shift: `ingest --link` (s)": np.median(together),
@@ -165,6 +174,8 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=100_000)
     parser.add_argument("--part", choices=["dev", "test"], default="test")
     asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        convert(Path(scratch))
     if measure := MEASURES.get(asked.what):
         print(logs.table({f"{asked.records:,} records": measure(asked.folders[0], asked.records)}, "Store"))
     else:
