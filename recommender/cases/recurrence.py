@@ -128,12 +128,13 @@ class Comparison:
 
     def compared(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return the pairs that may be one fault, and their features."""
+        self._make_room()
         pairs = self._candidates()
         similarity = _products(self._wholes, pairs)
         pairs, similarity = pairs[:, similarity >= MIN_SIMILARITY], similarity[similarity >= MIN_SIMILARITY]
-        if len(self.rows) > AT_ONCE:
-            release_unused()
+        self._make_room()
         meaning = _dense_products(self._meanings(), pairs)
+        self._make_room()
         names, places, texts = self._names, self.places[pairs], self._texts
         stems, numbered = self._numbered_things
         earlier, later = self.rows[pairs]
@@ -151,21 +152,26 @@ class Comparison:
             "bias": np.ones(len(similarity)),
         }
 
+    def _make_room(self) -> None:
+        """After a long run the heap is wide, and each step would spread over pages that the last one did not use."""
+        if len(self.rows) > AT_ONCE:
+            release_unused()
+
     def _candidates(self) -> np.ndarray:
         cases = np.arange(len(self.rows))
         held = self._wholes.tocoo()
         shared = np.bincount(held.col, minlength=held.shape[1])[held.col] > 1
         rare = np.flatnonzero(shared)[ranks(held.row[shared], held.data[shared]) < RARE_TERMS]
         holders, terms = held.row[rare], held.col[rare].astype(np.int64)
-        pairs = np.hstack(
+        keys = np.concatenate(
             [
-                _next_in_group(self.places, cases, NEXT_CASES),
-                _next_in_group(terms, holders, NEXT_WITH_TERM),
-                _next_in_group(terms << 32 | self.places[holders], holders, NEXT_WITH_TERM),
+                *_next_in_group(self.places, cases, NEXT_CASES),
+                *_next_in_group(terms, holders, NEXT_WITH_TERM),
+                *_next_in_group(terms << 32 | self.places[holders], holders, NEXT_WITH_TERM),
             ]
         )
-        keys = np.sort(pairs[0] * len(cases) + pairs[1])
-        pairs = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(cases)))
+        keys.sort()
+        pairs = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32))
         pairs = pairs[:, self.corpus.kinds[self.rows[pairs[1]]] == PROBLEM]
         pairs = pairs[:, nested(self.corpus, *np.sort(self.places[pairs], axis=0))]
         # Where no equipment is told, the two must at least speak of the same part.
@@ -249,12 +255,11 @@ class Comparison:
         return self._texts[:, columns] @ by_kind, self._texts[:, columns]
 
 
-def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> np.ndarray:
-    """Return (2, pairs): each case with the next `count` of its group."""
+def _next_in_group(groups: np.ndarray, cases: np.ndarray, count: int) -> list[np.ndarray]:
+    """Pair each case with the next `count` of its group. A pair is one number, with the earlier in its upper half."""
     order = np.lexsort((cases, groups))
     groups, cases = groups[order], cases[order].astype(np.int64)
-    pairs = [np.stack([cases[:-gap], cases[gap:]])[:, groups[:-gap] == groups[gap:]] for gap in range(1, count + 1)]
-    return np.hstack(pairs)
+    return [(cases[:-gap] << 32 | cases[gap:])[groups[:-gap] == groups[gap:]] for gap in range(1, count + 1)]
 
 
 def _batches(columns: np.ndarray, size: int = AT_ONCE) -> list[np.ndarray]:
