@@ -50,6 +50,12 @@ class Records:
         return type(self)(*(getattr(self, column.name)[chosen] for column in fields(self)))
 
 
+def distinct_pairs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort the keys in place, and return the upper and the lower 32 bits of each distinct one."""
+    keys.sort()  # Several times as fast as `np.unique`, which hashes.
+    return np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32)
+
+
 @dataclass(frozen=True)
 class Pairs:
     """Positions of a solution and a problem in a slice. They are distinct and sorted, by solution first."""
@@ -60,8 +66,7 @@ class Pairs:
     @classmethod
     def of(cls, solutions: np.ndarray, problems: np.ndarray) -> Self:
         """Build sorted, distinct pairs from positions in any order, which may repeat."""
-        keys = np.sort(cls(solutions, problems).keys)  # Several times as fast as `np.unique`, which hashes.
-        return cls(*np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32))
+        return cls(*distinct_pairs(cls(solutions, problems).keys))
 
     @classmethod
     def union(cls, *some: "Pairs") -> Self:

@@ -15,6 +15,7 @@ from recommender.cases.corpus import PROBLEM, REPAIR, Cases, Corpus
 from recommender.cases.equipment import contains, nested
 from recommender.memory import release_unused
 from rerank.linkage.decoding import ranks
+from rerank.records import distinct_pairs
 
 WEIGHTS = {
     "cases": (6.6, 0.3),
@@ -170,8 +171,7 @@ class Comparison:
                 *_next_in_group(terms << 32 | self.places[holders], holders, NEXT_WITH_TERM),
             ]
         )
-        keys.sort()
-        pairs = np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], 2**32))
+        pairs = np.stack(distinct_pairs(keys))
         pairs = pairs[:, self.corpus.kinds[self.rows[pairs[1]]] == PROBLEM]
         pairs = pairs[:, nested(self.corpus, *np.sort(self.places[pairs], axis=0))]
         # Where no equipment is told, the two must at least speak of the same part.
