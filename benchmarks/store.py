@@ -7,7 +7,6 @@ python -m benchmarks.store daily LOG_DIR... [--part dev]
 
 import argparse
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -25,7 +24,7 @@ import pandas as pd
 import recommender
 from benchmarks import generator, logs
 from benchmarks.speed import convert, metered
-from benchmarks.stress.clients import CLIENTS, served
+from benchmarks.stress.clients import CLIENTS, megabytes, served
 from recommender import Store
 
 COMMAND = Path(sys.executable).with_name("recommender")
@@ -40,11 +39,6 @@ def seconds(work: Callable[[], object]) -> float:
 
 def command(*arguments: object) -> float:
     return seconds(partial(subprocess.run, [COMMAND, *map(str, arguments)], check=True, capture_output=True))
-
-
-def megabytes(process: int, kind: str = "RssAnon") -> float:
-    """By default a process's own memory: without mapped files, which the system shares and takes back at need."""
-    return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
 
 
 def busy_log(records: int) -> pd.DataFrame:

@@ -29,6 +29,11 @@ FLAT = 1.1
 """The most by which memory may grow from the second quarter to the last. The first is the warm-up."""
 
 
+def megabytes(process: int, kind: str = "RssAnon") -> float:
+    """By default a process's own memory: without mapped files, which the system shares and takes back at need."""
+    return int(re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) * 1024 / 1e6
+
+
 @dataclass
 class Load:
     client: httpx.Client
@@ -78,11 +83,11 @@ class Load:
 
     def sample(self, _: int) -> None:
         process, size = Path("/proc", str(self.server)), 0
-        resident = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        resident = megabytes(self.server, "VmRSS")
         for folder, _, names in os.walk(self.store):
             with suppress(FileNotFoundError):
                 size += sum(Path(folder, name).stat().st_size for name in names)
-        self.samples.append((resident / 1e6, len(list((process / "fd").iterdir())), size / 1e6))
+        self.samples.append((resident, len(list((process / "fd").iterdir())), size / 1e6))
 
     @cached_property
     def problems(self) -> np.ndarray:
